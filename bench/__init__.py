@@ -1,0 +1,1 @@
+"""Benchmarks of lapgraph beside its peers. Start with ``python -m bench --help``."""

@@ -1,0 +1,111 @@
+"""What a run records, and its storage as one JSON file for each group."""
+
+import json
+import os
+import platform
+from dataclasses import asdict, dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import Literal
+
+Status = Literal["done", "stopped", "out of memory", "crashed", "disagrees"]
+
+
+@dataclass(frozen=True)
+class Timing:
+    """One contender's result. If it was stopped, `seconds` is a lower bound."""
+
+    contender: str
+    status: Status
+    seconds: float = 0.0
+    peak_mb: float = 0.0
+    facts: dict[str, float] = field(default_factory=dict)
+    is_ours: bool = False
+    threads: int = 1
+    presorted: bool = False
+
+
+@dataclass(frozen=True)
+class CaseResult:
+    """Every timing of one case, with the conditions under which it ran."""
+
+    title: str
+    targets: tuple[float | None, float | None]
+    timings: list[Timing]
+    machine: str
+    brief: bool
+
+    def ours(
+        self, *, all_cores: bool = False, presorted: bool = False
+    ) -> Timing | None:
+        """Our timing in that setting, if there is one."""
+        for timing in self.timings:
+            setting = (timing.threads > 1, timing.presorted)
+            if (
+                timing.is_ours
+                and timing.status == "done"
+                and setting == (all_cores, presorted)
+            ):
+                return timing
+        return None
+
+    def best_peer(
+        self, *, all_cores: bool = False, presorted: bool = False
+    ) -> Timing | None:
+        """The fastest peer. On all cores, a peer may also stand on its time for one thread."""
+        entrants = [
+            timing
+            for timing in self.timings
+            if not timing.is_ours
+            and timing.status in ("done", "stopped")
+            and timing.presorted == presorted
+            and (all_cores or timing.threads == 1)
+        ]
+        return min(entrants, key=lambda timing: timing.seconds, default=None)
+
+
+def n_cores() -> int:
+    return len(os.sched_getaffinity(0))
+
+
+def proc_field(file: str, name: str) -> str:
+    """The value of a ``name: value`` line in a file under /proc, or "" if there is none."""
+    pairs = (
+        line.partition(":") for line in Path("/proc", file).read_text().splitlines()
+    )
+    return next((value.strip() for key, _, value in pairs if key.strip() == name), "")
+
+
+def describe_machine() -> str:
+    processor = proc_field("cpuinfo", "model name") or platform.machine()
+    gigabytes = int(proc_field("meminfo", "MemTotal").split()[0]) * 1024 / 1e9
+    libraries = ", ".join(
+        f"{name} {version(name)}" for name in ("numpy", "scipy", "scikit-learn")
+    )
+    return (
+        f"{processor}, {n_cores()} cores, {gigabytes:.0f} GB; "
+        f"Python {platform.python_version()}, {libraries}"
+    )
+
+
+def load(path: Path) -> dict[str, CaseResult]:
+    """A group's results by case name; none if it has not been run."""
+    if not path.exists():
+        return {}
+    return {
+        name: CaseResult(
+            **record
+            | {"targets": tuple(record["targets"])}
+            | {"timings": [Timing(**timing) for timing in record["timings"]]}
+        )
+        for name, record in json.loads(path.read_text()).items()
+    }
+
+
+def store(path: Path, name: str, result: CaseResult) -> None:
+    """Add or replace one case, keeping the others, so that a group can be run in parts."""
+    results = load(path) | {name: result}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(
+        json.dumps({key: asdict(value) for key, value in results.items()}, indent=1)
+    )

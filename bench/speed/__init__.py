@@ -1,0 +1,20 @@
+"""The groups of timed cases, one module each.
+
+A group's docstring is its heading and introduction in docs/benchmarks.md. It defines
+``cases(quick) -> list[Case]`` and, to replace the default tables,
+``report(results: dict[str, CaseResult], docs: Path) -> str``.
+"""
+
+import importlib
+import pkgutil
+from types import ModuleType
+
+
+def group_names() -> list[str]:
+    return [
+        m.name for m in pkgutil.iter_modules(__path__) if not m.name.startswith("_")
+    ]
+
+
+def load_group(name: str) -> ModuleType:
+    return importlib.import_module(f"{__name__}.{name}")
