@@ -1,0 +1,72 @@
+// Choosing the instruction set at run time, so that one binary runs on any processor.
+#pragma once
+
+#include <atomic>
+
+#if defined(__GNUC__) && defined(__x86_64__)
+#include <immintrin.h>
+#define LAPGRAPH_HAS_AVX2 1
+#define LAPGRAPH_AVX2 __attribute__((target("avx2,fma,popcnt")))
+#else
+#define LAPGRAPH_HAS_AVX2 0
+#endif
+
+#if defined(__GNUC__)
+/// Goes after a lambda's parameters, or before a function, that vectorized() must compile twice.
+#define LAPGRAPH_INLINE __attribute__((always_inline))
+#else
+#define LAPGRAPH_INLINE
+#endif
+
+/// Goes before a short loop of fixed length whose steps are independent: it is to become vector
+/// instructions. Left alone, compilers unroll it first and then often fail to vectorise it.
+#if defined(__GNUC__) && !defined(__clang__)
+#define LAPGRAPH_LANES _Pragma("GCC ivdep") _Pragma("GCC unroll 4")
+#else
+#define LAPGRAPH_LANES
+#endif
+
+namespace lapgraph {
+
+inline bool cpu_has_avx2() {
+#if LAPGRAPH_HAS_AVX2
+  __builtin_cpu_init();
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+#else
+  return false;
+#endif
+}
+
+namespace detail {
+inline std::atomic<bool> avx2_enabled{cpu_has_avx2()};
+
+#if LAPGRAPH_HAS_AVX2
+template <class Loop>
+LAPGRAPH_AVX2 auto run_with_avx2(Loop loop) {
+  return loop();
+}
+#endif
+}  // namespace detail
+
+inline bool using_avx2() { return detail::avx2_enabled.load(std::memory_order_relaxed); }
+
+/// With false, the whole process takes the portable path.
+inline void allow_avx2(bool allowed) { detail::avx2_enabled = allowed && cpu_has_avx2(); }
+
+/// Runs a plain loop, written as `[=]() LAPGRAPH_INLINE { ... }`, with the widest vectors that the
+/// processor has. Both copies do the same arithmetic in the same order, so they give the same bits.
+template <class Loop>
+auto vectorized(Loop loop) {
+#if LAPGRAPH_HAS_AVX2
+  if (using_avx2()) return detail::run_with_avx2(loop);
+#endif
+  return loop();
+}
+
+inline void prefetch([[maybe_unused]] const void* address) {
+#if defined(__GNUC__)
+  __builtin_prefetch(address);
+#endif
+}
+
+}  // namespace lapgraph
