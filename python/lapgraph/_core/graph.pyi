@@ -1,0 +1,59 @@
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lapgraph._core.spatial import KdTree
+
+class Kernel:
+    __members__: ClassVar[dict[str, Kernel]]
+
+class Graph:
+    @property
+    def n_nodes(self) -> int: ...
+    @property
+    def n_edges(self) -> int: ...
+    @property
+    def volume(self) -> float: ...
+    @property
+    def offsets(self) -> NDArray[np.int64]: ...
+    @property
+    def columns(self) -> NDArray[np.int32]: ...
+    @property
+    def weights(self) -> NDArray[np.float64]: ...
+    @property
+    def degrees(self) -> NDArray[np.float64]: ...
+    @property
+    def order(self) -> NDArray[np.int32]: ...
+    @property
+    def rank(self) -> NDArray[np.int32]: ...
+    @property
+    def labels(self) -> NDArray[np.int32]: ...
+    def to_csr32(
+        self, threads: int
+    ) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float64]]: ...
+    def to_csr64(
+        self, threads: int
+    ) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]: ...
+    def laplacian_times(self, x: NDArray[np.float64], threads: int) -> NDArray[np.float64]: ...
+
+def from_csr(
+    offsets: NDArray[np.integer],
+    columns: NDArray[np.integer],
+    values: NDArray[np.float64],
+    tolerance: float,
+    threads: int,
+) -> Graph: ...
+def restore(
+    offsets: NDArray[np.int64],
+    columns: NDArray[np.int32],
+    values: NDArray[np.float64],
+    order: NDArray[np.int32],
+    threads: int,
+) -> Graph: ...
+def radius_graph(
+    tree: KdTree, radius: float, kernel: Kernel, max_edges: float, threads: int
+) -> Graph: ...
+def knn_graph(
+    tree: KdTree, k: int, kernel: Kernel, one_way_weight: float, max_edges: float, threads: int
+) -> Graph: ...

@@ -1,0 +1,34 @@
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lapgraph._core.graph import Graph
+
+class Preconditioner:
+    __members__: ClassVar[dict[str, Preconditioner]]
+    automatic: ClassVar[Preconditioner]
+    jacobi: ClassVar[Preconditioner]
+    multigrid: ClassVar[Preconditioner]
+
+class Laplacian:
+    def __init__(self, graph: Graph) -> None: ...
+
+class Solver:
+    def __init__(
+        self,
+        laplacian: Laplacian,
+        rho: float,
+        mass: NDArray[np.float64],
+        preconditioner: Preconditioner,
+        threads: int,
+    ) -> None: ...
+    @property
+    def uses_multigrid(self) -> bool: ...
+    def solve(
+        self, rows: NDArray[np.float64], rtol: float, max_iterations: int, threads: int
+    ) -> tuple[NDArray[np.float64], int, float]: ...
+    def smooth(
+        self, rows: NDArray[np.float64], rtol: float, max_iterations: int, threads: int
+    ) -> tuple[NDArray[np.float64], int, float]: ...
+    def precondition(self, rows: NDArray[np.float64], threads: int) -> NDArray[np.float64]: ...
