@@ -1,0 +1,137 @@
+"""Pictures of how a result was reached: tuning, spectrum, sweep and null distribution."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
+
+from lapgraph._validation import as_real
+from lapgraph.plot._axes import CHOSEN, axes_or_new
+
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
+    from lapgraph._cluster import Cluster
+    from lapgraph._fit_tests import FitTestResult
+
+
+def tuning_curve(estimator: "BaseEstimator", *, ax: Axes | None = None) -> Axes:
+    """Draw the estimated error against the tuning parameter, and mark the value chosen.
+
+    Parameters
+    ----------
+    estimator : fitted LaplacianSmoothing, LaplacianEigenmaps or KernelSmoother
+        One whose parameter was left at ``"auto"``.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    curve = _fitted(estimator, "tuning_curve_")
+    name, values = curve["parameter"], curve["values"]
+    if len(values) == 0:
+        raise ValueError(f'estimator has no tuning curve, as {name} was given. Use {name}="auto".')
+    chosen = getattr(estimator, f"{name}_")
+
+    ax = axes_or_new(ax)
+    ax.plot(values, curve["errors"], marker="." if len(values) <= 50 else None)
+    ax.axvline(chosen, color=CHOSEN, linestyle="--", label=f"{name} = {chosen:.4g}")
+    ax.set(xscale="log", xlabel=name, ylabel=f"mean squared error ({curve['criterion']})")
+    ax.legend()
+    return ax
+
+
+def spectrum(eigenvalues: "ArrayLike | BaseEstimator", *, ax: Axes | None = None) -> Axes:
+    """Draw eigenvalues against their rank. A gap after the first k suggests k clusters.
+
+    Parameters
+    ----------
+    eigenvalues : array-like, or a fitted LaplacianEigenmaps or LaplacianEmbedding
+        The values from `lapgraph.eigenpairs`, or an estimator with ``eigenvalues_``.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    given = _fitted(eigenvalues, "eigenvalues_") if hasattr(eigenvalues, "fit") else eigenvalues
+    values = as_real(given, "eigenvalues")
+    if values.ndim != 1:
+        raise ValueError(f"eigenvalues has shape {values.shape}. Give the values, not the vectors.")
+
+    ax = axes_or_new(ax)
+    ax.plot(np.arange(1, len(values) + 1), np.sort(values), ".")
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    ax.set(xlabel="rank", ylabel="eigenvalue")
+    return ax
+
+
+def sweep_profile(cluster: "Cluster", *, ax: Axes | None = None) -> Axes:
+    """Draw the normalized cut of each sweep set against its size, and mark the cluster.
+
+    Parameters
+    ----------
+    cluster : Cluster
+        The result of `lapgraph.local_cluster` or `lapgraph.sweep_cut`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    sizes, cuts = cluster.profile.size, cluster.profile.normalized_cut
+    ax = axes_or_new(ax)
+    ax.plot(sizes, cuts)
+    size = len(cluster.nodes)
+    ax.plot(size, cluster.normalized_cut, "o", color=CHOSEN, label=f"cluster of {size:,}")
+    ax.set(xscale="log", xlabel="nodes in the sweep set", ylabel="normalized cut")
+    if cluster.normalized_cut > 0 and (cuts > 0).all():
+        ax.set_yscale("log")
+    else:
+        # A whole component has a cut of 0, which a logarithmic axis would hide.
+        least = 10 ** np.floor(np.log10(cuts[cuts > 0].min(initial=1.0)))
+        ax.set_yscale("symlog", linthresh=least, linscale=0.3)
+        ax.set_ylim(-0.3 * least, 1.3)
+    ax.legend()
+    return ax
+
+
+def null_distribution(result: "FitTestResult", *, ax: Axes | None = None) -> Axes:
+    """Draw the resampled statistics of a test of fit, and mark the observed one.
+
+    Parameters
+    ----------
+    result : FitTestResult
+        The result of `lapgraph.smoothing_test` or `lapgraph.eigenmaps_test`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    null = result.null_distribution
+    if null is None or len(null) == 0:
+        raise ValueError('result holds no resamples. Run the test with method="resample".')
+
+    ax = axes_or_new(ax)
+    ax.hist(null, bins="sqrt", label=f"{len(null):,} resamples under the null")
+    ax.axvline(result.statistic, color=CHOSEN, label=f"observed, p = {result.pvalue:.2g}")
+    ax.set(xlabel="statistic", ylabel="count")
+    ax.legend()
+    return ax
+
+
+def _fitted(estimator: object, attribute: str) -> Any:
+    if not hasattr(estimator, attribute):
+        raise ValueError(
+            f"This {type(estimator).__name__} has no {attribute}. Pass a fitted lapgraph "
+            "estimator; of a pipeline, pass its last step."
+        )
+    return getattr(estimator, attribute)

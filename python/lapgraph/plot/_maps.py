@@ -1,0 +1,228 @@
+"""Pictures drawn over the points: a graph, a fitted surface, an equivalent kernel."""
+
+from typing import Any, Protocol
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import CenteredNorm
+from matplotlib.typing import ColorType
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+
+from lapgraph._graph import Graph, as_graph
+from lapgraph._validation import as_count, as_points, as_real
+from lapgraph.plot._axes import CHOSEN, add_colorbar, axes_or_new, label, label_columns, name_of
+
+
+class Regressor(Protocol):
+    def predict(self, X: Any) -> ArrayLike: ...
+
+
+def graph(
+    G: Graph | None,
+    X: ArrayLike,
+    values: ArrayLike | None = None,
+    *,
+    cmap: str = "viridis",
+    colorbar: bool = True,
+    max_edges: int = 100_000,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a graph's edges, and its nodes coloured by a value.
+
+    Parameters
+    ----------
+    G : Graph, sparse matrix or None
+        The graph; None draws the nodes alone.
+    X : array-like of shape (n_nodes, 2)
+        Where to draw each node: its point, two of its columns, or an embedding.
+    values : array-like of shape (n_nodes,), optional
+        A number for each node. NaN is drawn in grey.
+    cmap : str
+        The name of a matplotlib colour map.
+    colorbar : bool
+        Whether to explain the colours.
+    max_edges : int
+        Of a larger graph, this many edges are drawn at random, and a note says so.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    points = _points(X, (2,))
+    colors = None if values is None else _one_per_point("values", values, len(points))
+    max_edges = as_count(max_edges, "max_edges")
+    G = None if G is None else as_graph(G)
+    if G is not None and G.n_nodes != len(points):
+        raise ValueError(
+            f"G has {G.n_nodes} nodes, but X has {len(points)} rows. Give one row for each node."
+        )
+    ax = axes_or_new(ax)
+    if G is not None:
+        _draw_edges(ax, G, points, max_edges)
+    style = _dots(len(points))
+    if colors is None:
+        ax.scatter(*points.T, **style)
+    else:
+        palette = colormaps[cmap].with_extremes(bad="0.6")
+        dots = ax.scatter(*points.T, c=colors, cmap=palette, plotnonfinite=True, **style)
+        if colorbar:
+            add_colorbar(ax, dots, name_of(values))
+    _frame(ax, X, points)
+    return ax
+
+
+def surface(
+    estimator: Regressor,
+    X: ArrayLike,
+    y: ArrayLike | None = None,
+    *,
+    resolution: int = 200,
+    cmap: str = "viridis",
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a fitted regressor's predictions over the range of the data.
+
+    Parameters
+    ----------
+    estimator : fitted regressor
+        Anything with ``predict`` and one output: a pipeline too.
+    X : array-like of shape (n_samples, 1) or (n_samples, 2)
+        The points, as they were passed to ``fit``. One column gives a curve, and two a map.
+    y : array-like of shape (n_samples,), optional
+        The responses, to draw as dots on the scale of the fit.
+    resolution : int
+        The number of predictions along each axis.
+    cmap, ax
+        As in `graph`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    points = _points(X, (1, 2))
+    observed = None if y is None else _one_per_point("y", y, len(points))
+    resolution = as_count(resolution, "resolution", 2)
+    ticks = np.linspace(points.min(axis=0), points.max(axis=0), resolution).T
+    grid = [axis.ravel() for axis in np.meshgrid(*ticks)]
+    # An estimator that was fitted on a data frame expects one, with the same column names.
+    frame: Any = X
+    named = hasattr(frame, "columns")
+    queries = (
+        type(frame)(dict(zip(frame.columns, grid, strict=True))) if named else np.stack(grid, 1)
+    )
+    fit = _one_per_point("The prediction", estimator.predict(queries), len(grid[0]))
+
+    ax = axes_or_new(ax)
+    if points.shape[1] == 1:
+        if observed is not None:
+            ax.scatter(points[:, 0], observed, color="0.6", **_dots(len(points)))
+        ax.plot(ticks[0], fit, zorder=3)
+        label(ax, y=name_of(y))
+    else:
+        image = ax.pcolormesh(*ticks, fit.reshape(resolution, -1), cmap=cmap, rasterized=True)
+        if observed is not None:
+            style = _dots(len(points)) | {"linewidths": 0.3 * (len(points) <= 2000)}
+            ax.scatter(*points.T, c=observed, cmap=cmap, norm=image.norm, edgecolors="k", **style)
+        add_colorbar(ax, image, name_of(y))
+    _frame(ax, X, points)
+    return ax
+
+
+def equivalent_kernel(
+    X: ArrayLike,
+    weights: ArrayLike,
+    at: ArrayLike | None = None,
+    *,
+    color: ColorType | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the weight that one prediction puts on each observation (section 5.3).
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, 1) or (n_samples, 2)
+        The points. One column gives a curve; two give dots, red for positive weights.
+    weights : array-like of shape (n_samples,)
+        One row of an estimator's ``equivalent_kernel``.
+    at : array-like, optional
+        The place of the prediction, to mark.
+    color : colour, optional
+        The colour of the curve.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    points = _points(X, (1, 2))
+    row = _one_per_point("weights", weights, len(points))
+    place = None if at is None else as_points(np.reshape(at, (1, -1)), "at")[0]
+    if place is not None and len(place) != points.shape[1]:
+        raise ValueError(f"at has {len(place)} coordinates, but X has {points.shape[1]} columns.")
+
+    ax = axes_or_new(ax)
+    if points.shape[1] == 1:
+        order = np.argsort(points[:, 0])
+        ax.plot(points[order, 0], row[order], color=color)
+        label(ax, y="weight")
+        if place is not None:
+            ax.axvline(place[0], color=CHOSEN, linestyle=":")
+    else:
+        # The largest weight is often a spike that would leave the others white.
+        order = np.argsort(np.abs(row))
+        reach = np.abs(row[order[-2:]])
+        norm = CenteredNorm(halfrange=reach[0] or reach[-1] or 1.0)
+        style = _dots(len(points))
+        dots = ax.scatter(*points[order].T, c=row[order], cmap="coolwarm", norm=norm, **style)
+        add_colorbar(ax, dots, "weight")
+        if place is not None:
+            ax.plot(*place, "kx")
+    _frame(ax, X, points)
+    return ax
+
+
+def _points(X: ArrayLike, allowed: tuple[int, ...]) -> NDArray[np.float64]:
+    points = as_points(np.reshape(X, (-1, 1)) if np.ndim(X) == 1 else X)
+    if points.shape[1] not in allowed:
+        raise ValueError(
+            f"X has {points.shape[1]} columns, but this picture needs "
+            f"{' or '.join(map(str, allowed))}. Choose columns, or use LaplacianEmbedding."
+        )
+    return points
+
+
+def _one_per_point(name: str, values: Any, n: int) -> NDArray[np.float64]:
+    array = as_real(values.toarray() if sparse.issparse(values) else values, name)
+    if array.shape not in ((n,), (n, 1), (1, n)):
+        raise ValueError(f"{name} has shape {array.shape}. Give one number for each of {n} points.")
+    return array.ravel()
+
+
+def _dots(n: int) -> dict[str, Any]:
+    return {"s": np.clip(12_000 / n, 0.5, 20), "linewidths": 0, "rasterized": n > 5000, "zorder": 2}
+
+
+def _draw_edges(ax: Axes, G: Graph, points: NDArray[np.float64], max_edges: int) -> None:
+    ends = np.array(sparse.triu(G.adjacency(), format="coo").coords)
+    if G.n_edges > max_edges:
+        ends = ends[:, np.random.default_rng(0).choice(G.n_edges, max_edges, replace=False)]
+        note = f"{max_edges:,} of {G.n_edges:,} edges"
+        ax.text(0.99, 0.01, note, transform=ax.transAxes, ha="right", fontsize="small")
+    width = float(np.clip(40 / np.sqrt(1 + ends.shape[1]), 0.2, 1))
+    edges = LineCollection(list(points[ends.T]), colors="0.7", linewidths=width, zorder=1)
+    edges.set_rasterized(ends.shape[1] > 5000)
+    ax.add_collection(edges)
+
+
+def _frame(ax: Axes, X: ArrayLike, points: NDArray[np.float64]) -> None:
+    """Name the axes, and keep distances true unless that would leave a sliver."""
+    label_columns(ax, X)
+    spans = np.ptp(points, axis=0)
+    if len(spans) == 2 and spans.max() < 5 * spans.min():
+        ax.set_aspect("equal")
