@@ -18,9 +18,7 @@ TOP = Path(__file__).parent
 
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
-    parser.add_argument(
-        "names", nargs="*", metavar="group or case", help="default: all of them"
-    )
+    parser.add_argument("names", nargs="*", metavar="group or case", help="default: all of them")
     parser.add_argument(
         "--results",
         type=Path,
@@ -35,9 +33,7 @@ def make_parser() -> argparse.ArgumentParser:
         "list": "name the groups and their cases",
         "render": "write the stored results into docs/benchmarks.md",
     }.items():
-        modes.add_argument(
-            f"--{mode}", dest="mode", action="store_const", const=mode, help=text
-        )
+        modes.add_argument(f"--{mode}", dest="mode", action="store_const", const=mode, help=text)
     parser.set_defaults(mode="full")
     return parser
 
@@ -63,9 +59,7 @@ def run(group: str, case: Case, mode: Mode, folder: Path) -> bool:
             print(f"    {describe(timing)}", flush=True)
     if mode != "quick":
         machine = results.describe_machine()
-        result = results.CaseResult(
-            case.title, case.targets, timings, machine, mode == "brief"
-        )
+        result = results.CaseResult(case.title, case.targets, timings, machine, mode == "brief")
         results.store(folder / f"{group}.json", case.name, result)
     return not any(is_failure(timing, mode) for timing in timings)
 
@@ -88,11 +82,7 @@ def main() -> None:
 
     # An OpenMP pool started while the data is built would hang the forked contenders.
     threadpool_limits(1)
-    failed = [
-        c.name
-        for group, c in chosen
-        if not run(group, c, options.mode, options.results)
-    ]
+    failed = [c.name for group, c in chosen if not run(group, c, options.mode, options.results)]
     if failed:
         sys.exit(f"failed: {', '.join(failed)}")
     print(f"{len(chosen)} cases ran, with no disagreement")

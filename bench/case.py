@@ -23,9 +23,7 @@ def close(rtol: float) -> Agreement:
     def agree(ours: Any, theirs: Any) -> bool:
         if np.shape(ours) != np.shape(theirs):
             return False
-        return bool(
-            np.linalg.norm(np.subtract(ours, theirs)) <= rtol * np.linalg.norm(theirs)
-        )
+        return bool(np.linalg.norm(np.subtract(ours, theirs)) <= rtol * np.linalg.norm(theirs))
 
     return agree
 

@@ -97,9 +97,7 @@ def _time_calls(contender: Contender, data: Any, rules: Rules) -> tuple[Timing, 
                 del state
                 state = contender.prepare(data)
             times.append(timed_call(state, rules.time_cap)[0])
-    return Timing(
-        contender.name, "done", statistics.median(times), peak_mb, facts
-    ), answer
+    return Timing(contender.name, "done", statistics.median(times), peak_mb, facts), answer
 
 
 def _status_bytes(name: str) -> int:

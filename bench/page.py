@@ -40,9 +40,7 @@ def render(folder: Path, page: Path) -> None:
     text = replace_section(text, "method", METHOD)
     for name in group_names():
         if stored := results.load(folder / f"{name}.json"):
-            text = replace_section(
-                text, name, _group_section(name, stored, page.parent)
-            )
+            text = replace_section(text, name, _group_section(name, stored, page.parent))
     page.write_text(text)
 
 
@@ -54,25 +52,15 @@ def replace_section(text: str, name: str, body: str) -> str:
         return f"{text.rstrip()}\n\n{section}\n"
     _, closed, after = rest.partition(closing)
     if not closed:
-        raise ValueError(
-            f"the page has {opening} but no {closing}; add it where the section ends"
-        )
+        raise ValueError(f"the page has {opening} but no {closing}; add it where the section ends")
     return before + section + after
 
 
 def _group_section(name: str, stored: dict[str, results.CaseResult], docs: Path) -> str:
     group = load_group(name)
-    current = {
-        case.name: stored[case.name]
-        for case in group.cases(False)
-        if case.name in stored
-    }
+    current = {case.name: stored[case.name] for case in group.cases(False) if case.name in stored}
     heading, _, introduction = inspect.cleandoc(group.__doc__).partition("\n")
-    body = (
-        group.report(current, docs)
-        if hasattr(group, "report")
-        else default_tables(current)
-    )
+    body = group.report(current, docs) if hasattr(group, "report") else default_tables(current)
     conditions = {
         f"Measured by `python -m bench {name}{' --brief' * result.brief}` on {result.machine}."
         for result in current.values()

@@ -35,23 +35,15 @@ class CaseResult:
     machine: str
     brief: bool
 
-    def ours(
-        self, *, all_cores: bool = False, presorted: bool = False
-    ) -> Timing | None:
+    def ours(self, *, all_cores: bool = False, presorted: bool = False) -> Timing | None:
         """Our timing in that setting, if there is one."""
         for timing in self.timings:
             setting = (timing.threads > 1, timing.presorted)
-            if (
-                timing.is_ours
-                and timing.status == "done"
-                and setting == (all_cores, presorted)
-            ):
+            if timing.is_ours and timing.status == "done" and setting == (all_cores, presorted):
                 return timing
         return None
 
-    def best_peer(
-        self, *, all_cores: bool = False, presorted: bool = False
-    ) -> Timing | None:
+    def best_peer(self, *, all_cores: bool = False, presorted: bool = False) -> Timing | None:
         """The fastest peer. On all cores, a peer may also stand on its time for one thread."""
         entrants = [
             timing
@@ -70,18 +62,14 @@ def n_cores() -> int:
 
 def proc_field(file: str, name: str) -> str:
     """The value of a ``name: value`` line in a file under /proc, or "" if there is none."""
-    pairs = (
-        line.partition(":") for line in Path("/proc", file).read_text().splitlines()
-    )
+    pairs = (line.partition(":") for line in Path("/proc", file).read_text().splitlines())
     return next((value.strip() for key, _, value in pairs if key.strip() == name), "")
 
 
 def describe_machine() -> str:
     processor = proc_field("cpuinfo", "model name") or platform.machine()
     gigabytes = int(proc_field("meminfo", "MemTotal").split()[0]) * 1024 / 1e9
-    libraries = ", ".join(
-        f"{name} {version(name)}" for name in ("numpy", "scipy", "scikit-learn")
-    )
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "scikit-learn"))
     return (
         f"{processor}, {n_cores()} cores, {gigabytes:.0f} GB; "
         f"Python {platform.python_version()}, {libraries}"
@@ -106,6 +94,4 @@ def store(path: Path, name: str, result: CaseResult) -> None:
     """Add or replace one case, keeping the others, so that a group can be run in parts."""
     results = load(path) | {name: result}
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(
-        json.dumps({key: asdict(value) for key, value in results.items()}, indent=1)
-    )
+    path.write_text(json.dumps({key: asdict(value) for key, value in results.items()}, indent=1))

@@ -35,25 +35,19 @@ def memory(timing: Timing | None) -> str:
     return f"{timing.peak_mb:,.0f} MB" if timing.peak_mb >= 1 else "< 1 MB"
 
 
-def ratio(
-    result: CaseResult, *, all_cores: bool = False, presorted: bool = False
-) -> str:
+def ratio(result: CaseResult, *, all_cores: bool = False, presorted: bool = False) -> str:
     """The fastest peer's time over ours."""
     ours = result.ours(all_cores=all_cores, presorted=presorted)
     peer = result.best_peer(all_cores=all_cores, presorted=presorted)
     if ours is None or peer is None:
         return ""
     value = peer.seconds / ours.seconds
-    return (
-        f"{'> ' if peer.status == 'stopped' else ''}{value:.{2 if value < 2 else 1}f}×"
-    )
+    return f"{'> ' if peer.status == 'stopped' else ''}{value:.{2 if value < 2 else 1}f}×"
 
 
 def describe(timing: Timing) -> str:
     setting = "pre-sorted" if timing.presorted else f"threads={timing.threads}"
-    cells = (
-        f"{timing.contender:36}{setting:12}{duration(timing):>12}{memory(timing):>11}"
-    )
+    cells = f"{timing.contender:36}{setting:12}{duration(timing):>12}{memory(timing):>11}"
     return f"{cells}  {_facts(timing)}".rstrip()
 
 
@@ -90,9 +84,7 @@ def ratio_table(results: dict[str, CaseResult]) -> str:
 def contender_table(results: dict[str, CaseResult]) -> str:
     rows = []
     for result in results.values():
-        by_setting = {
-            (t.contender, t.threads > 1, t.presorted): t for t in result.timings
-        }
+        by_setting = {(t.contender, t.threads > 1, t.presorted): t for t in result.timings}
         plain = [t for t in result.timings if t.threads == 1 and not t.presorted]
         rows += [
             [

@@ -40,10 +40,13 @@ def tree_order(X: Array) -> NDArray[np.intp]:
     return cKDTree(X, balanced_tree=False, compact_nodes=False).indices
 
 
+def wave(X: Array) -> Array:
+    return np.cos(2 * np.pi * X[:, 0]) * np.cos(2 * np.pi * X[:, 1])
+
+
 def response(X: Array) -> Array:
     """A smooth wave, plus noise of variance 1."""
-    wave = np.cos(2 * np.pi * X[:, 0]) * np.cos(2 * np.pi * X[:, 1])
-    return wave + np.random.default_rng(1).standard_normal(len(X))
+    return wave(X) + np.random.default_rng(1).standard_normal(len(X))
 
 
 def _uniform(rng: np.random.Generator, n: int, d: int) -> Array:
@@ -57,9 +60,7 @@ def _gaussian(rng: np.random.Generator, n: int, d: int) -> Array:
 def _swiss_roll(rng: np.random.Generator, n: int) -> Array:
     """The usual roll, 21 wide, rotated into 32 dimensions, with noise in each of them."""
     angle = 1.5 * np.pi * (1 + 2 * rng.random(n))
-    sheet = np.column_stack(
-        [angle * np.cos(angle), 21 * rng.random(n), angle * np.sin(angle)]
-    )
+    sheet = np.column_stack([angle * np.cos(angle), 21 * rng.random(n), angle * np.sin(angle)])
     frame, _ = np.linalg.qr(rng.standard_normal((32, 3)))
     return sheet @ frame.T + 0.01 * rng.standard_normal((n, 32))
 
@@ -74,9 +75,7 @@ def _towns(rng: np.random.Generator, n: int) -> Array:
 
 
 plane = Workload("plane", 1_000_000, partial(_uniform, d=2), radius=0.00309)
-cube = Workload(
-    "cube", 500_000, partial(_uniform, d=3), radius=0.02673, intrinsic_dimension=3
-)
+cube = Workload("cube", 500_000, partial(_uniform, d=3), radius=0.02673, intrinsic_dimension=3)
 small = Workload("small", 100_000, partial(_uniform, d=2), radius=0.00977)
 roll = Workload("roll", 100_000, _swiss_roll, radius=0.414)
 towns = Workload("towns", 1_000_000, _towns)

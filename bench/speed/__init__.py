@@ -11,9 +11,7 @@ from types import ModuleType
 
 
 def group_names() -> list[str]:
-    return [
-        m.name for m in pkgutil.iter_modules(__path__) if not m.name.startswith("_")
-    ]
+    return [m.name for m in pkgutil.iter_modules(__path__) if not m.name.startswith("_")]
 
 
 def load_group(name: str) -> ModuleType:

@@ -40,18 +40,12 @@ def scipy_radius_graph(X: Array, radius: float) -> sp.csr_array:
     return _with_unit_weights(upper + upper.T)
 
 
-def vesin_radius_graph(
-    X: Array, radius: float, threads: int, sort: bool
-) -> sp.csr_array:
+def vesin_radius_graph(X: Array, radius: float, threads: int, sort: bool) -> sp.csr_array:
     """CSR from a cell list, which takes three coordinates."""
     n, d = X.shape
-    search = vesin.NeighborList(
-        cutoff=radius, full_list=True, sorted=True, n_threads=threads
-    )
+    search = vesin.NeighborList(cutoff=radius, full_list=True, sorted=True, n_threads=threads)
     points = np.pad(X, [(0, 0), (0, 3 - d)])
-    (pairs,) = search.compute(
-        points, np.eye(3), periodic=False, quantities="P", copy=False
-    )
+    (pairs,) = search.compute(points, np.eye(3), periodic=False, quantities="P", copy=False)
     i, j = pairs.T.astype(np.int32, order="C")
     starts = np.searchsorted(i, np.arange(n + 1, dtype=np.int32)).astype(np.int32)
     pattern = sp.csr_array((np.ones(len(j), bool), j, starts), shape=(n, n))
@@ -62,21 +56,13 @@ def vesin_radius_graph(
 
 
 def _with_unit_weights(pattern: sp.csr_array) -> sp.csr_array:
-    return sp.csr_array(
-        (np.ones(pattern.nnz), pattern.indices, pattern.indptr), pattern.shape
-    )
+    return sp.csr_array((np.ones(pattern.nnz), pattern.indices, pattern.indptr), pattern.shape)
 
 
-def smoothing_matrix(
-    adjacency: sp.csr_array, rho: float, masses: Array | float
-) -> sp.csr_array:
+def smoothing_matrix(adjacency: sp.csr_array, rho: float, masses: Array | float) -> sp.csr_array:
     """M + rho L, with the 32-bit indices that pyamg needs."""
-    A = sp.csr_array(
-        sp.diags_array(masses + rho * adjacency.sum(axis=1)) - rho * adjacency
-    )
-    return sp.csr_array(
-        (A.data, A.indices.astype(np.int32), A.indptr.astype(np.int32)), A.shape
-    )
+    A = sp.csr_array(sp.diags_array(masses + rho * adjacency.sum(axis=1)) - rho * adjacency)
+    return sp.csr_array((A.data, A.indices.astype(np.int32), A.indptr.astype(np.int32)), A.shape)
 
 
 def _cg(A: sp.csr_array, b: Array, preconditioner: LinearOperator) -> Array:
@@ -116,6 +102,4 @@ def classical_cg(A: sp.csr_array, b: Array) -> Array:
 def sparse_lu(A: sp.csr_array, b: Array) -> Array:
     """SuperLU told that the matrix is symmetric, so that it keeps a symmetric ordering."""
     options = {"SymmetricMode": True}
-    return splu(
-        A.T, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options=options
-    ).solve(b)
+    return splu(A.T, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options=options).solve(b)
