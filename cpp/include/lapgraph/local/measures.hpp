@@ -1,0 +1,50 @@
+// How well a given set of rows holds together.
+#pragma once
+
+#include "lapgraph/local/sweep.hpp"
+
+namespace lapgraph {
+
+/// In the terms of chapter 2 of the thesis.
+struct SetMeasures {
+  double cut = 0, volume = 0;
+  /// NaN for the empty set and for a set that leaves no volume outside.
+  double normalized_cut = 0;
+  /// Of the induced subgraph: its smallest degree, squared, over its volume.
+  double local_spread = 0;
+};
+
+/// Costs as much as the set has edges. Repeated rows count once.
+template <class AnyGraph>
+SetMeasures measure_set(const AnyGraph& graph, Span<const Node> rows, LocalWorkspace& workspace,
+                        const Execution& execution = {}) {
+  detail::Region& region = workspace.region;
+  region.reset(graph.n_nodes());
+  for (const Node row : rows) {
+    require(row >= 0 && row < graph.n_nodes(), "the set has a row out of range");
+    if (region.add(graph.rank()[row]) % 4096 == 0) execution.poll();
+  }
+  const Node size = region.size();
+  SweepSet set{};
+  double least_inner = std::numeric_limits<double>::infinity(), inner_volume = 0;
+  for (Node i = 0; i < size; ++i) {
+    if (i % 64 == 0) execution.poll();
+    const auto [ends, weights] = region.edges(graph, i);
+    double inner = 0;
+    for (Offset e = 0; e < ends.size(); ++e) {
+      (ends[e] < size ? inner : set.cut) += weights.empty() ? 1 : weights[e];
+    }
+    set.volume += region.degree(i);
+    inner_volume += inner;
+    least_inner = std::min(least_inner, inner);
+  }
+  workspace.inside.assign(region.size(), false);
+  std::fill_n(workspace.inside.begin(), size, true);
+  set.rest = detail::volume_outside(graph, set.volume, workspace, execution);
+
+  const bool undefined = size == 0 || (set.rest == 0 && set.volume > 0);
+  return {set.cut, set.volume, undefined ? std::nan("") : set.normalized_cut(),
+          inner_volume > 0 ? least_inner * (least_inner / inner_volume) : 0};
+}
+
+}  // namespace lapgraph
