@@ -1,0 +1,49 @@
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lapgraph._core.graph import Graph, Kernel
+from lapgraph._core.spatial import KdTree
+
+# alpha, the cluster's length, order, candidates, lengths, and the profile's four columns
+_Sweep: TypeAlias = tuple[
+    float, int, NDArray[np.int64], NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]
+]
+
+class ImplicitRadiusGraph:
+    def __init__(self, tree: KdTree, radius: float, kernel: Kernel) -> None: ...
+
+class Limits:
+    def __init__(
+        self, lower: float, upper: float, min_size: int, max_size: int, counts: NDArray[np.int64]
+    ) -> None: ...
+
+def push(
+    graph: Graph,
+    rows: NDArray[np.int32],
+    weights: NDArray[np.float64],
+    alpha: float,
+    eps: float,
+    max_visits: float,
+) -> tuple[NDArray[np.int32], NDArray[np.float64]] | None: ...
+def sweep(
+    graph: Graph,
+    rows: NDArray[np.int32],
+    values: NDArray[np.float64],
+    limits: Limits,
+    by_valley: bool,
+) -> _Sweep: ...
+def clusters(
+    graph: Graph | ImplicitRadiusGraph,
+    starts: NDArray[np.int64],
+    rows: NDArray[np.int32],
+    weights: NDArray[np.float64],
+    alpha: float,
+    eps: float,
+    limits: Limits,
+    max_visits: float,
+    threads: int,
+) -> list[_Sweep | None]: ...
+def measure(graph: Graph, rows: NDArray[np.int32]) -> tuple[float, float, float, float]: ...
+def nearest_rows(tree: KdTree, location: NDArray[np.float64]) -> NDArray[np.int32]: ...
