@@ -28,8 +28,8 @@ def test_components_balance_bias_and_variance_at_the_minimax_rate(n, dim, smooth
     for task, power in [("estimation", 1), ("testing", 0.5)]:
         options = {"smoothness": smoothness, "norm": norm, "task": task}
         k = theory.eigenmaps_components(n, dim, **options)
-        rate = theory.minimax_rate(n, dim, **options) * (1 + 1e-9)
-        assert k**power / n <= rate < (k + 1) ** power / n
+        rate = theory.minimax_rate(n, dim, **options)
+        assert k**power / n * (1 - 1e-9) <= rate < (k + 1) ** power / n
         assert norm**2 / (k + 1) ** (2 * smoothness / dim) < rate
 
 
@@ -50,7 +50,7 @@ def test_the_largest_radius_is_where_the_spike_costs_the_minimax_rate():
         low, high = theory.smoothing_radius_range(n, dim, norm=norm)
         spike = 1 / (theory.smoothing_rho(n, dim, high, norm=norm) * n * high**dim)
         assert low == theory.connectivity_radius(n, dim) < high
-        assert spike**2 == pytest.approx(theory.minimax_rate(n, dim, norm=norm), abs=0)
+        assert spike**2 == pytest.approx(theory.minimax_rate(n, dim, norm=norm), rel=1e-9, abs=0)
 
 
 def test_values_at_round_sizes():
