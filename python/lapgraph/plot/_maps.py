@@ -45,7 +45,7 @@ def graph(
     colorbar : bool
         Whether to explain the colours.
     max_edges : int
-        Of a larger graph, this many edges are drawn at random, and a note says so.
+        Of a larger graph, only this many edges are drawn, at random, and a note says so.
     ax : matplotlib.axes.Axes, optional
         Where to draw.
 
@@ -213,7 +213,8 @@ def _draw_edges(ax: Axes, G: Graph, points: NDArray[np.float64], max_edges: int)
     if G.n_edges > max_edges:
         ends = ends[:, np.random.default_rng(0).choice(G.n_edges, max_edges, replace=False)]
         note = f"{max_edges:,} of {G.n_edges:,} edges"
-        ax.text(0.99, 0.01, note, transform=ax.transAxes, ha="right", fontsize="small")
+        box = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+        ax.text(0.98, 0.02, note, transform=ax.transAxes, ha="right", size="small", bbox=box)
     width = float(np.clip(40 / np.sqrt(1 + ends.shape[1]), 0.2, 1))
     edges = LineCollection(list(points[ends.T]), colors="0.7", linewidths=width, zorder=1)
     edges.set_rasterized(ends.shape[1] > 5000)
