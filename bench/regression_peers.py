@@ -1,0 +1,64 @@
+"""The regressors that the benchmark compares with, each tuned inside its training data."""
+
+from typing import Self
+
+import numpy as np
+from scipy.interpolate import RBFInterpolator
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import Matern, WhiteKernel
+from sklearn.model_selection import GridSearchCV, KFold, ShuffleSplit
+from sklearn.neighbors import KNeighborsRegressor
+
+from bench.regression_sets import Array
+
+DENSE_ROWS = 2000  # Methods of cubic cost see all the rows at once only up to this many.
+
+
+class ThinPlateSpline(RegressorMixin, BaseEstimator):
+    """scipy's `RBFInterpolator` as an estimator, on coordinates of unit spread."""
+
+    def __init__(self, smoothing: float = 0.0, neighbors: int | None = None) -> None:
+        self.smoothing = smoothing
+        self.neighbors = neighbors
+
+    def fit(self, X: Array, y: Array) -> Self:
+        self.spread_ = np.sqrt(X.var(axis=0).mean())
+        self.spline_ = RBFInterpolator(
+            X / self.spread_, y, smoothing=self.smoothing, neighbors=self.neighbors
+        )
+        return self
+
+    def predict(self, X: Array) -> Array:
+        return self.spline_(X / self.spread_)
+
+
+def peers(X: Array) -> dict[str, BaseEstimator]:
+    """The peers that can be run on data of this size, by name."""
+    n, d = X.shape
+    small = n <= DENSE_ROWS
+    folds = KFold(5, shuffle=True, random_state=0)
+    score = "neg_mean_squared_error"
+    result = {
+        "kNN": GridSearchCV(
+            KNeighborsRegressor(),
+            {"n_neighbors": [1, 2, 3, 5, 8, 12, 20, 30, 50], "weights": ["uniform", "distance"]},
+            cv=folds,
+            scoring=score,
+        ),
+        "boosting": HistGradientBoostingRegressor(random_state=0),
+        "spline": GridSearchCV(
+            ThinPlateSpline(neighbors=None if small else 60),
+            {"smoothing": np.logspace(-6, 2, 9)},
+            cv=folds if n <= 1200 else ShuffleSplit(1, test_size=0.2, random_state=0),
+            scoring=score,
+        ),
+    }
+    if small:
+        spread = np.sqrt(X.var(axis=0).mean())
+        # Maps are isotropic; other tables get one length per column.
+        length = 0.3 * spread if d <= 2 else 3 * X.std(axis=0)
+        kernel = 1.0 * Matern(length, (1e-4 * spread, 1e4 * spread), nu=1.5) + WhiteKernel(0.1)
+        result["GP"] = GaussianProcessRegressor(kernel, normalize_y=True)
+    return result

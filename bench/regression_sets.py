@@ -1,0 +1,81 @@
+"""The real data sets of the regression benchmark, their folds, and scoring on them."""
+
+import time
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, clone
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import GroupKFold, KFold
+from sklearn.preprocessing import scale
+
+Array = NDArray[np.float64]
+Folds = list[tuple[NDArray[np.intp], NDArray[np.intp]]]
+DataSet = tuple[str, Array, Array]
+
+
+def _data_set(name: str, X: pd.DataFrame | Array, y: pd.Series) -> DataSet:
+    return name, np.array(X, dtype=float, order="C"), np.array(y, dtype=float)
+
+
+def suite(folder: Path) -> Iterator[DataSet]:
+    """The eleven sets on which the defaults were chosen, from CSV files in `folder`."""
+
+    def read(name: str) -> pd.DataFrame:
+        return pd.read_csv(folder / f"{name}.csv")
+
+    for name, columns, target in [
+        ("mcycle", ["times"], "accel"),
+        ("meuse", ["x", "y"], "log(zinc)"),
+        ("sic97", ["x", "y"], "rainfall"),
+        ("sic2004", ["x", "y"], "dayx"),
+        ("quakes", ["lon", "lat"], "depth"),
+        ("narain", ["lon", "lat"], "precip"),
+        ("ames", ["lon", "lat"], "log(price)"),
+        ("california", ["lon", "lat"], "value / 1e5"),
+        ("glacier", ["x", "y"], "elev"),
+    ]:
+        table = read(name)
+        yield _data_set(name, table[columns], table.eval(target))
+    table = read("ccpp")
+    yield _data_set("ccpp", scale(table.drop(columns="PE")), table["PE"])
+    table = read("california").sample(2000, random_state=0)
+    yield _data_set("california7", scale(table.drop(columns="value")), table["value"] / 1e5)
+
+
+def random_folds(X: Array) -> Folds:
+    """Five folds of shuffled rows: a test point usually has training points close by."""
+    return list(KFold(5, shuffle=True, random_state=0).split(X))
+
+
+def blocked_folds(X: Array) -> Folds:
+    """Five folds of five compact regions each: predictions must cross gaps in the data."""
+    regions = KMeans(25, n_init=1, random_state=0).fit_predict(X)
+    return list(GroupKFold(5, shuffle=True, random_state=0).split(X, groups=regions))
+
+
+@dataclass(frozen=True)
+class Score:
+    rmse: float
+    seconds: float  # Of processor time, to fit and predict all the folds.
+    coverage: float  # Of 90% intervals; NaN for an estimator that has none.
+
+
+def cross_validate(estimator: BaseEstimator, X: Array, y: Array, folds: Folds) -> Score:
+    predictions, covered, seconds = np.empty(len(y)), np.full(len(y), np.nan), 0.0
+    for train, test in folds:
+        start = time.process_time()
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            fitted = clone(estimator).fit(X[train], y[train])
+        predictions[test] = fitted.predict(X[test])
+        seconds += time.process_time() - start
+        if hasattr(fitted, "predict_interval"):
+            low, high = fitted.predict_interval(X[test], coverage=0.9)
+            covered[test] = (low <= y[test]) & (y[test] <= high)
+    return Score(float(np.sqrt(np.mean((predictions - y) ** 2))), seconds, float(covered.mean()))

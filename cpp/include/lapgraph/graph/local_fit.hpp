@@ -1,0 +1,115 @@
+// Extending values from the points of a tree to new points, by a fit to the nearest few.
+#pragma once
+
+#include "lapgraph/graph/local_fit_rules.hpp"
+#include "lapgraph/spatial/nearest.hpp"
+
+namespace lapgraph {
+
+namespace detail {
+
+/// Copies what a search found into the form that the rules read.
+inline void gather_neighborhood(const KdTree& tree, Span<const double> mass, const Neighbors& found,
+                                const double* query, Neighborhood& near) {
+  const Offset n = near.size = found.size();
+  near.dims = tree.dims();
+  near.points.resize(n);
+  near.mass.resize(n);
+  near.squared.resize(n);
+  near.weights.resize(n);
+  near.offsets.resize(n * near.dims);
+
+  const double farthest = *std::max_element(found.squared.begin(), found.squared.end());
+  const double unit = 1 / std::sqrt(std::max(farthest, std::numeric_limits<double>::min()));
+  for (Offset i = 0; i < n; ++i) {
+    near.points[i] = tree.order()[found.points[i]];
+    near.mass[i] = mass[near.points[i]];
+    require(near.mass[i] > 0 && near.mass[i] < infinity, "masses must be positive and finite");
+    near.squared[i] = found.squared[i] * unit * unit;
+  }
+  for (int axis = 0; axis < near.dims; ++axis) {
+    const double* coordinate = tree.points().axis(axis);
+    double* offset = near.along(axis);
+    for (Offset i = 0; i < n; ++i) {
+      offset[i] = unit * tree.space().step(query[axis], coordinate[found.points[i]], axis);
+    }
+  }
+}
+
+inline Offset queries_in_block(const KdTree& tree, Offset k) {
+  return std::clamp<Offset>(16384 / (k + tree.dims() * tree.dims()), 1, 256);
+}
+
+}  // namespace detail
+
+/// Calls visit(query, neighborhood) for each query, once `rule` has weighed its k nearest points
+/// and their ties. Queries, points and masses are numbered by the callers' rows. The queries come
+/// as a tree so that those close together share a search and the cache. Calls are concurrent.
+template <class Rule, class Visit>
+void for_each_local_fit(const KdTree& tree, Span<const double> mass, const KdTree& queries,
+                        Offset k, const Rule& rule, Visit&& visit,
+                        const Execution& execution = {}) {
+  require(mass.size() == tree.size(), "there must be one mass for each point");
+  require(k >= 1 && k <= tree.size(), "k must be from 1 to the number of points");
+  PerWorker<NearestSearch> searches(execution, tree);
+  PerWorker<Neighborhood> neighborhoods(execution);
+  const Offset block = detail::queries_in_block(tree, k);
+  parallel_for(execution, queries.size(), block, [&](Offset begin, Offset end, int worker) {
+    NearestSearch& search = searches[worker];
+    Neighborhood& near = neighborhoods[worker];
+    search.find_each(queries, begin, end, k, [&](Node query, const double* at) {
+      if (worker == 0 && search.found().size() > 100) execution.poll();
+      detail::gather_neighborhood(tree, mass, search.found(), at, near);
+      rule(near);
+      visit(queries.order()[query], std::as_const(near));
+    });
+  });
+}
+
+/// Predicts `columns` values at each query. `values` and `out` hold one row after another.
+template <class Rule>
+void local_fit(const KdTree& tree, Span<const double> mass, Span<const double> values,
+               Offset columns, const KdTree& queries, Offset k, const Rule& rule, Span<double> out,
+               const Execution& execution = {}) {
+  require(values.size() == tree.size() * columns, "there must be one row of values for each point");
+  require(out.size() == queries.size() * columns, "there must be one row of output for each query");
+  const auto combine = [&](Node query, const Neighborhood& near) {
+    for (Offset c = 0; c < columns; ++c) {
+      // Relative to one of the values, so that an offset costs no accuracy.
+      const double base = values[near.points[0] * columns + c];
+      out[query * columns + c] =
+          base + sum_over(0, near.size, [&](Offset i) {
+            return near.weights[i] * (values[near.points[i] * columns + c] - base);
+          });
+    }
+  };
+  for_each_local_fit(tree, mass, queries, k, rule, combine, execution);
+}
+
+/// For each query, the rows of exactly k nearest points and their distances, ascending. Among
+/// equal distances the lower rows come first.
+inline void nearest_rows(const KdTree& tree, const KdTree& queries, Offset k,
+                         Span<double> distances, Span<Node> rows, const Execution& execution = {}) {
+  require(distances.size() == queries.size() * k && rows.size() == distances.size(),
+          "there must be k entries of output for each query");
+  PerWorker<NearestSearch> searches(execution, tree);
+  const Offset block = detail::queries_in_block(tree, k);
+  parallel_for(execution, queries.size(), block, [&](Offset begin, Offset end, int worker) {
+    std::vector<std::pair<double, Node>> ranked;
+    searches[worker].find_each(queries, begin, end, k, [&](Node query, const double*) {
+      const Neighbors& found = searches[worker].found();
+      ranked.clear();
+      for (Offset i = 0; i < found.size(); ++i) {
+        ranked.emplace_back(found.squared[i], tree.order()[found.points[i]]);
+      }
+      std::sort(ranked.begin(), ranked.end());
+      for (Offset i = 0, first = queries.order()[query] * k; i < k; ++i) {
+        const auto [squared, row] = ranked[static_cast<std::size_t>(i)];
+        distances[first + i] = tree.space().distance(squared);
+        rows[first + i] = row;
+      }
+    });
+  });
+}
+
+}  // namespace lapgraph

@@ -1,0 +1,182 @@
+// Rules that predict at a point from its neighbours. Each is linear in the neighbours' values, so
+// a rule only sets their weights, which sum to one.
+#pragma once
+
+#include "lapgraph/graph/local_fit_algebra.hpp"
+
+namespace lapgraph {
+
+/// The neighbours of one query, and one thread's scratch space for weighing them.
+struct Neighborhood {
+  Offset size = 0;
+  int dims = 0;
+  Buffer<Node> points;
+  Buffer<double> mass;     ///< All positive.
+  Buffer<double> squared;  ///< Squared distances, in units of the largest.
+  Buffer<double> offsets;  ///< Steps from the query, in the same units, one axis after another.
+  Buffer<double> weights;  ///< The rule's answer.
+
+  detail::SmallCholesky system;
+  Buffer<double> solution, scratch;
+
+  double* along(int axis) { return offsets.data() + axis * size; }
+};
+
+/// The average of the neighbours by mass. With one neighbour and its ties: the nearest value.
+struct LocalMean {
+  void operator()(Neighborhood& near) const {
+    std::copy_n(near.mass.data(), near.size, near.weights.data());
+    detail::normalize(near.weights);
+  }
+};
+
+/// A plane fitted with weights mass / (distance^2 + 0.01). The ridge on its slope grows with the
+/// distance from the query to the data, so far away the plane is level.
+class LocalLinear {
+ public:
+  explicit LocalLinear(double ridge = 0.1) : ridge_(ridge) {
+    require(ridge >= 1e-9 && ridge <= 1e9, "ridge must be from 1e-9 to 1e9");
+  }
+
+  void operator()(Neighborhood& near) const {
+    double* w = near.weights.data();
+    for (Offset i = 0; i < near.size; ++i) w[i] = near.mass[i] / (near.squared[i] + 0.01);
+    detail::normalize(near.weights);
+    const double ridge = ridge_ * detail::dot(w, near.squared.data(), near.size) / near.dims;
+    if (ridge < 1e-14) return;  // The query sits on its neighbours: there is no slope to follow.
+    // The two forms give the same fit, from a system of the smaller of the two sizes.
+    near.dims <= near.size ? solve_for_slope(near, ridge) : solve_for_weights(near, ridge);
+  }
+
+ private:
+  static void solve_for_slope(Neighborhood& near, double ridge) {
+    const Offset n = near.size, d = near.dims;
+    double* w = near.weights.data();
+    near.system.resize(d);
+    near.solution.resize(d);
+    near.scratch.resize(n);
+    for (int a = 0; a < d; ++a) {
+      double* z = near.along(a);
+      const double centre = near.solution[a] = detail::dot(w, z, n);
+      for (Offset i = 0; i < n; ++i) near.scratch[i] = w[i] * (z[i] -= centre);
+      for (int b = 0; b <= a; ++b)
+        near.system.row(b)[a] = detail::dot(near.scratch.data(), near.along(b), n);
+      near.system.row(a)[a] += ridge;
+    }
+    near.system.factor();
+    near.system.solve(near.solution.data());
+    std::fill_n(near.scratch.data(), n, 1);
+    for (int a = 0; a < d; ++a)
+      detail::subtract(near.scratch.data(), near.solution[a], near.along(a), n);
+    for (Offset i = 0; i < n; ++i) w[i] *= near.scratch[i];
+  }
+
+  static void solve_for_weights(Neighborhood& near, double ridge) {
+    const Offset n = near.size;
+    double* w = near.weights.data();
+    near.system.resize(n);
+    for (Offset i = 0; i < n; ++i) {
+      double* row = near.system.row(i);
+      std::fill(row + i, row + n, 0);
+      for (int a = 0; a < near.dims; ++a) {
+        detail::subtract(row + i, -near.along(a)[i], near.along(a) + i, n - i);
+      }
+      row[i] += ridge / w[i];
+    }
+    near.system.factor();
+    std::fill_n(w, n, 1);
+    near.system.solve(w);
+    detail::normalize(near.weights);
+  }
+
+  double ridge_;
+};
+
+/// A smoothing spline through the neighbours: ordinary kriging with the covariance
+/// 1 / (1 + r) + smoothness * r / (1 + r)^2, a mixture of Matern covariances of every range and so
+/// valid in any dimension. At short range it is the linear spline for smoothness 0 and the cubic
+/// one for smoothness 1. It decays, so far away the prediction returns to the local mean.
+class LocalSpline {
+ public:
+  /// The cost is cubic in the number of neighbours.
+  static constexpr Offset max_neighbors = 512;
+
+  /// r is in units of `reach` times the spread of the neighbours. `nugget` is the noise variance
+  /// of a neighbour of average mass, relative to the variogram at a distance of one spread.
+  LocalSpline(double smoothness, double reach, double nugget)
+      : smoothness_(smoothness), reach_(reach), nugget_(nugget) {
+    require(smoothness >= 0 && smoothness <= 1, "smoothness must be from 0 to 1");
+    require(reach >= 0.01 && reach <= 100, "reach must be from 0.01 to 100");
+    require(nugget >= 0 && nugget <= 1e9, "nugget must be from 0 to 1e9");
+  }
+
+  void operator()(Neighborhood& near) const {
+    const double spread = squared_spread(near);
+    // Only a crowd of tied neighbours can exceed the limit, and no rule can choose among them.
+    if (spread < 1e-20 || near.size > max_neighbors) return LocalMean{}(near);
+    const Offset n = near.size;
+    const double unit = 1 / (spread * reach_ * reach_);
+    const double noise = nugget_ * (1 - covariance(1 / reach_, smoothness_)) *
+                         detail::sum(near.mass) / static_cast<double>(n);
+    near.system.resize(n);
+    for (Offset i = 0; i < n; ++i) {
+      double* row = near.system.row(i) + i;
+      measure_from(near, i, row);
+      to_covariances(row, n - i, unit);
+      row[0] += noise / near.mass[i] + 1e-12;
+    }
+    near.system.factor();
+
+    double* w = near.weights.data();
+    std::copy_n(near.squared.data(), n, w);
+    to_covariances(w, n, unit);
+    near.system.solve(w);
+    // What the covariances leave unexplained goes to the generalised least squares mean.
+    near.solution.resize(n);
+    std::fill_n(near.solution.data(), n, 1);
+    near.system.solve(near.solution.data());
+    detail::subtract(w, (detail::sum(near.weights) - 1) / detail::sum(near.solution),
+                     near.solution.data(), n);
+  }
+
+ private:
+  static double covariance(double r, double smoothness) {
+    const double decay = 1 / (1 + r);
+    return decay * (1 + smoothness * r * decay);
+  }
+
+  void to_covariances(double* squared, Offset n, double unit) const {
+    vectorized([=, smoothness = smoothness_]() LAPGRAPH_INLINE {
+      for (Offset i = 0; i < n; ++i)
+        squared[i] = covariance(std::sqrt(squared[i] * unit), smoothness);
+    });
+  }
+
+  /// The squared distances from neighbour `first` to itself and to those after it.
+  static void measure_from(Neighborhood& near, Offset first, double* squared) {
+    vectorized([=, z = near.offsets.data(), n = near.size, d = near.dims]() LAPGRAPH_INLINE {
+      std::fill_n(squared, n - first, 0);
+      for (int a = 0; a < d; ++a) {
+        const double *along = z + a * n + first, origin = along[0];
+        for (Offset i = 0; i < n - first; ++i)
+          squared[i] += (along[i] - origin) * (along[i] - origin);
+      }
+    });
+  }
+
+  /// The mean squared distance of the neighbours from their centre.
+  static double squared_spread(Neighborhood& near) {
+    const auto n = static_cast<double>(near.size);
+    double total = 0;
+    for (int a = 0; a < near.dims; ++a) {
+      const double* z = near.along(a);
+      const double centre = detail::sum({z, near.size}) / n;
+      total += sum_over(0, near.size, [&](Offset i) { return (z[i] - centre) * (z[i] - centre); });
+    }
+    return total / n;
+  }
+
+  double smoothness_, reach_, nugget_;
+};
+
+}  // namespace lapgraph

@@ -1,0 +1,140 @@
+"""What every estimator on a graph shares: building it, extending from it, and pickling."""
+
+import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+
+from lapgraph._regress.extension import Params, blocks, extend, extension_mass
+from lapgraph._regress.inputs import check_per_column
+from lapgraph._regress.nodes import GraphOptions, Nodes, mean_by, merge_rows
+from lapgraph._regress.scales import learn_scales
+from lapgraph._resources import resolve_threads
+from lapgraph._validation import Floats, as_count, as_number, check_format
+
+
+def is_auto(value: object) -> bool:
+    return isinstance(value, str) and value == "auto"
+
+
+class GraphEstimator(BaseEstimator):  # type: ignore[misc]
+    """A subclass stores the parameters below, and keeps only plain data in its attributes."""
+
+    _FORMAT = 1
+
+    radius: float | None
+    n_neighbors: int
+    kernel: str | None
+    metric: str | None
+    boxsize: Any
+    column_scales: Any
+    random_state: Any
+    n_jobs: int | None
+    progress: bool
+
+    extension_: str
+    extension_params_: Params
+
+    @contextmanager
+    def _refitting(self) -> Iterator[Self]:
+        """A copy to fit, which takes the place of this estimator only if nothing goes wrong."""
+        draft = copy.copy(self)
+        yield draft
+        self.__dict__ = draft.__dict__
+
+    def _build_graph(
+        self,
+        X: NDArray[Any],
+        y: Floats | None = None,
+        weights: Floats | None = None,
+        X_unlabeled: NDArray[Any] | None = None,
+    ) -> Nodes:
+        """Turns checked rows into nodes. `y` is two-dimensional and of the order of 1."""
+        options, self._seed = self._graph_options(), self._draw_seed()
+        weights = np.ones(len(X)) if weights is None else weights
+        y = np.empty((len(X), 0)) if y is None else y
+        kept = weights > 0
+        points = np.compress(kept, X, axis=0).astype(np.float64, copy=False)
+        y, weights = np.compress(kept, y, axis=0), weights[kept]
+        if X_unlabeled is not None:
+            points = np.vstack([points, X_unlabeled])
+
+        def make_nodes() -> tuple[Nodes, NDArray[np.intp]]:
+            scaled = self._scaled(points)
+            first, node, lexical = merge_rows(scaled)
+            if options.radius is not None:  # The thesis joins repeated rows like any others.
+                lexical = np.argsort(np.argsort(lexical)[node], kind="stable")
+                first = node = np.arange(len(points))
+            mass, values = mean_by(node[: len(y)], y, weights, len(first))
+            draw = np.empty_like(lexical)
+            draw[lexical] = np.random.default_rng(self._seed).permutation(len(draw))
+            return Nodes(scaled.take(first, axis=0), mass, values, draw, options), node
+
+        self.column_scales_, learn = self._given_scales(X.shape[1])
+        nodes, node = make_nodes()
+        if learn and y.size:
+            self.column_scales_ = learn_scales(nodes)
+            if (self.column_scales_ != 1).any():
+                nodes, node = make_nodes()
+
+        self.node_of_row_ = np.full(len(X), -1)
+        self.node_of_row_[kept] = node[: len(y)]
+        self._node_of_unlabeled = node[len(y) :].copy()
+        self._mass, self._extension_mass = nodes.mass, extension_mass(nodes.mass)
+        self._tree, self.graph_ = nodes.tree, nodes.graph
+        return nodes
+
+    def _graph_options(self) -> GraphOptions:
+        return GraphOptions(
+            radius=None if self.radius is None else as_number(self.radius, "radius"),
+            n_neighbors=as_count(self.n_neighbors, "n_neighbors"),
+            kernel=self.kernel,
+            metric="euclidean" if self.metric is None else self.metric,
+            boxsize=self.boxsize,
+            threads=resolve_threads(self.n_jobs),
+        )
+
+    def _draw_seed(self) -> int:
+        state = self.random_state
+        if isinstance(state, np.random.RandomState | np.random.Generator):
+            return int.from_bytes(state.bytes(4))
+        return 0 if state is None else as_count(state, "random_state", 0)
+
+    def _given_scales(self, n_columns: int) -> tuple[Floats, bool]:
+        """The scales to start from, and whether better ones may be learned."""
+        if self.column_scales is None:
+            return np.ones(n_columns), False
+        if is_auto(self.column_scales):
+            free = self.radius is None and self.metric is None and self.boxsize is None
+            return np.ones(n_columns), free
+        if self.metric == "great_circle" or self.boxsize is not None:
+            raise ValueError("column_scales cannot be combined with a globe or a periodic box.")
+        return check_per_column(self.column_scales, n_columns, "column_scales"), False
+
+    def _scaled(self, X: NDArray[Any]) -> NDArray[Any]:
+        return X if (self.column_scales_ == 1).all() else X * self.column_scales_
+
+    def _extend(self, X: NDArray[Any], node_values: Floats) -> Floats:
+        """The (n_nodes, m) values at checked points. C order spares a copy on each call."""
+        result = np.empty((len(X), node_values.shape[1]))
+        for block in blocks(len(X), self._tree):
+            result[block] = extend(
+                self._tree,
+                node_values,
+                self._extension_mass,
+                self._scaled(X[block]),
+                self.extension_,
+                self.extension_params_,
+                self.n_jobs,
+            )
+        return result
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"format": self._FORMAT, "attributes": dict(self.__dict__)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(check_format(state, self._FORMAT, type(self).__name__)["attributes"])

@@ -1,0 +1,165 @@
+"""Explaining a fit. Once it is tuned, the fitted values are a matrix S times the observations."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from lapgraph._regress.base import GraphEstimator
+from lapgraph._regress.extension import extension_weights
+from lapgraph._regress.inputs import check_points
+from lapgraph._regress.smoother import laplacian_power
+from lapgraph._resources import require_memory, resolve_threads
+from lapgraph._validation import Floats, as_count
+
+_EXACT_NODES = 2000
+
+
+class LinearSmoother(GraphEstimator, ABC):
+    """The hooks work on nodes, with one column for each vector."""
+
+    residuals_: Floats
+    residual_share_: float
+    _weights: Floats
+    _fitted: Floats  # At the nodes, in units of `_spread`.
+    _spread: Floats
+
+    @abstractmethod
+    def _smooth(self, values: Floats, mass: Floats) -> Floats:
+        """The tuned smoother with other masses, some of them 0. A few digits are enough."""
+
+    @abstractmethod
+    def _smooth_transposed(self, vectors: Floats) -> Floats:
+        """S' @ vectors."""
+
+    @abstractmethod
+    def _node_leverages(self, n_probes: int) -> Floats:
+        """The diagonal of S, from this many products with it if there is no faster way."""
+
+    def leverages(self, n_probes: int | None = None) -> Floats:
+        """The weight that each row's fitted value puts on its own observation.
+
+        Parameters
+        ----------
+        n_probes : int, optional
+            Laplacian smoothing takes one solve for each probe. With as many as `graph_` has nodes
+            the result is exact, which is the default up to 2,000 nodes. Beyond that the default is
+            an estimate from 256 probes. Eigenmaps is always exact.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
+        return np.clip(self._leverages(n_probes, 256), 0, 1)
+
+    def degrees_of_freedom(self, n_probes: int | None = None) -> float:
+        """The effective number of parameters: the sum of the leverages.
+
+        Parameters
+        ----------
+        n_probes : int, optional
+            As in `leverages`, but the default for large graphs is 16: errors cancel in the sum.
+        """
+        return float(self._leverages(n_probes, 16).sum())
+
+    def loo_residuals(self, n_probes: int | None = None) -> Floats:
+        """Each observation minus the value that its node would get without it.
+
+        The graph and the tuning stay as they are. The result is NaN where the leverage is 1, as
+        for a node with no edge.
+
+        Parameters
+        ----------
+        n_probes : int, optional
+            As in `leverages`.
+
+        Returns
+        -------
+        ndarray shaped like y
+        """
+        slack = 1 - self.leverages(n_probes)
+        return np.asarray((self.residuals_.T / np.where(slack > 1e-9, slack, np.nan)).T)
+
+    def equivalent_kernel(
+        self, X: ArrayLike | None = None, *, rows: ArrayLike | None = None
+    ) -> Floats:
+        """The weights that predictions or fitted values put on each observation (section 5.3).
+
+        Parameters
+        ----------
+        X : array-like of shape (q, d), optional
+            New points: ``equivalent_kernel(X) @ y`` is ``predict(X)``.
+        rows : array-like of q integers, optional
+            In place of `X`, training rows: ``equivalent_kernel(rows=rows) @ y`` is
+            ``fitted_values_[rows]``.
+
+        Returns
+        -------
+        ndarray of shape (q, n)
+            Each row sums to 1. The thesis's function (5.18) is n times it.
+        """
+        check_is_fitted(self)
+        if (X is None) == (rows is None):
+            raise TypeError("equivalent_kernel takes either X or rows.")
+        wanted = self._nodes_of(rows) if X is None else check_points(self, X, reset=False)
+        width = max(len(self._weights), self.graph_.n_nodes)
+        what = f"The equivalent kernel of {len(wanted):,} points"
+        require_memory(64 * len(wanted) * width, what, "Ask for fewer points at a time.")
+
+        if X is None:
+            on_fitted = np.equal.outer(wanted, np.arange(self.graph_.n_nodes)).astype(np.float64)
+        else:
+            on_fitted = extension_weights(
+                self._tree,
+                self._extension_mass,
+                self._scaled(wanted),
+                self.extension_,
+                self.extension_params_,
+                resolve_threads(self.n_jobs),
+            )
+        on_raw = on_fitted * (0 if X is None else self.residual_share_ * (self._mass > 0))
+        return self._among_rows(self._smooth_transposed((on_fitted - on_raw).T).T + on_raw)
+
+    def sobolev_seminorm(self, order: int = 1) -> float | Floats:
+        """The roughness ``f @ L**order @ f`` of the fit f on the nodes of `graph_`.
+
+        As in the thesis, no square root is taken.
+
+        Parameters
+        ----------
+        order : int, default=1
+            The matrix power of the unscaled Laplacian.
+
+        Returns
+        -------
+        float, or one for each output
+        """
+        check_is_fitted(self)
+        order, threads = as_count(order, "order"), resolve_threads(self.n_jobs)
+        halves = (laplacian_power(self.graph_, f, order // 2, threads) for f in self._fitted.T)
+        forms = [half @ laplacian_power(self.graph_, half, order % 2, threads) for half in halves]
+        result = np.maximum(forms, 0) * self._spread**2
+        return result if self.residuals_.ndim == 2 else float(result[0])
+
+    def _leverages(self, n_probes: int | None, default: int) -> Floats:
+        check_is_fitted(self)
+        if n_probes is None:
+            n_probes = self.graph_.n_nodes if self.graph_.n_nodes <= _EXACT_NODES else default
+        return self._among_rows(self._node_leverages(as_count(n_probes, "n_probes")))
+
+    def _among_rows(self, on_nodes: Floats) -> Floats:
+        """Divides weights on the nodes' means, along the last axis, among their rows."""
+        mass = np.where(self._weights > 0, self._mass[self.node_of_row_], 1)
+        return on_nodes[..., self.node_of_row_] * (self._weights / mass)
+
+    def _nodes_of(self, rows: Any) -> Any:
+        rows, n = np.atleast_1d(rows), len(self._weights)
+        if rows.ndim != 1 or rows.dtype.kind not in "iu" or not rows.size:
+            raise TypeError(f"rows must be a list of row numbers, not {rows!r}.")
+        if (outside := (rows < -n) | (rows >= n)).any():
+            raise IndexError(f"rows has {rows[outside][0]}, but the fit has {n} rows.")
+        if (left_out := self._weights[rows] == 0).any():
+            raise ValueError(f"Row {rows[left_out][0]} has weight 0. Pass its point as X instead.")
+        return self.node_of_row_[rows]

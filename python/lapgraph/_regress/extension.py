@@ -1,0 +1,87 @@
+"""Extending values from the nodes to new points."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lapgraph._core import local_fit as core
+from lapgraph._resources import resolve_threads
+from lapgraph._tree import KDTree
+from lapgraph._validation import Floats, as_count, as_number, choose
+
+Params: TypeAlias = dict[str, Any]
+
+DEFAULTS: dict[str, Params] = {
+    "local_linear": {"n_neighbors": 10, "ridge": 0.1},
+    "local_spline": {"n_neighbors": 25, "smoothness": 1.0, "reach": 2.0, "nugget": 0.1},
+    "nearest": {"n_neighbors": 1},
+}
+_MAX_SPLINE_NEIGHBORS = 256
+
+
+def check_extension(kind: object, params: object) -> Params:
+    """A checked copy of the settings that the user fixed."""
+    allowed = choose({"auto": {}, **DEFAULTS}, kind, "extension")
+    if params is None:
+        return {}
+    if not isinstance(params, Mapping):
+        raise TypeError(f"extension_params must be a dict or None, not {params!r}.")
+    checked: Params = {}
+    for name, value in params.items():
+        label = f"extension_params[{name!r}]"
+        if name not in allowed:
+            way_out = f"It takes {', '.join(allowed)}." if allowed else "Name the extension."
+            raise ValueError(f"{label} does not apply to extension={kind!r}. {way_out}")
+        default = allowed[name]
+        convert: Any = {int: as_count, float: as_number}.get(type(default))
+        checked[name] = convert(value, label) if convert else value
+    if kind == "local_spline" and checked.get("n_neighbors", 0) > _MAX_SPLINE_NEIGHBORS:
+        raise ValueError(
+            f"A local spline takes at most {_MAX_SPLINE_NEIGHBORS} neighbours, not "
+            f"{checked['n_neighbors']}. Use fewer, or extension='local_linear'."
+        )
+    return checked
+
+
+def blocks(n_queries: int, tree: KDTree) -> Iterator[slice]:
+    """Queries go in blocks, so that the memory they need beyond the result is bounded."""
+    # Queries that are about as dense as the nodes share their searches and the cache.
+    size = max(2**19 // tree.n_features, tree.n_points // 4, 1)
+    return (slice(start, start + size) for start in range(0, n_queries, size))
+
+
+def extend(
+    tree: KDTree,
+    values: Floats,
+    mass: Floats,
+    queries: NDArray[Any],
+    kind: str,
+    params: Params,
+    n_jobs: int | None = None,
+) -> Floats:
+    """The (n, m) `values` at the points of `tree`, whose masses are positive, at the queries."""
+    threads = resolve_threads(n_jobs)
+    rule, k = _rule(kind, params, tree)
+    return rule.predict(tree._core, mass, values, tree._query_tree(queries, threads), k, threads)
+
+
+def extension_weights(
+    tree: KDTree, mass: Floats, queries: NDArray[Any], kind: str, params: Params, threads: int
+) -> Floats:
+    """The dense matrix that `extend` applies to the values."""
+    rule, k = _rule(kind, params, tree)
+    return rule.weights(tree._core, mass, tree._query_tree(queries, threads), k, threads)
+
+
+def extension_mass(mass: Floats) -> Floats:
+    """An unlabelled node has a fitted value too, and counts as much as the average node."""
+    return mass if mass.all() else np.where(mass > 0, mass, mass[mass > 0].mean())
+
+
+def _rule(kind: str, params: Params, tree: KDTree) -> tuple["core._Rule", int]:
+    settings = {**DEFAULTS[kind], **params}
+    k = min(settings.pop("n_neighbors"), tree.n_points)
+    rules = {"local_linear": core.LocalLinear, "local_spline": core.LocalSpline}
+    return rules.get(kind, core.LocalMean)(**settings), k

@@ -1,0 +1,68 @@
+"""Checking the data that an estimator is given."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_array, validate_data
+
+from lapgraph._validation import Floats, as_points, as_values
+
+
+def check_points(estimator: BaseEstimator, X: Any, *, reset: bool, name: str = "X") -> NDArray[Any]:
+    """Finite points. Their columns are recorded if `reset`, and otherwise must match the record."""
+    points = _in_both_wordings(lambda: as_points(X, name), X)
+    table = X if hasattr(X, "columns") else points
+    validate_data(estimator, table, reset=reset, skip_check_array=True)
+    return points
+
+
+def check_targets(estimator: BaseEstimator, y: Any, n_rows: int) -> Floats:
+    """Finite targets, of shape (n_rows,) or (n_rows, m)."""
+    if y is None:
+        name = type(estimator).__name__
+        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+    targets = _in_both_wordings(lambda: as_values(y, n_rows, "y"), y, ensure_2d=False)
+    if targets.size == 0:
+        raise ValueError(f"y needs at least one column, but has shape {targets.shape}.")
+    return targets
+
+
+def check_per_column(value: ArrayLike, n_columns: int, name: str) -> Floats:
+    """One finite number of at least 0 for each column, from that many or from one for all."""
+    numbers = as_values(
+        np.full(n_columns, value) if np.ndim(value) == 0 else value, n_columns, name
+    )
+    if numbers.ndim != 1 or (numbers < 0).any():
+        raise ValueError(f"{name} must be {n_columns} numbers of at least 0, not {value!r}.")
+    return numbers.copy()
+
+
+def standardize(y: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    """The columns with weighted mean 0 and variance 1, and their means and spreads."""
+    origin = y[np.argmax(weights)]
+    shifted = np.where(weights[:, None] > 0, y - origin, 0)
+    extent = np.abs(shifted).max(axis=0)
+    extent[extent == 0] = 1
+    shifted /= extent  # Now the squares neither overflow nor vanish.
+    mean = np.average(shifted, axis=0, weights=weights)
+    shifted -= mean
+    spread = np.sqrt(np.average(shifted**2, axis=0, weights=weights))
+    spread[spread == 0] = 1
+    return shifted / spread, origin + mean * extent, spread * extent
+
+
+def _in_both_wordings(
+    convert: Callable[[], NDArray[Any]], data: Any, **options: Any
+) -> NDArray[Any]:
+    """Our errors name the argument and the row; other tools look for scikit-learn's phrases."""
+    try:
+        return convert()
+    except (TypeError, ValueError) as ours:
+        try:
+            check_array(data, dtype=np.float64, ensure_all_finite=False, **options)
+        except (TypeError, ValueError) as theirs:
+            raise type(theirs)(f"{ours}\n{theirs}") from None
+        raise

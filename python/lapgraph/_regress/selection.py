@@ -1,0 +1,102 @@
+"""Choosing the extension and its settings by held-out error."""
+
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lapgraph._regress.extension import DEFAULTS, Params, extend, extension_mass
+from lapgraph._regress.holdout import Fold
+from lapgraph._regress.nodes import nearest
+from lapgraph._regress.search import descend
+from lapgraph._tree import KDTree
+from lapgraph._validation import Floats
+
+_GRIDS: dict[str, dict[str, Sequence[float]]] = {
+    "local_linear": {
+        "n_neighbors": (5, 10, 20, 40, 80, 160, 320),
+        "ridge": (0.001, 0.01, 0.1, 1.0),
+    },
+    "local_spline": {
+        "nugget": (1e-7, 1e-5, 1e-4, 1e-3, 0.006, 0.03, 0.1, 0.3, 1.0, 3.0),
+        "smoothness": (0.0, 1.0),
+        "reach": (0.5, 2.0, 8.0),
+        "n_neighbors": (25, 50, 100),
+    },
+    "nearest": {},
+}
+_SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)
+# A choice must lower the squared error by this fraction to be worth twice the time in prediction,
+# or to be worth leaving the fitted values for the raw ones.
+_PRICE = 0.001
+
+
+@dataclass(frozen=True)
+class Choice:
+    kind: str
+    params: Params
+    share: float  # Of the residuals, added back to the fitted values before they are extended.
+    residuals: Floats  # At the held-out observations.
+    cost: float
+
+
+class HeldOut:
+    """Held-out observations, each with the fit that was made without it."""
+
+    def __init__(self, folds: Iterable[Fold], smooth: Callable[[Floats, Floats], Floats]) -> None:
+        self._fits: list[tuple[KDTree, Floats, Floats, Floats]] = []
+        values, weights = [], []
+        for fold in folds:
+            nodes, self._threads = fold.nodes, fold.nodes.threads
+            fitted = smooth(nodes.values, nodes.mass)
+            residuals = np.where(nodes.mass[:, None] > 0, nodes.values - fitted, 0)
+            present = np.ones(nodes.size, dtype=bool)
+            present[fold.node] = nodes.mass[fold.node] > 0
+            tree = nodes.options.tree(np.compress(present, nodes.points, axis=0))
+            columns = np.compress(present, np.hstack([fitted, residuals]), axis=0)
+            mass = extension_mass(nodes.mass[present])
+            self._fits.append((tree, columns, mass, nodes.points[fold.node]))
+            values.append(fold.values)
+            weights.append(fold.weights)
+        self.values, self.weights = np.vstack(values), np.concatenate(weights)
+
+    def gaps(self) -> Floats:
+        return np.concatenate([gaps(tree, X, self._threads) for tree, _, _, X in self._fits])
+
+    def choose(self, kind: str, fixed: Params, share: float | None) -> Choice:
+        """The best settings among those that the user left open."""
+        kinds = ["local_linear", "local_spline"] if kind == "auto" else [kind]
+        shares = _SHARES if share is None else [share]
+        return min((self._search(each, fixed, shares) for each in kinds), key=lambda c: c.cost)
+
+    def _search(self, kind: str, fixed: Params, shares: Sequence[float]) -> Choice:
+        grid = {name: values for name, values in _GRIDS[kind].items() if name not in fixed}
+        defaults = DEFAULTS[kind]
+
+        @functools.cache
+        def trial(position: tuple[int, ...]) -> Choice:
+            tried = {name: grid[name][at] for name, at in zip(grid, position, strict=True)}
+            return self._score(kind, {**defaults, **fixed, **tried}, shares)
+
+        start = [values.index(defaults[name]) for name, values in grid.items()]
+        ranges = [range(len(values)) for values in grid.values()]
+        return trial(descend(lambda position: trial(position).cost, start, ranges))
+
+    def _score(self, kind: str, params: Params, shares: Sequence[float]) -> Choice:
+        extended = np.vstack([extend(*fit, kind, params, self._threads) for fit in self._fits])
+        fitted, residuals = np.hsplit(extended, 2)
+        k = params.get("n_neighbors", 1)
+        doublings = 2 * np.log2(k / 5) if kind == "local_spline" else np.log2(k / 5)
+
+        def choice(share: float) -> Choice:
+            errors = self.values - fitted - share * residuals
+            error = np.average(errors**2, axis=0, weights=self.weights).mean() + 1e-20
+            return Choice(kind, params, share, errors, error * (1 + _PRICE * (doublings + share)))
+
+        return min(map(choice, shares), key=lambda c: c.cost)
+
+
+def gaps(tree: KDTree, X: Floats, threads: int) -> Floats:
+    """How far each point is from the data: the mean distance to its three nearest nodes."""
+    return np.asarray(nearest(tree, X, min(3, tree.n_points), threads)[0].mean(axis=1))

@@ -1,0 +1,190 @@
+"""LaplacianSmoothing as a scikit-learn estimator, on data as people hold it."""
+
+import pickle
+import pickletools
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from oracles import LATTICE, REPEATS, U
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from lapgraph import LaplacianSmoothing
+
+X, QUERIES = U[:150], U[150:200]
+Y = np.sin(5 * X[:, 0]) + X[:, 1] + np.random.default_rng(1).normal(0, 0.2, len(X))
+
+
+@pytest.fixture(scope="module")
+def model():
+    return LaplacianSmoothing().fit(X, Y)
+
+
+@parametrize_with_checks([LaplacianSmoothing()])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+def test_grid_search_over_a_pipeline_finds_the_sensible_rho():
+    pipeline = make_pipeline(StandardScaler(), LaplacianSmoothing(extension="nearest"))
+    search = GridSearchCV(pipeline, {"laplaciansmoothing__rho": [0, 0.03, 1e3]}, cv=3).fit(X, Y)
+    assert search.best_params_ == {"laplaciansmoothing__rho": 0.03}
+
+
+def test_containers_and_types_give_the_same_bits():
+    whole, y = np.round(X * 1000), np.round(Y * 100)
+    expected = LaplacianSmoothing().fit(whole, y).predict(whole + 1)
+    frozen = np.asfortranarray(whole)
+    frozen.setflags(write=False)
+    frame = pd.DataFrame(whole, columns=["a", "b"]).astype({"a": "Int64"})
+    for points, shifted, values in [
+        (whole.tolist(), (whole + 1).tolist(), y.tolist()),
+        (whole.astype(np.int16), whole.astype(np.int16) + 1, y.astype(np.int16)),
+        (whole.astype(np.float32), whole.astype(np.float32) + 1, y.astype(np.float32)),
+        (frozen, frozen + 1, y),
+        (frame, frame + 1, pd.Series(y)),
+    ]:
+        assert_array_equal(LaplacianSmoothing().fit(points, values).predict(shifted), expected)
+
+
+@pytest.mark.parametrize("points", [X, LATTICE[:150], np.round(X * 8)])
+def test_row_order_does_not_matter(points):
+    order = np.random.default_rng(0).permutation(len(points))
+    one = LaplacianSmoothing().fit(points, Y)
+    other = LaplacianSmoothing().fit(points[order], Y[order])
+    assert_allclose(other.fitted_values_, one.fitted_values_[order], atol=1e-7)
+    assert_allclose(other.predict(points + 0.5, True), one.predict(points + 0.5, True), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("x_scale", "x_offset", "y_scale", "y_offset"),
+    [(1, [5e5, 5e6], 1, 1e6), (1e-170, 0, 1e170, 0), (1e170, 0, 1e-170, 0)],
+)
+def test_units_and_offsets_do_not_matter(model, x_scale, x_offset, y_scale, y_offset):
+    moved = LaplacianSmoothing().fit(X * x_scale + x_offset, Y * y_scale + y_offset)
+    prediction, std = moved.predict(QUERIES * x_scale + x_offset, return_std=True)
+    expected = model.predict(QUERIES, return_std=True)
+    assert_allclose([(prediction - y_offset) / y_scale, std / y_scale], expected, atol=1e-5)
+
+
+def test_whole_weights_are_repeated_rows_and_their_unit_is_free():
+    points, weights = np.round(X * 12), np.random.default_rng(0).integers(0, 4, len(X))
+    repeated = LaplacianSmoothing().fit(points.repeat(weights, axis=0), Y.repeat(weights))
+    for unit in (1, 1e-9):
+        weighted = LaplacianSmoothing().fit(points, Y, sample_weight=weights * unit)
+        assert_allclose(weighted.predict(QUERIES * 12), repeated.predict(QUERIES * 12), atol=1e-7)
+        left_out = weights == 0
+        assert_allclose(weighted.fitted_values_[left_out], weighted.predict(points[left_out]))
+
+
+@pytest.mark.parametrize("noise", [0, 1])
+def test_many_rows_at_two_places(noise):
+    place = np.arange(40_000) % 2
+    y = 10 * place + noise * np.random.default_rng(0).normal(size=len(place))
+    fitted = LaplacianSmoothing().fit(np.c_[place, place], y)
+    assert fitted.graph_.n_nodes == 2
+    prediction, std = fitted.predict([[0, 0], [1, 1]], return_std=True)
+    assert_allclose(prediction, [y[::2].mean(), y[1::2].mean()], atol=0.01)
+    assert_allclose([*std, fitted.noise_std_], noise, atol=0.05)
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_replicates_are_not_smoothed_away(binary):
+    rng = np.random.default_rng(0)
+    level, effects = np.repeat(np.arange(30), 200), rng.uniform(0.1, 0.9, 30)
+    y = rng.random(6000) < effects[level] if binary else rng.normal(effects[level], 0.4)
+    prediction = LaplacianSmoothing().fit(level[:, None], y).predict(np.arange(30)[:, None])
+    assert np.sqrt(np.mean((prediction - effects) ** 2)) < 0.045
+
+
+@pytest.mark.parametrize("points", [X[:1], X[:2], X[:11], REPEATS, np.ones((30, 2)), X * [1, 0]])
+@pytest.mark.parametrize("radius", [None, 0.0])
+def test_degenerate_data(points, radius):
+    y = Y[: len(points)]
+    prediction, std = LaplacianSmoothing(radius=radius).fit(points, y).predict(QUERIES, True)
+    assert np.all(np.abs(prediction - y.mean()) <= 3 * np.ptp(y))
+    assert np.isfinite(std).all()
+    constant = LaplacianSmoothing(radius=radius).fit(points, np.full(len(points), 7.0))
+    assert_array_equal(constant.predict(QUERIES), 7)
+
+
+def test_outputs_are_smoothed_alike(model):
+    both = LaplacianSmoothing().fit(X, np.c_[Y, 5 - 1000 * Y])
+    expected, std = model.predict(QUERIES, return_std=True)
+    assert_allclose(both.predict(QUERIES), np.c_[expected, 5 - 1000 * expected], rtol=1e-6)
+    assert_allclose(both.predict(QUERIES, True)[1], np.outer(std, [1, 1000]), rtol=1e-4)
+    assert_allclose(both.noise_std_, np.array([1, 1000]) * model.noise_std_)
+
+
+def test_threads_and_global_random_state():
+    points = np.random.default_rng(0).random((1500, 2))
+    y, state = np.sin(9 * points).sum(axis=1), np.random.get_state()[1].copy()  # noqa: NPY002
+    one, three = (LaplacianSmoothing(n_jobs=n).fit(points, y) for n in (1, 3))
+    assert_array_equal(one.fitted_values_, three.fitted_values_)
+    with ThreadPoolExecutor(3) as pool:
+        parts = list(pool.map(three.predict, np.split(points + 0.01, 3)))
+    assert_array_equal(np.concatenate(parts), one.predict(points + 0.01))
+    assert_array_equal(np.random.get_state()[1], state)  # noqa: NPY002
+
+
+def test_pickles_hold_only_public_names(model):
+    data = pickle.dumps(model, protocol=2)
+    names = {arg for op, arg, _ in pickletools.genops(data) if op.name == "GLOBAL"}
+    public = {"lapgraph LaplacianSmoothing", "lapgraph Graph", "lapgraph KDTree"}
+    assert {name for name in names if "lapgraph" in name} == public
+    restored = pickle.loads(data)
+    assert_array_equal(restored.predict_interval(QUERIES), model.predict_interval(QUERIES))
+    assert_allclose(restored.equivalent_kernel(QUERIES[:2]), model.equivalent_kernel(QUERIES[:2]))
+    with pytest.raises(ValueError, match="Upgrade"):
+        LaplacianSmoothing().__setstate__({**model.__getstate__(), "format": 99})
+
+
+def test_progress(capsys):
+    LaplacianSmoothing(progress=True).fit(X[:20], Y[:20])
+    assert "5/5" in capsys.readouterr().err
+
+
+def spoiled(array, value):
+    array = array.astype(type(value) if not isinstance(value, str) else object)
+    array[7] = value
+    return array
+
+
+@pytest.mark.parametrize(
+    ("params", "data", "message"),
+    [
+        ({}, {"X": spoiled(X, np.nan)}, "X .* NaN in row 7"),
+        ({}, {"X": spoiled(X, "7")}, "X .* row 7"),
+        ({}, {"X": np.ma.masked_invalid(spoiled(X, np.inf))}, "X .* row 7"),
+        ({}, {"y": spoiled(Y, np.inf)}, "y .* infinity in row 7"),
+        ({}, {"y": Y[1:]}, r"y must have shape \(150,\)"),
+        ({}, {"sample_weight": spoiled(Y**2, -1.0)}, "sample_weight .* row 7"),
+        ({}, {"X_unlabeled": spoiled(X, np.nan)}, "X_unlabeled .* row 7"),
+        ({}, {"X_unlabeled": X[:, :1]}, "1 features"),
+        ({"rho": -1}, {}, "rho=-1"),
+        ({"rho": "best"}, {}, "rho .* 'best'"),
+        ({"order": 9}, {}, "order=9"),
+        ({"radius": -0.05}, {}, "radius=-0.05"),
+        ({"n_neighbors": 0}, {}, "n_neighbors=0"),
+        ({"kernel": "box"}, {}, "kernel .* 'box'"),
+        ({"metric": "great_circle"}, {"X": X * 120}, "latitude"),
+        ({"noise_std": -1}, {}, "noise_std"),
+        ({"column_scales": [1, 2, 3]}, {}, "column_scales"),
+        ({"column_scales": [1, 2], "boxsize": 1}, {}, "column_scales"),
+        ({"extension": "cubic"}, {}, "extension .* 'cubic'"),
+        ({"extension_params": {"ridge": 1}}, {}, "Name the extension"),
+        ({"extension": "local_spline", "extension_params": {"smoothness": 2}}, {}, "smoothness"),
+        ({"extension": "local_spline", "extension_params": {"n_neighbors": 999}}, {}, "at most"),
+        ({"residual_share": 2}, {}, "residual_share"),
+    ],
+)
+def test_a_failed_refit_names_the_cause_and_changes_nothing(model, params, data, message):
+    refit = pickle.loads(pickle.dumps(model)).set_params(**params)
+    with pytest.raises((ValueError, TypeError), match=message):
+        refit.fit(**{"X": X + 1, "y": -Y, **data})
+    assert_array_equal(refit.predict(QUERIES), model.predict(QUERIES))
