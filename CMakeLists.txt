@@ -1,18 +1,32 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.21)
 project(lapgraph VERSION 0.1.0 LANGUAGES CXX)
 
 option(LAPGRAPH_PYTHON "Build the Python extension" ${SKBUILD})
+option(LAPGRAPH_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})
 option(LAPGRAPH_WERROR "Treat compiler warnings as errors" OFF)
 
 find_package(Threads REQUIRED)
 
 add_library(lapgraph INTERFACE)
 add_library(lapgraph::lapgraph ALIAS lapgraph)
-target_include_directories(lapgraph INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>)
+target_include_directories(lapgraph INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>
+                                              $<INSTALL_INTERFACE:include>)
 target_compile_features(lapgraph INTERFACE cxx_std_17)
 target_link_libraries(lapgraph INTERFACE Threads::Threads)
 # A fused multiply-add rounds differently, which would move points across the radius.
 target_compile_options(lapgraph INTERFACE $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-ffp-contract=off>)
+
+if(LAPGRAPH_INSTALL)
+  include(CMakePackageConfigHelpers)
+  set(package_dir share/cmake/lapgraph)
+  write_basic_package_version_file(lapgraphConfigVersion.cmake COMPATIBILITY SameMinorVersion
+                                   ARCH_INDEPENDENT)
+  install(DIRECTORY cpp/include/ DESTINATION include)
+  install(TARGETS lapgraph EXPORT lapgraphTargets)
+  install(EXPORT lapgraphTargets NAMESPACE lapgraph:: DESTINATION ${package_dir})
+  install(FILES cpp/cmake/lapgraphConfig.cmake ${PROJECT_BINARY_DIR}/lapgraphConfigVersion.cmake
+          DESTINATION ${package_dir})
+endif()
 
 if(LAPGRAPH_PYTHON)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
@@ -20,9 +34,12 @@ if(LAPGRAPH_PYTHON)
   file(GLOB bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
   pybind11_add_module(_core NO_EXTRAS ${bindings})
   target_link_libraries(_core PRIVATE lapgraph::lapgraph)
-  if(NOT MSVC)
+  if(MSVC)
+    target_compile_options(_core PRIVATE /bigobj /permissive- /Zc:lambda /utf-8)
+  else()
     target_compile_options(_core PRIVATE -Wall -Wextra -Wshadow -fno-math-errno
                                          $<$<BOOL:${LAPGRAPH_WERROR}>:-Werror>)
   endif()
-  install(TARGETS _core DESTINATION lapgraph)
+  # In a wheel, the prefix is the package's own folder.
+  install(TARGETS _core DESTINATION .)
 endif()
