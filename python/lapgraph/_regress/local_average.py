@@ -1,0 +1,54 @@
+"""The Nadaraya-Watson kernel average of values at the points of a tree."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lapgraph._core import local_average as core
+from lapgraph._neighbors import KERNELS
+from lapgraph._resources import resolve_threads
+from lapgraph._tree import KDTree
+from lapgraph._validation import Floats, as_count, choose
+
+
+def window(
+    tree: KDTree,
+    bandwidth: float = 0.0,
+    n_neighbors: int = 1,
+    kernel: str = "epanechnikov",
+    order: int = 2,
+) -> core.Window:
+    """The ball of radius `bandwidth`, widened wherever it holds fewer than `n_neighbors` points."""
+    if (order := as_count(order, "order", 2)) % 2 or order > core.MAX_ORDER:
+        raise ValueError(f"order must be even and at most {core.MAX_ORDER}, but order={order}.")
+    return core.Window(
+        tree._length(bandwidth, "bandwidth"),
+        min(as_count(n_neighbors, "n_neighbors"), tree.n_points),
+        choose(KERNELS, kernel, "kernel"),
+        order,
+    )
+
+
+def local_average(
+    tree: KDTree,
+    values: Floats,
+    mass: Floats,
+    queries: ArrayLike,
+    *,
+    n_jobs: int | None = None,
+    **settings: Any,
+) -> Floats:
+    """The (n, m) `values`, averaged around each query. The settings are those of `window`."""
+    threads, shape = resolve_threads(n_jobs), window(tree, **settings)
+    average = core.LocalAverage(tree._core, mass, values, threads)
+    return average.predict(tree._query_tree(queries, threads), shape, threads)
+
+
+def local_average_weights(
+    tree: KDTree, mass: Floats, queries: ArrayLike, *, n_jobs: int | None = None, **settings: Any
+) -> Floats:
+    """The dense matrix that `local_average` applies to the values."""
+    threads, shape = resolve_threads(n_jobs), window(tree, **settings)
+    average = core.LocalAverage(tree._core, mass, np.empty((tree.n_points, 0)), threads)
+    return average.weights(tree._query_tree(queries, threads), shape, threads)
