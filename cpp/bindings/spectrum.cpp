@@ -1,7 +1,161 @@
+#include <pybind11/stl.h>
+
 #include "common.hpp"
+#include "lapgraph/spectrum/block_cycle.hpp"
+#include "lapgraph/spectrum/filter.hpp"
+#include "lapgraph/spectrum/sparsify.hpp"
+#include "lapgraph/spectrum/split.hpp"
 
 namespace lapgraph::bindings {
+namespace {
 
-void bind_spectrum(py::module_) {}
+template <class Real>
+Block<const Real> block_of(const Array<Real>& array, Offset rows, Offset columns) {
+  require(array.ndim() == 2 && array.shape(0) == rows && array.shape(1) == columns &&
+              columns % block_step == 0,
+          "a block has the wrong shape");
+  return {array.data(), columns, columns};
+}
+
+template <class Real>
+Block<Real> mutable_block_of(Array<Real>& array, Offset rows, Offset columns) {
+  block_of(array, rows, columns);
+  return {array.mutable_data(), columns, columns};
+}
+
+Pencil make_pencil(const Graph& graph, const Array<double>& mass, double scale, int threads) {
+  return without_gil(threads, [&](const Execution& execution) {
+    return Pencil(graph, view(mass), scale, execution);
+  });
+}
+
+/// The coarser pencil with the parent and the share of each node, or None.
+py::object coarser(const py::object& self, int threads) {
+  const auto& pencil = self.cast<const Pencil&>();
+  const Pencil::Coarser* next =
+      without_gil(threads, [&](const Execution& execution) { return &pencil.coarser(execution); });
+  if (!next->pencil) return py::none();
+  return py::make_tuple(
+      py::cast(next->pencil.get(), py::return_value_policy::reference_internal, self),
+      borrowed_array<Node>(next->groups->parent, self), borrowed_array<double>(next->share, self));
+}
+
+Array<double> dense(const Pencil& pencil) {
+  const Offset n = pencil.size();
+  Array<double> matrix({n, n});
+  const Block<double> out{matrix.mutable_data(), n, n};
+  without_gil(1, [&](const Execution&) { pencil.matrix().write_dense(out); });
+  return matrix;
+}
+
+template <class Real>
+Array<Real> product(const Pencil& pencil, const Array<Real>& x, const Array<Real>& shifts,
+                    Offset begin, Offset end) {
+  require(0 <= begin && begin <= end && end <= pencil.size() && begin % Stencil::run == 0,
+          "the rows of a product are out of range");
+  const Block<const Real> in = block_of(x, pencil.size(), shifts.size());
+  Array<Real> result({end - begin, in.columns});
+  const Block<Real> out = mutable_block_of(result, end - begin, in.columns);
+  without_gil(1, [&](const Execution&) {
+    pencil.matrix().shifted_product(in, shifts.data(), begin, end, out);
+  });
+  return result;
+}
+
+void filter(const Pencil& pencil, Array<double>& x, const std::optional<Array<float>>& residuals,
+            const Array<double>& values, const Array<int>& degrees, double from, double to,
+            int threads) {
+  require(degrees.size() == values.size(), "each column needs a value and a degree");
+  const Block<double> vectors = mutable_block_of(x, pencil.size(), values.size());
+  const Block<const float> rest =
+      residuals ? block_of(*residuals, pencil.size(), values.size()) : Block<const float>{};
+  without_gil(threads, [&](const Execution& execution) {
+    chebyshev_filter(pencil.matrix(), vectors, rest, values.data(), degrees.data(), {from, to},
+                     execution);
+  });
+}
+
+template <class Real>
+void bind_cycle(py::module_ module, const char* name) {
+  struct Cycle {
+    BlockCycle<Real> cycle;
+    Offset rows, columns;
+  };
+  const auto make = [](const Pencil& pencil, double shift, Offset columns, int threads) {
+    require(columns > 0, "a block has the wrong shape");
+    return without_gil(threads, [&](const Execution& execution) {
+      return Cycle{{pencil, shift, columns, execution}, pencil.size(), columns};
+    });
+  };
+  const auto apply = [](Cycle& self, const Array<Real>& b, Array<Real>& x, int threads) {
+    const Block<const Real> in = block_of(b, self.rows, self.columns);
+    const Block<Real> out = mutable_block_of(x, self.rows, self.columns);
+    without_gil(threads, [&](const Execution& execution) { self.cycle.apply(in, out, execution); });
+  };
+  py::class_<Cycle>(module, name)
+      .def(py::init(make), "pencil"_a, "shift"_a, "columns"_a, "threads"_a, py::keep_alive<1, 2>())
+      .def("apply", apply, "b"_a, "x"_a.noconvert(), "threads"_a);
+}
+
+py::list split(const Graph& graph, int threads) {
+  py::list result;
+  for (Piece& piece : without_gil(threads, [&](const Execution& execution) {
+         return split_components(graph, execution);
+       })) {
+    result.append(py::make_tuple(std::move(piece.graph), to_array(std::move(piece.rows))));
+  }
+  return result;
+}
+
+enum class Sampling { resistance, degree, uniform };
+
+/// The edges are sampled at `rate`, or at the rate that keeps `n_edges` if that is positive.
+Graph sparsify(const Laplacian& laplacian, Sampling sampling, double rate, double n_edges,
+               int probes, std::uint64_t probe_seed, std::uint64_t sample_seed, int threads) {
+  const Graph& graph = laplacian.graph();
+  return without_gil(threads, [&](const Execution& execution) {
+    // Leverages sum to the number of edges in a spanning forest.
+    const double mean = (graph.n_nodes() - graph.components(execution).count()) /
+                        std::max(static_cast<double>(graph.n_edges()), 1.0);
+    const Buffer<double> leverages =
+        sampling == Sampling::resistance
+            ? resistance_leverages(laplacian, probes, probe_seed, execution)
+        : sampling == Sampling::degree ? degree_leverages(graph, execution)
+                                       : Buffer<double>(2 * graph.n_edges(), mean);
+    if (n_edges > 0) rate = rate_for(leverages, n_edges, execution);
+    return sample_edges(graph, leverages, rate, sample_seed, execution);
+  });
+}
+
+}  // namespace
+
+void bind_spectrum(py::module_ module) {
+  py::class_<Pencil>(module, "Pencil")
+      .def(py::init(&make_pencil), "graph"_a, "mass"_a, "scale"_a, "threads"_a,
+           py::keep_alive<1, 2>())
+      .def_property_readonly("mass",
+                             [](const py::object& self) {
+                               return borrowed_array(self.cast<const Pencil&>().mass(), self);
+                             })
+      .def_property_readonly("n_terms", [](const Pencil& self) { return self.matrix().n_terms(); })
+      .def("diagonal_bounds",
+           [](const Pencil& self) { return to_array(self.matrix().diagonal_bounds()); })
+      .def("coarsen", &coarser, "threads"_a)
+      .def("dense", &dense)
+      .def("product", &product<double>, "x"_a.noconvert(), "shifts"_a, "begin"_a, "end"_a)
+      .def("product", &product<float>, "x"_a.noconvert(), "shifts"_a, "begin"_a, "end"_a)
+      .def("filter", &filter, "x"_a.noconvert(), "residuals"_a, "values"_a, "degrees"_a, "low"_a,
+           "high"_a, "threads"_a);
+  bind_cycle<float>(module, "SingleCycle");
+  bind_cycle<double>(module, "DoubleCycle");
+  module.def("split", &split, "graph"_a, "threads"_a);
+
+  py::enum_<Sampling>(module, "Sampling")
+      .value("resistance", Sampling::resistance)
+      .value("degree", Sampling::degree)
+      .value("uniform", Sampling::uniform);
+  module.def("sparsify", &sparsify, "laplacian"_a, "sampling"_a, "rate"_a, "n_edges"_a, "probes"_a,
+             "probe_seed"_a, "sample_seed"_a, "threads"_a);
+}
 
 }  // namespace lapgraph::bindings

@@ -1,0 +1,128 @@
+// The solver's multigrid cycle, for many vectors in one pass over each level.
+#pragma once
+
+#include "lapgraph/spectrum/pencil.hpp"
+
+namespace lapgraph {
+
+/// A symmetric positive approximation to the inverse of S + shift. It owns its scratch space, so it
+/// serves one caller at a time. The pencil must outlive it.
+template <class Real>
+class BlockCycle {
+ public:
+  /// `columns` is the most that a block will have.
+  BlockCycle(const Pencil& finest, double shift, Offset columns, const Execution& execution = {})
+      : shift_(static_cast<Real>(shift)) {
+    // As in Multigrid: coarse edges are weakened, on the levels cheap enough to be visited twice.
+    constexpr double overshoot = 1.7;
+    double rho = 1;
+    Offset work_above = 0;
+    for (const Pencil* pencil = &finest; pencil != nullptr;) {
+      const Offset n = pencil->size(), work = pencil->matrix().n_terms() + 12 * n;
+      const bool twice = 2 * work <= work_above;
+      if (twice) rho /= overshoot;
+      if (twice || stages_.empty()) work_above = work;
+      const Pencil::Coarser& next = pencil->coarser(execution);
+      Buffer<Real> inverse(n);
+      const double edge_share = max_over(execution, n, [&](Offset i) {
+        const double edges = rho * pencil->stiffness(static_cast<Node>(i));
+        inverse[i] = static_cast<Real>(1 / (shift + edges));
+        return edges / (shift + edges);
+      });
+      stages_.push_back({&pencil->matrix(),
+                         &next,
+                         std::move(inverse),
+                         static_cast<Real>(rho),
+                         twice ? 2 : 1,
+                         {n, columns},
+                         {n, columns},
+                         {n, columns}});
+      pencil = edge_share < 0.6 ? nullptr : next.pencil.get();
+    }
+  }
+
+  void apply(Block<const Real> b, Block<Real> x, const Execution& execution = {}) {
+    Stage& top = stages_.front();
+    for_each_panel<Real>(b.columns, [&](Offset first, auto width) {
+      constexpr int Width = decltype(width)::value;
+      Real* const copy = top.b.data();
+      top.matrix->for_each_node(
+          execution, [=](Offset i) { std::copy_n(b[i] + first, Width, copy + i * Width); });
+      cycle<Width>(0, x.from(first), execution);
+    });
+  }
+
+ private:
+  struct Stage {
+    const Stencil* matrix;
+    const Pencil::Coarser* next;
+    Buffer<Real> inverse;  ///< Of the relaxation's diagonal.
+    Real rho;
+    int visits;
+    Panel<Real> b, x, spare;
+  };
+
+  /// out = b - A x, or if Relax, x after one sweep.
+  template <int Width, bool Relax>
+  void residual(Stage& stage, Block<Real> out, const Execution& execution) const {
+    using Row = Lanes<Real, Width>;
+    const Real *b = stage.b.data(), *x = stage.x.data(), *inverse = stage.inverse.data();
+    const Real shift = shift_, rho = stage.rho;
+    const auto use = [=](Offset i, const Row& own, const Row& product) LAPGRAPH_INLINE {
+      prefetch_row<Width>(b + (i + rows_ahead) * Width);
+      const Row rest = Row::load(b + i * Width) - (shift * own + rho * product);
+      (Relax ? own + inverse[i] * rest : rest).store(out[i]);
+    };
+    stage.matrix->for_each_stretch(execution, [&](Offset begin, Offset end) {
+      stage.matrix->template apply<Width>(x, packed<Width>, begin, end, use);
+    });
+  }
+
+  /// Adds the coarse levels' answer to the residual of x.
+  template <int Width>
+  void correct(std::size_t level, const Execution& execution) {
+    using Row = Lanes<Real, Width>;
+    Stage &fine = stages_[level], &coarse = stages_[level + 1];
+    const Coarsening& groups = *fine.next->groups;
+    const double* share = fine.next->share.data();
+    Real *const x = fine.x.data(), *const rest = fine.spare.data(), *const b = coarse.b.data();
+
+    residual<Width, false>(fine, {rest, Width, Width}, execution);
+    coarse.matrix->for_each_node(execution, [&](Offset a) {
+      Real sum[Width] = {};
+      for (const Node i : groups.members[a]) {
+        const auto part = static_cast<Real>(share[i]);
+        (Row::load(sum) + part * Row::load(rest + Offset{i} * Width)).store(sum);
+      }
+      std::copy_n(sum, Width, b + a * Width);
+    });
+    const Block<Real> answer{rest, Width, Width};
+    cycle<Width>(level + 1, answer, execution);
+    fine.matrix->for_each_node(execution, [&](Offset i) {
+      const Row change = static_cast<Real>(share[i]) * Row::load(answer[groups.parent[i]]);
+      (Row::load(x + i * Width) + change).store(x + i * Width);
+    });
+  }
+
+  template <int Width>
+  void cycle(std::size_t level, Block<Real> out, const Execution& execution) {
+    Stage& stage = stages_[level];
+    const auto relax = [&] {
+      residual<Width, true>(stage, {stage.spare.data(), Width, Width}, execution);
+      std::swap(stage.x, stage.spare);
+    };
+    stage.matrix->for_each_node(execution, [&, b = stage.b.data(), x = stage.x.data()](Offset i) {
+      (stage.inverse[i] * Lanes<Real, Width>::load(b + i * Width)).store(x + i * Width);
+    });
+    for (int visit = 0; visit < stage.visits; ++visit) {
+      if (visit > 0) relax(), relax();  // The end of one visit, and the start of the next.
+      if (level + 1 < stages_.size()) correct<Width>(level, execution);
+    }
+    residual<Width, true>(stage, out, execution);
+  }
+
+  Real shift_;
+  std::vector<Stage> stages_;
+};
+
+}  // namespace lapgraph

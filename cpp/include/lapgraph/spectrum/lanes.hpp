@@ -1,0 +1,64 @@
+// A few numbers that are added and multiplied together, one for each vector of a panel.
+#pragma once
+
+#include <cstring>
+
+#include "lapgraph/core/cpu.hpp"
+
+namespace lapgraph {
+
+/// Compilers keep these in vector registers across a loop over a node's neighbours, which they do
+/// not do for plain arrays. Every lane is computed alike, whatever the width or the processor.
+template <class Real, int Width>
+class Lanes {
+ public:
+  LAPGRAPH_INLINE static Lanes load(const Real* from) {
+    return each([=](Part& part, int p)
+                    LAPGRAPH_INLINE { std::memcpy(&part, from + p * lanes, sizeof(Part)); });
+  }
+  LAPGRAPH_INLINE void store(Real* to) const {
+    for (int p = 0; p < parts; ++p) {
+      const Part part = parts_[p];
+      std::memcpy(to + p * lanes, &part, sizeof(Part));
+    }
+  }
+
+  LAPGRAPH_INLINE friend Lanes operator+(const Lanes& a, const Lanes& b) {
+    return each([&](Part& part, int p) LAPGRAPH_INLINE { part = a.parts_[p] + b.parts_[p]; });
+  }
+  LAPGRAPH_INLINE friend Lanes operator-(const Lanes& a, const Lanes& b) {
+    return each([&](Part& part, int p) LAPGRAPH_INLINE { part = a.parts_[p] - b.parts_[p]; });
+  }
+  LAPGRAPH_INLINE friend Lanes operator*(const Lanes& a, const Lanes& b) {
+    return each([&](Part& part, int p) LAPGRAPH_INLINE { part = a.parts_[p] * b.parts_[p]; });
+  }
+  LAPGRAPH_INLINE friend Lanes operator*(Real factor, const Lanes& a) {
+    return each([&](Part& part, int p) LAPGRAPH_INLINE { part = factor * a.parts_[p]; });
+  }
+
+ private:
+#if defined(__GNUC__)
+  static constexpr int lanes = 32 / sizeof(Real);
+  typedef Real Part __attribute__((vector_size(32)));
+#else
+  static constexpr int lanes = 1;
+  using Part = Real;
+#endif
+  static constexpr int parts = Width / lanes;
+  static_assert(parts * lanes == Width);
+
+  template <class Set>
+  LAPGRAPH_INLINE static Lanes each(Set set) {
+    Lanes result;
+    for (int p = 0; p < parts; ++p) {
+      Part part;
+      set(part, p);
+      result.parts_[p] = part;
+    }
+    return result;
+  }
+
+  Part parts_[parts];
+};
+
+}  // namespace lapgraph

@@ -1,0 +1,83 @@
+// How much each edge matters to the Laplacian: its weight times its effective resistance.
+#pragma once
+
+#include "lapgraph/solve/solver.hpp"
+
+namespace lapgraph {
+
+namespace detail {
+
+/// Calls body(i, j, e, weight) for each entry e of the adjacency, so twice for each edge. One
+/// thread sees all the entries of a row i.
+template <class Body>
+void for_each_entry(const Graph& graph, const Execution& execution, Body&& body) {
+  const Rows<>& rows = graph.adjacency();
+  const Offset block = rows_per_block(rows.size(), static_cast<double>(rows.columns.size()));
+  parallel_for(execution, rows.size(), block, [&](Offset begin, Offset end, int) {
+    for (auto i = static_cast<Node>(begin); i < end; ++i) {
+      for (Offset e = rows.offsets[i]; e < rows.offsets[i + 1]; ++e) {
+        body(i, rows.columns[e], e, graph.weighted() ? rows.values[e] : 1.0);
+      }
+    }
+  });
+}
+
+/// Random bits that both ends of an edge agree on: the SplitMix64 generator, at the edge's place.
+inline std::uint64_t edge_bits(std::uint64_t seed, Node i, Node j) {
+  const auto place = static_cast<std::uint64_t>((Offset{std::min(i, j)} << 31) + std::max(i, j));
+  std::uint64_t bits = seed + place * 0x9e3779b97f4a7c15;
+  bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+  return bits ^ (bits >> 31);
+}
+
+}  // namespace detail
+
+/// For each entry of the adjacency, w (1 / d_i + 1 / d_j): the limit of the leverage in dense
+/// geometric graphs (von Luxburg, Radl and Hein).
+inline Buffer<double> degree_leverages(const Graph& graph, const Execution& execution = {}) {
+  Buffer<double> leverages(2 * graph.n_edges());
+  detail::for_each_entry(graph, execution, [&](Node i, Node j, Offset e, double weight) {
+    leverages[e] = std::min(weight / graph.degree(i) + weight / graph.degree(j), 1.0);
+  });
+  return leverages;
+}
+
+/// For each entry of the adjacency, an estimate of its leverage (Spielman and Srivastava): drive a
+/// current of random sign through every edge, and average the power that each one takes. The
+/// relative error is about sqrt(2 / probes), for at most 64 probes.
+inline Buffer<double> resistance_leverages(const Laplacian& laplacian, int probes,
+                                           std::uint64_t seed, const Execution& execution = {}) {
+  require(probes >= 1 && probes <= 64, "probes must be from 1 to 64");
+  const Graph& graph = laplacian.graph();
+  const Offset n = graph.n_nodes();
+  const Span<const Node> row = graph.order();
+  Buffer<double> leverages(2 * graph.n_edges(), 0.0), current(n, 0.0), by_row(n), potential(n);
+  const Solver solver(laplacian, 1, Buffer<double>(n, 0.0), Preconditioner::multigrid, execution);
+  SolveWorkspace workspace;
+  for (int probe = 0; probe < probes; ++probe) {
+    current.assign(n, 0);
+    detail::for_each_entry(graph, execution, [&](Node i, Node j, Offset, double weight) {
+      const auto heads = static_cast<int>(detail::edge_bits(seed, row[i], row[j]) >> probe & 1);
+      current[i] += std::sqrt(weight) * (2 * (heads ^ (row[i] < row[j])) - 1);
+    });
+    for_each_index(execution, n, [&](Offset i) { by_row[row[i]] = current[i]; });
+    solver.solve(by_row, current, workspace, {1e-3}, execution);
+    for_each_index(execution, n, [&](Offset i) { potential[i] = current[row[i]]; });
+    detail::for_each_entry(graph, execution, [&](Node i, Node j, Offset e, double weight) {
+      const double drop = potential[i] - potential[j];
+      leverages[e] += weight * drop * drop / probes;
+    });
+  }
+  // Shorting all the other nodes together gives a lower bound, which is tight in dense
+  // neighbourhoods. It catches the estimates that came out low, the only ones that do harm.
+  detail::for_each_entry(graph, execution, [&](Node i, Node j, Offset e, double weight) {
+    const double ours = weight / graph.degree(i), theirs = weight / graph.degree(j);
+    const double shorted =
+        (ours + theirs - 2 * (ours * theirs)) / std::max(1 - ours * theirs, 1e-9);
+    leverages[e] = std::min(std::max({leverages[e], shorted, ours, theirs}), 1.0);
+  });
+  return leverages;
+}
+
+}  // namespace lapgraph

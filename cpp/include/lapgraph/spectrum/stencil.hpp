@@ -1,0 +1,227 @@
+// The matrix whose eigenpairs are sought, laid out for products with many vectors at once.
+#pragma once
+
+#include <cmath>
+
+#include "lapgraph/core/rows.hpp"
+#include "lapgraph/spectrum/block.hpp"
+#include "lapgraph/spectrum/lanes.hpp"
+
+namespace lapgraph {
+
+/// S = M^-1/2 L M^-1/2 / scale, for a diagonal matrix M of node masses.
+///
+/// Points that are close have nearly the same neighbours. So in an unweighted graph a node's sum
+/// over its neighbours starts from the sum of an earlier node, its base, and only the differences
+/// are stored: a third of the terms in the plane. Immutable, so threads may share it.
+class Stencil {
+ public:
+  /// Bases lie in the same run of this many nodes, which bounds the rounding that a sum inherits.
+  static constexpr Offset run = 64;
+
+  /// `graph` is symmetric, and its rows are sorted unless it has weights.
+  Stencil(const Rows<>& graph, Span<const double> mass, double scale,
+          const Execution& execution = {})
+      : nodes_(graph.size()) {
+    require(mass.size() == graph.size(), "mass must have one entry for each node");
+    Buffer<double> root(mass.size());
+    for_each_index(execution, size(), [&](Offset i) { root[i] = 1 / std::sqrt(mass[i]); });
+
+    const bool weighted = !graph.values.empty();
+    PerWorker<Buffer<Node>> marks(execution);
+    const auto write = [&](Offset begin, Offset end, Rows<>& out, int worker) {
+      if (!weighted && marks[worker].empty()) marks[worker].assign(size(), -1);
+      for (auto i = static_cast<Node>(begin); i < end; ++i) {
+        const auto add = [&](Node j, double weight) {
+          out.columns.push_back(j);
+          out.values.push_back(weight * root[j]);
+        };
+        if (weighted) {
+          double degree = 0;
+          for (Offset e = graph.offsets[i]; e < graph.offsets[i + 1]; ++e) {
+            add(graph.columns[e], graph.values[e] / scale * root[i]);
+            degree += graph.values[e];
+          }
+          nodes_[i] = {degree / scale / mass[i], 1, run};
+        } else {
+          const Node base = add_differences(graph, i, marks[worker], add);
+          nodes_[i] = {static_cast<double>(graph.length(i) + 1) / scale / mass[i], root[i] / scale,
+                       static_cast<int>(base == i ? run : base % run)};
+        }
+        if (out.columns.size() % 2 != 0) add(i, 0);
+        out.end_row();
+      }
+    };
+    const auto entries = static_cast<double>(graph.columns.size());
+    terms_ = write_rows(size(), round_up(rows_per_block(size(), entries), run), {entries / 2},
+                        execution, write);
+    place_hints(execution);
+    single_weights_.resize(terms_.values.size());
+    for_each_index(execution, terms_.values.size(),
+                   [&](Offset e) { single_weights_[e] = static_cast<float>(terms_.values[e]); });
+  }
+
+  Offset size() const { return nodes_.size(); }
+  Offset n_terms() const { return terms_.columns.size(); }
+
+  /// The diagonal of S, or a little more. No eigenvalue exceeds twice the largest.
+  Buffer<double> diagonal_bounds() const {
+    Buffer<double> bounds(size());
+    for (Offset i = 0; i < size(); ++i) bounds[i] = nodes_[i].own;
+    return bounds;
+  }
+
+  /// Calls body(begin, end) on threads, for stretches of nodes that apply() accepts.
+  void for_each_stretch(const Execution& execution,
+                        const std::function<void(Offset, Offset)>& body) const {
+    const Offset block = round_up(rows_per_block(size(), static_cast<double>(n_terms())), run);
+    parallel_for(execution, size(), block,
+                 [&](Offset begin, Offset end, int) { body(begin, end); });
+  }
+
+  template <class Body>
+  void for_each_node(const Execution& execution, Body body) const {
+    for_each_stretch(execution, [&](Offset begin, Offset end) {
+      for (Offset i = begin; i < end; ++i) body(i);
+    });
+  }
+
+  /// Calls use(i, x[i], (S x)[i]) for the nodes in [begin, end), where `begin` is a multiple
+  /// of `run`. Node i's Width entries start at x[i * stride]. Mark `use` LAPGRAPH_INLINE.
+  template <int Width, class Real, class Stride, class Use>
+  void apply(const Real* x, Stride stride, Offset begin, Offset end, Use use) const {
+    const Offset* offsets = terms_.offsets.data();
+    const Node* columns = terms_.columns.data();
+    const Real* weights = weights_as<Real>();
+    const NodeTerms* nodes = nodes_.data();
+    const Offset last = size() - 1;
+    vectorized([=]() LAPGRAPH_INLINE {
+      using Row = Lanes<Real, Width>;
+      alignas(64) Real sums[run + 1][Width];
+      std::fill_n(sums[run], Width, Real{0});
+      for (Offset i = begin; i < end; ++i) {
+        const NodeTerms& node = nodes[i];
+        prefetch_row<Width>(x + std::min(i + rows_ahead, last) * stride);
+        prefetch_row<Width>(x + node.hint * stride);
+        Row sum = Row::load(sums[node.base]);
+        for (Offset e = offsets[i]; e < offsets[i + 1]; e += 2) {
+          sum = sum + (weights[e] * Row::load(x + columns[e] * stride) +
+                       weights[e + 1] * Row::load(x + columns[e + 1] * stride));
+        }
+        sum.store(sums[i & (run - 1)]);
+        const Row own = Row::load(x + i * stride);
+        use(i, own, static_cast<Real>(node.own) * own - static_cast<Real>(node.factor) * sum);
+      }
+    });
+  }
+
+  /// out[i - begin] = (S x - x diag(shifts))[i] for the nodes in [begin, end), as in apply().
+  template <class Real>
+  void shifted_product(Block<const Real> x, const Real* shifts, Offset begin, Offset end,
+                       Block<Real> out) const {
+    for (Offset from = begin; from < end; from += run) {
+      for_each_panel<Real>(x.columns, [&](Offset first, auto width) {
+        constexpr int Width = decltype(width)::value;
+        using Row = Lanes<Real, Width>;
+        apply<Width>(x.data + first, x.stride, from, std::min(from + run, end),
+                     [=](Offset i, const Row& own, const Row& product) LAPGRAPH_INLINE {
+                       (product - Row::load(shifts + first) * own).store(out[i - begin] + first);
+                     });
+      });
+    }
+  }
+
+  /// Writes S as a dense matrix.
+  void write_dense(Block<double> out) const {
+    for (Offset i = 0; i < size(); ++i) {
+      if (nodes_[i].base == run) {
+        std::fill_n(out[i], size(), 0.0);
+      } else {
+        std::copy_n(out[i - i % run + nodes_[i].base], size(), out[i]);
+      }
+      for (Offset e = terms_.offsets[i]; e < terms_.offsets[i + 1]; ++e) {
+        out[i][terms_.columns[e]] += terms_.values[e];
+      }
+    }
+    for (Offset i = 0; i < size(); ++i) {
+      for (Offset j = 0; j < size(); ++j) out[i][j] *= -nodes_[i].factor;
+      out[i][i] += nodes_[i].own;
+    }
+  }
+
+ private:
+  /// (S x)[i] = own * x[i] - factor * (the base's sum + the node's terms).
+  struct NodeTerms {
+    double own, factor;
+    int base;       ///< A place in the run, or `run` for none.
+    Node hint = 0;  ///< A distant node that one of the next rows will read.
+  };
+
+  /// Adds the terms that turn the sum over a base and its neighbours into the sum over `node` and
+  /// its neighbours. Returns the base that needs the fewest, or `node` if none helps.
+  template <class Add>
+  static Node add_differences(const Rows<>& graph, Node node, Buffer<Node>& mark, Add&& add) {
+    constexpr Offset most_candidates = 12;
+    const Span<const Node> ours = graph[node];
+    for (const Node j : ours) mark[j] = node;
+    mark[node] = node;
+
+    Node base = node;
+    Offset fewest = ours.size() + 1;
+    const Node* const last = std::lower_bound(ours.begin(), ours.end(), node);
+    const Node* first = std::lower_bound(ours.begin(), last, node - node % run);
+    for (first += std::max<Offset>(last - first - most_candidates, 0); first < last; ++first) {
+      const Span<const Node> theirs = graph[*first];
+      if (std::abs(theirs.size() - ours.size()) >= fewest) continue;
+      Offset shared = 0;
+      for (const Node j : theirs) shared += mark[j] == node;
+      const Offset terms = ours.size() + theirs.size() - 2 * shared;
+      if (terms < fewest) fewest = terms, base = *first;
+    }
+
+    if (base == node) {
+      add(node, 1);
+    } else {
+      mark[base] = -1;
+      for (const Node j : graph[base]) {
+        if (std::exchange(mark[j], -1) != node) add(j, -1);
+      }
+    }
+    for (const Node j : ours) {
+      if (mark[j] == node) add(j, 1);
+    }
+    return base;
+  }
+
+  /// Has each distant node prefetched by one of the rows shortly before its first use in a while.
+  void place_hints(const Execution& execution) {
+    PerWorker<Buffer<Node>> last_read(execution, size(), Node{-1});
+    parallel_for(execution, size(), light_block, [&](Offset begin, Offset end, int worker) {
+      Offset slot = begin;
+      for (auto i = static_cast<Node>(begin); i < end; ++i) {
+        for (const Node j : terms_[i]) {
+          const Node before = std::exchange(last_read[worker][j], i);
+          const bool cached =
+              (j > i - 1024 && j < i + rows_ahead - 16) || (before >= begin && before > i - 1024);
+          slot = std::max<Offset>(slot, i - 48);
+          if (!cached && slot < i) nodes_[slot++].hint = j;
+        }
+      }
+    });
+  }
+
+  template <class Real>
+  const Real* weights_as() const {
+    if constexpr (std::is_same_v<Real, float>) {
+      return single_weights_.data();
+    } else {
+      return terms_.values.data();
+    }
+  }
+
+  Buffer<NodeTerms> nodes_;
+  Rows<> terms_;  ///< Each row has an even number of them.
+  Buffer<float> single_weights_;
+};
+
+}  // namespace lapgraph
