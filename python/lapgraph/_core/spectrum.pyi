@@ -1,0 +1,58 @@
+from enum import Enum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lapgraph._core.graph import Graph
+from lapgraph._core.solve import Laplacian
+
+class Pencil:
+    def __init__(self, graph: Graph, mass: NDArray[Any], scale: float, threads: int) -> None: ...
+    @property
+    def mass(self) -> NDArray[np.float64]: ...
+    @property
+    def n_terms(self) -> int: ...
+    def diagonal_bounds(self) -> NDArray[np.float64]: ...
+    def coarsen(
+        self, threads: int
+    ) -> tuple[Pencil, NDArray[np.int32], NDArray[np.float64]] | None: ...
+    def dense(self) -> NDArray[np.float64]: ...
+    def product(
+        self, x: NDArray[Any], shifts: NDArray[Any], begin: int, end: int
+    ) -> NDArray[Any]: ...
+    def filter(
+        self,
+        x: NDArray[Any],
+        residuals: NDArray[Any] | None,
+        values: NDArray[Any],
+        degrees: NDArray[np.intc],
+        low: float,
+        high: float,
+        threads: int,
+    ) -> None: ...
+
+class SingleCycle:
+    def __init__(self, pencil: Pencil, shift: float, columns: int, threads: int) -> None: ...
+    def apply(self, b: NDArray[Any], x: NDArray[Any], threads: int) -> None: ...
+
+class DoubleCycle:
+    def __init__(self, pencil: Pencil, shift: float, columns: int, threads: int) -> None: ...
+    def apply(self, b: NDArray[Any], x: NDArray[Any], threads: int) -> None: ...
+
+class Sampling(Enum):
+    resistance = 0
+    degree = 1
+    uniform = 2
+
+def split(graph: Graph, threads: int) -> list[tuple[Graph, NDArray[np.int32]]]: ...
+def sparsify(
+    laplacian: Laplacian,
+    sampling: Sampling,
+    rate: float,
+    n_edges: float,
+    probes: int,
+    probe_seed: int,
+    sample_seed: int,
+    threads: int,
+) -> Graph: ...

@@ -1,0 +1,108 @@
+"""The pairs found so far in one component, and the choice of a solver to find more."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lapgraph._core import graph as core_graph
+from lapgraph._core.solve import Laplacian, Preconditioner, Solver
+from lapgraph._core.spectrum import Pencil
+from lapgraph._spectrum.arpack import arpack_pairs
+from lapgraph._spectrum.basis import group_ends, signs, standard_basis
+from lapgraph._spectrum.block import block_pairs
+from lapgraph._spectrum.dense import dense_pairs
+from lapgraph._spectrum.problem import ROUNDING, Problem
+from lapgraph._spectrum.workers import Floats, Workers
+
+
+class Component:
+    """A connected graph whose row i is row ``rows[i]`` of the whole. Its null pair is left out."""
+
+    def __init__(
+        self, graph: core_graph.Graph, rows: NDArray[np.integer], masses: Floats, threads: int
+    ) -> None:
+        self.graph, self.rows, self.size = graph, rows, len(rows)
+        self.masses = masses[rows]
+        # Units in which the masses are at most 1 and the spectrum ends near 1.
+        self.relative = self.masses / self.masses.max()
+        self.scale = 2 * float((graph.degrees / self.relative[graph.order]).max())
+        self.unit = self.scale / float(self.masses.max())
+        self.problem = Problem(Pencil(graph, self.relative[graph.order], self.scale, threads))
+        self.values: Floats = np.empty(0)
+        #: How far the values may be from the truth.
+        self.slack = 0.0
+        self._block: Floats = np.empty((self.size, 0))
+
+    @property
+    def exhausted(self) -> bool:
+        return len(self.values) == self.size - 1
+
+    def find(
+        self,
+        count: int,
+        solver: str,
+        rtol: float,
+        workers: Workers,
+        report: Callable[[float], None],
+    ) -> None:
+        """Extend ``values`` to at least ``count``. Nothing changes if this fails."""
+        problem = self.problem
+        slack = ROUNDING * min(problem.bound, 100 * problem.mean)
+        if solver == "dense":
+            values, block = dense_pairs(problem, workers)
+        else:
+            if solver == "block":
+                values, block = block_pairs(problem, count, self._block, rtol, workers, report)
+            else:
+                known, inverter = (
+                    self._block[:, : len(self.values)],
+                    self._inverter(workers.threads),
+                )
+                values, block = arpack_pairs(problem, count, known, rtol, workers, report, inverter)
+            slack += 100 * rtol**2 * values[-1]
+        values = np.maximum(values, 0) * self.unit
+        self.values, self._block, self.slack = values, block, slack * self.unit
+
+    def write(self, out: Floats, symmetric: bool, workers: Workers) -> None:
+        """Fill the columns of ``out`` with the first eigenvectors, in the order of ``rows``."""
+        count, rank = out.shape[1], self.graph.rank
+        factors = (
+            None if symmetric or (self.masses == 1).all() else 1 / np.sqrt(self.masses[:, None])
+        )
+
+        def gather(rows: slice, columns: slice) -> Floats:
+            part: Floats = self._block[rank[rows], columns]
+            return part if factors is None else part * factors[rows]
+
+        def copy(rows: slice) -> None:
+            out[rows] = gather(rows, slice(count))
+
+        workers.each(copy, out.shape)
+        flips = signs(out, self.rows)
+        workers.each(lambda rows: np.multiply(out[rows], flips, out=out[rows]), out.shape)
+
+        ends = group_ends(self.values, self.slack)
+        for first, end in zip(np.append(0, ends[:-1]), ends, strict=True):
+            if end - first > 1 and first < count:
+                group = gather(slice(None), slice(first, end))
+                out[:, first:end] = standard_basis(group, min(end, count) - first, self.rows)
+
+    @cached_property
+    def _laplacian(self) -> Laplacian:
+        return Laplacian(self.graph)
+
+    def _inverter(self, threads: int) -> Callable[[float, float], Callable[[Floats], Floats]]:
+        root, order, rank = np.sqrt(self.relative), self.graph.order, self.graph.rank
+
+        def invert(shift: float, rtol: float) -> Callable[[Floats], Floats]:
+            rho = 1 / (shift * self.scale)
+            solver = Solver(self._laplacian, rho, self.relative, Preconditioner.automatic, threads)
+            return lambda b: (
+                root * solver.solve((root * b[rank])[None], rtol, 1000, threads)[0][0]
+            )[order]
+
+        return invert

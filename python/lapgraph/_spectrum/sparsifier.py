@@ -1,0 +1,91 @@
+"""Dropping edges while keeping the Laplacian's quadratic form (sections 4.3.4 and 5.1.2)."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from lapgraph._core import spectrum as core
+from lapgraph._graph import Graph, as_graph
+from lapgraph._resources import require_memory, resolve_threads
+from lapgraph._validation import as_count, as_number, choose
+
+_PROBES = 24
+_FAILURE_CHANCE = 0.01
+
+
+def sparsify(
+    G: Any,
+    factor: float | None = None,
+    *,
+    n_edges: int | None = None,
+    method: str = "resistance",
+    rng: Any = 0,
+    n_jobs: int | None = None,
+) -> Graph:
+    """A random subgraph, reweighted so that its Laplacian is close to that of `G`.
+
+    Each edge is kept with a probability p that grows with its importance, and its weight is
+    divided by p. If that splits a component, the most important edges that rejoin it are put back
+    at their own weight.
+
+    Parameters
+    ----------
+    G : Graph or sparse matrix
+    factor : float, default 2
+        Above 1. Keeps enough edges that ``f @ L @ f`` changes by at most this factor, up or down,
+        for every f at once; so does each eigenvalue. With exact resistances that has a chance of
+        99%. A graph that has no edges to spare comes back whole.
+    n_edges : int, optional
+        In place of `factor`, the number of edges to keep on average, before any are put back.
+    method : {"resistance", "degree", "uniform"}
+        An edge's importance is its weight times its effective resistance, estimated from 24
+        solves; or times ``1 / degree[i] + 1 / degree[j]``, which needs none but overlooks
+        bottlenecks; or the same for all. The last two meet `factor` only as far as they resemble
+        the first.
+    rng : int, Generator or None
+        The seed. None draws a fresh one.
+    n_jobs : int, optional
+        Threads; by default every core the process may use. The result does not depend on it.
+
+    Returns
+    -------
+    Graph
+        With the same nodes and components.
+    """
+    graph = as_graph(G)
+    sampling = choose(core.Sampling.__members__, method, "method")
+    threads = resolve_threads(n_jobs)
+    if n_edges is None:
+        factor = as_number(2 if factor is None else factor, "factor", 1, closed="neither")
+        rate, n_edges = _rate(factor, graph.n_nodes), 0
+    elif factor is not None:
+        raise ValueError(f"Pass factor or n_edges, not both: {factor=}, {n_edges=}.")
+    else:
+        rate, n_edges = 0, as_count(n_edges, "n_edges")
+        if n_edges < (forest := graph.n_nodes - graph.n_components):
+            raise ValueError(
+                f"It takes {forest:,} edges to keep the components whole, but {n_edges=}."
+            )
+    probe_seed, sample_seed = np.random.default_rng(rng).integers(2**63, size=2).tolist()
+    if graph.n_edges <= n_edges:
+        return graph
+    require_memory(
+        56 * graph.n_edges, f"Sampling {graph.n_edges:,} edges", "Build a sparser graph."
+    )
+    return Graph._wrap(
+        core.sparsify(
+            graph._laplacian, sampling, rate, n_edges, _PROBES, probe_seed, sample_seed, threads
+        )
+    )
+
+
+def _rate(factor: float, n: int) -> float:
+    """The samples per unit of leverage at which the matrix Chernoff bound meets ``factor``.
+
+    Falling short by the factor is likelier than exceeding it, and sets the exponent.
+    """
+    exponent = 1 - (1 + math.log(factor)) / factor
+    return math.log(2 * n / _FAILURE_CHANCE) / max(exponent, 1e-100)

@@ -1,0 +1,134 @@
+import _thread
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from oracles import U, grid, path
+from spectra import check_pairs, cycle, hypercube, star
+
+import lapgraph as lg
+from lapgraph._core import spectrum as core
+from lapgraph._spectrum import arpack, block
+from lapgraph._spectrum.component import Component
+
+every_solver = pytest.mark.parametrize("solver", ["dense", "block", "arpack"])
+
+
+@every_solver
+@pytest.mark.parametrize("radius", [0.06, 0.1])
+def test_growing_keeps_the_earlier_pairs(radius, solver):
+    G = lg.radius_graph(U, radius)
+    spectrum, earlier = lg.Spectrum(G, solver=solver), np.empty((len(U), 0))
+    for k in (3, 18, 19, 45, 300):
+        values, vectors = spectrum.smallest(k)
+        check_pairs(G.adjacency(), values, vectors)
+        np.testing.assert_allclose(vectors[:, : earlier.shape[1]], earlier, atol=1e-4)
+        earlier = vectors
+
+
+def test_pairs_already_found_are_not_sought_again(monkeypatch):
+    spectrum = lg.Spectrum(lg.knn_graph(U, 8), solver="block")
+    values, vectors = spectrum.smallest(20)
+    expected = vectors[:, :12].copy()
+    vectors[:] = 0
+    monkeypatch.delattr(Component, "find")
+    np.testing.assert_array_equal(spectrum.smallest(12)[0], values[:12])
+    np.testing.assert_array_equal(spectrum.smallest(12)[1], expected)
+
+
+def test_solvers_work_only_on_the_new_pairs(monkeypatch):
+    G = lg.knn_graph(U, 8)
+    by_block, by_arpack = (lg.Spectrum(G, solver=name) for name in ("block", "arpack"))
+    by_block.smallest(30), by_arpack.smallest(30)
+    sought, goals = [], []
+    eigsh, improve = arpack.eigsh, block._Search.improve
+    monkeypatch.setattr(arpack, "eigsh", lambda A, k, **kw: sought.append(k) or eigsh(A, k, **kw))
+    by_arpack.smallest(40)
+    assert sought == [10, 1]
+    monkeypatch.setattr(block._Search, "improve", lambda s, g: goals.append(g) or improve(s, g))
+    by_block.smallest(40)
+    assert (goals[-1][:30] == 1).all()
+    assert len(goals[-1]) == 40
+
+
+@every_solver
+@pytest.mark.parametrize(
+    ("W", "k", "whole"),
+    [
+        (grid(20), 2, 3),
+        (grid(20), 4, 4),
+        (hypercube(8), 10, 37),
+        (star(120), 2, 119),
+        (sp.block_diag([cycle(90)] * 3), 1, 3),
+        (sp.block_diag([cycle(90)] * 3), 4, 9),
+    ],
+)
+def test_a_complete_span_does_not_depend_on_the_row_order(W, k, whole, solver):
+    W = sp.csr_array(W)
+    order = np.random.default_rng(0).permutation(W.shape[0])
+    values, vectors = lg.Spectrum(W, solver=solver).smallest(k, complete=True)
+    shuffled = lg.Spectrum(W[order][:, order], solver=solver).smallest(k, complete=True)[1]
+    assert len(values) == whole
+    check_pairs(W, values, vectors)
+    np.testing.assert_allclose(shuffled @ shuffled.T, vectors[order] @ vectors[order].T, atol=1e-5)
+
+
+@every_solver
+def test_boundaries(solver):
+    assert lg.Spectrum(cycle(200), solver=solver).boundaries(8).tolist() == [1, 3, 5, 7]
+    assert lg.Spectrum(star(300), solver=solver).boundaries(5).tolist() == [1]
+    paths = lg.Spectrum(sp.block_diag([path(80)] * 4), solver=solver)
+    assert paths.boundaries(3).tolist() == []
+    assert paths.boundaries(12).tolist() == [4, 8, 12]
+
+
+def test_the_null_space_can_be_left_out():
+    spectrum = lg.Spectrum(lg.radius_graph(U, 0.06))
+    values, vectors = spectrum.smallest(20)
+    np.testing.assert_array_equal(spectrum.smallest(20, null_space=False)[0], values[14:])
+    np.testing.assert_array_equal(spectrum.smallest(20, null_space=False)[1], vectors[:, 14:])
+    assert spectrum.smallest(5, null_space=False)[1].shape == (500, 0)
+
+
+def test_cost_grows_with_the_work():
+    small, large = lg.Spectrum(path(10_000)), lg.Spectrum(path(100_000))
+    assert 0 == small.cost(1) < small.cost(10) < small.cost(100) < large.cost(100)
+
+
+def test_threads_may_share_a_spectrum():
+    spectrum = lg.Spectrum(grid(20), solver="block")
+    with ThreadPoolExecutor(4) as pool:
+        for values, vectors in pool.map(spectrum.smallest, [30, 5, 44, 17]):
+            check_pairs(grid(20), values, vectors)
+
+
+def test_an_interrupted_spectrum_is_still_usable():
+    spectrum = lg.Spectrum(grid(200), solver="block")
+    before = spectrum.smallest(3)[1]
+    threading.Timer(0.05, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
+        spectrum.smallest(400)
+    np.testing.assert_array_equal(spectrum.smallest(3)[1], before)
+
+
+def test_progress_bar(capsys):
+    lg.eigenpairs(grid(20), 6, solver="block", progress=True)
+    assert "5/5" in capsys.readouterr().err
+
+
+def test_the_core_checks_shapes():
+    pencil = core.Pencil(lg.Graph(path(100))._core, np.ones(100), 4.0, 1)
+    x, values, degrees = np.ones((100, 8)), np.zeros(8), np.ones(8, np.intc)
+    for call in (
+        lambda: core.Pencil(lg.Graph(path(100))._core, np.ones(99), 4.0, 1),
+        lambda: core.Pencil(lg.Graph(sp.csr_array((3, 3)))._core, np.ones(3), 4.0, 1),
+        lambda: pencil.product(x, values, 0, 101),
+        lambda: pencil.product(x, values, 1, 100),
+        lambda: pencil.product(np.ones((100, 7)), np.zeros(7), 0, 100),
+        lambda: pencil.filter(x, np.ones((99, 8), np.float32), values, degrees, 0.1, 1, 1),
+        lambda: core.DoubleCycle(pencil, 0.1, 16, 1).apply(x, x.copy(), 1),
+    ):
+        with pytest.raises(ValueError):
+            call()
