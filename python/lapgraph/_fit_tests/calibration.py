@@ -1,0 +1,85 @@
+"""From statistics to p-values.
+
+A table has one column per scale. Its first row belongs to the data and the others to resamples.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from lapgraph._validation import Floats
+
+_TINY = np.finfo(np.float64).tiny
+
+
+class Verdict(NamedTuple):
+    """A p-value, the column where the data stand out, and -log10 of each row's least p-value."""
+
+    pvalue: float
+    column: int
+    evidence: Floats
+
+
+def by_counting(table: Floats, slack: Floats) -> Verdict:
+    """Calibrate the smallest p-value over the columns on the resamples that gave it.
+
+    Every step treats the rows alike, so the level is exact if they are exchangeable. Values of a
+    column that differ by no more than its `slack` are ties.
+    """
+    n_rows = len(table)
+    counts = np.column_stack(
+        [_count_at_least(column, gap) for column, gap in zip(table.T, slack, strict=True)]
+    )
+    # Each column has a winner of its own. Were these left tied, no p-value could fall below
+    # n_columns / n_rows; so up to half a count is taken off for standing far above the mean.
+    excess = np.maximum(_standardize(table, table, slack), 0.0)
+    pvalues = (counts - 0.5 * excess / (1.0 + excess)) / n_rows
+    evidence = -np.log10(pvalues.min(axis=1))
+    pvalue = np.mean(evidence >= evidence[0] - 1e-9)
+
+    # The data inflate the spread that they are part of, so it is the resamples' spread that says
+    # where the departure is clearest.
+    clarity = _standardize(table[:1], table[1:], slack)[0]
+    return Verdict(float(pvalue), int(np.lexsort((-clarity, counts[0]))[0]), evidence)
+
+
+def by_moments(table: Floats, slack: Floats, degrees_of_freedom: Floats) -> Verdict:
+    """Match three moments of each column, and bound the chance that any is as large as the data's.
+
+    Neighbouring columns must be neighbouring scales.
+    """
+    n_resamples = len(table) - 1
+    scores = _standardize(table, table[1:], slack)
+    column = int(np.argmax(scores[0]))
+    # A few resamples tend to understate skewness; that of the chi-squared law is the floor.
+    skewness = np.maximum(
+        np.mean(scores[1:] ** 3, axis=0), np.sqrt(8.0 / np.maximum(degrees_of_freedom - 1.0, 1.0))
+    )
+    normal = np.cbrt(np.maximum(1.0 + 0.5 * skewness * scores, 0.0))  # Wilson and Hilferty
+    scores = _standardize(normal, normal[1:], np.full_like(slack, 1e-12))
+    # Student's prediction interval pays for the mean and variance being estimates.
+    pvalues = special.stdtr(n_resamples - 1, -scores / np.sqrt(1.0 + 1.0 / n_resamples))
+    pvalues[np.abs(table - table[1:].mean(axis=0)) <= slack] = 1.0
+    pvalues = np.maximum(pvalues, _TINY)
+    smallest = pvalues[0].min()
+
+    # Hunter's bound: some column exceeds a height only if the first does, or one does where the
+    # one before it does not. For a normal pair, Owen's T gives the chance of the latter.
+    correlation = np.sum(scores[1:, 1:] * scores[1:, :-1], axis=0) / (n_resamples - 1)
+    half_angle = np.arccos(np.clip(correlation, -1.0, 1.0)) / 2.0
+    crossings = 2.0 * special.owens_t(special.ndtri(smallest), np.tan(half_angle))
+    pvalue = min(float(smallest + crossings.sum()), 1.0)
+    return Verdict(pvalue, column, -np.log10(pvalues.min(axis=1)))
+
+
+def _count_at_least(values: Floats, slack: float) -> NDArray[np.intp]:
+    return len(values) - np.searchsorted(np.sort(values), values - slack)
+
+
+def _standardize(table: Floats, reference: Floats, slack: Floats) -> Floats:
+    """Standard scores against `reference`, in which rounding error counts for nothing."""
+    centred = table - reference.mean(axis=0)
+    spread = np.maximum(reference.std(axis=0, ddof=1), slack)
+    return np.where(np.abs(centred) > slack, centred / spread, 0.0)

@@ -1,0 +1,113 @@
+"""The graph of a test, and where the rows lie on it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from lapgraph._core import resample as core
+from lapgraph._fit_tests.quadrature import Quadrature
+from lapgraph._graph import Graph
+from lapgraph._smooth import smooth
+from lapgraph._validation import Floats
+
+
+@dataclass(frozen=True)
+class Design:
+    """Rows on the nodes of a graph. A node's mass is its number of rows, and M their diagonal.
+
+    A block is a two-dimensional array of vectors, each with one value for every row of the data.
+    """
+
+    graph: Graph
+    node_of_row: NDArray[np.integer[Any]]
+    threads: int
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.node_of_row)
+
+    @cached_property
+    def mass(self) -> Floats:
+        return np.bincount(self.node_of_row, minlength=self.graph.n_nodes).astype(np.float64)
+
+    @cached_property
+    def stiffness(self) -> Floats:
+        """The diagonal of M^-1 L, at the nodes that have an edge."""
+        diagonal = self.graph.degree / self.mass
+        return diagonal[diagonal > 0]
+
+    @cached_property
+    def typical_stiffness(self) -> float:
+        return float(np.median(self.stiffness)) if self.graph.n_edges else 1.0
+
+    @cached_property
+    def largest_stiffness(self) -> float:
+        """At least half of the largest eigenvalue of M^-1 L."""
+        return float(self.stiffness.max()) if self.graph.n_edges else 1.0
+
+    @cached_property
+    def suits_single_precision(self) -> bool:
+        """Whether float32 would save time, and has the range for these weights."""
+        low, high = self.typical_stiffness, self.largest_stiffness
+        return self.graph.n_nodes > 2000 and high < 1e3 * low and 1e-15 < low < 1e15
+
+    def node_sums(self, block: Floats) -> Floats:
+        return _group_sums(block, self.node_of_row, self.graph.n_nodes)
+
+    def null_space_part(self, block: Floats) -> Floats:
+        """Each value replaced by the mean of its component."""
+        component, sizes = self._components
+        return np.take(_group_sums(block, component, len(sizes)) / sizes, component, axis=1)
+
+    def smooth(self, block: Floats, rho: float) -> Floats:
+        """The Laplacian smoothing fit to each vector."""
+        means = self.node_sums(block) / self.mass
+        fits = smooth(self.graph, means.T, rho, weights=self.mass, n_jobs=self.threads)
+        return np.take(fits.T, self.node_of_row, axis=1)
+
+    def quadrature(self, block: Floats, steps: int, *, single: bool = False) -> Quadrature:
+        """Run the Lanczos recurrence from every vector, in float32 if `single`."""
+        norms, alpha, beta = core.lanczos(*self._for_core, block, steps, single, self.threads)
+        rounding = (1e-6 if single else 1e-14) * self.largest_stiffness
+        return Quadrature(norms, alpha.reshape(steps, -1), beta.reshape(steps, -1), rounding)
+
+    def neighbor_agreement(self, block: Floats) -> Floats:
+        """The numerator of Moran's I for each vector, as one column."""
+        options = self._knee, self.suits_single_precision, self.threads
+        return core.neighbor_agreement(*self._for_core, block, *options)[:, None]
+
+    def coarser(self) -> Self:
+        """The same rows, on a graph whose nodes are the multigrid aggregates of these."""
+        inner, parent = core.coarsen(self.graph._core, self.threads)
+        graph = Graph._wrap(inner)
+        # A node with no edge is in no aggregate, but its rows still count.
+        if n_lone := np.count_nonzero(lone := parent == graph.n_nodes):
+            parent[lone] += np.arange(n_lone, dtype=np.int32)
+            parts = [graph.adjacency(n_jobs=self.threads), sp.csr_array((n_lone, n_lone))]
+            graph = Graph(sp.block_diag(parts, format="csr"), n_jobs=self.threads)
+        return type(self)(graph, parent[self._for_core[1]], self.threads)
+
+    @cached_property
+    def _knee(self) -> float:
+        """An edge that holds a third of a typical degree counts half as much as any can."""
+        degree = self.graph.degree
+        return float(np.median(degree[degree > 0])) / 3
+
+    @cached_property
+    def _components(self) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
+        component = self.graph.components[self.node_of_row]
+        return component, np.bincount(component)
+
+    @cached_property
+    def _for_core(self) -> tuple[Any, NDArray[np.int32], Floats]:
+        inner = self.graph._core
+        return inner, inner.rank[self.node_of_row], self.mass[inner.order]
+
+
+def _group_sums(block: Floats, group: NDArray[np.integer[Any]], n_groups: int) -> Floats:
+    group = group.astype(np.intp, copy=False)
+    return np.array([np.bincount(group, vector, n_groups) for vector in block])

@@ -1,0 +1,77 @@
+"""Refitting a scikit-learn regressor to many responses."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from sklearn import linear_model, preprocessing
+from sklearn.base import clone, is_classifier
+from sklearn.pipeline import Pipeline
+from sklearn.utils.parallel import Parallel, delayed
+
+from lapgraph._validation import Floats
+
+#: These fit each column of y as they would fit it alone, and the transformers never look at y.
+_COLUMNWISE = (linear_model.LinearRegression, linear_model.Ridge)
+_BLIND = (
+    preprocessing.MinMaxScaler,
+    preprocessing.OneHotEncoder,
+    preprocessing.PolynomialFeatures,
+    preprocessing.SplineTransformer,
+    preprocessing.StandardScaler,
+)
+_REFITS_IN_A_TASK = 8
+
+
+def seeded_clone(model: Any, rng: np.random.Generator) -> Any:
+    """An unfitted copy that is repeatable, and leaves NumPy's global random state alone."""
+    model = clone(model)
+    if is_classifier(model):
+        raise TypeError(f"null must be a regressor, but {type(model).__name__} is a classifier.")
+    seed = int(rng.integers(2**31))
+    unset = [
+        name
+        for name, value in model.get_params().items()
+        if name.rpartition("__")[2] == "random_state" and value is None
+    ]
+    return model.set_params(**dict.fromkeys(unset, seed))
+
+
+def fit_predict(model: Any, features: Any, y: Floats) -> Any:
+    return clone(model).fit(features, y).predict(features)
+
+
+def residuals_of(
+    model: Any, features: Any, responses: Iterable[Floats], n_jobs: int
+) -> Iterator[Floats]:
+    """The residuals of a new fit to each response, in order and in blocks."""
+    if _fits_columns_apart(model):
+        for block in blocks_of(responses, int(np.clip(2**22 // np.shape(features)[0], 2, 1024))):
+            yield block - fit_predict(model, features, block.T).T.reshape(block.shape)
+        return
+    # Tasks hold plain arrays and draw nothing, so any backend and any split give the same result.
+    tasks = (
+        delayed(_refit)(model, features, block) for block in blocks_of(responses, _REFITS_IN_A_TASK)
+    )
+    yield from Parallel(n_jobs=n_jobs, return_as="generator")(tasks)
+
+
+def blocks_of(vectors: Iterable[Floats], size: int) -> Iterator[Floats]:
+    """Stack vectors, `size` at a time."""
+    stream = iter(vectors)
+    while block := list(islice(stream, size)):
+        yield np.array(block)
+
+
+def _refit(model: Any, features: Any, block: Floats) -> Floats:
+    return np.array([y - np.ravel(fit_predict(model, features, y)) for y in block])
+
+
+def _fits_columns_apart(model: Any) -> bool:
+    *transformers, last = [step for _, step in model.steps] if type(model) is Pipeline else [model]
+    return (
+        type(last) in _COLUMNWISE
+        and np.ndim(getattr(last, "alpha", 0)) == 0
+        and all(type(step) in _BLIND for step in transformers)
+    )

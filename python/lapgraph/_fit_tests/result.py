@@ -1,0 +1,45 @@
+"""What a test of fit returns."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FitTestResult:
+    """The outcome of `smoothing_test` or `eigenmaps_test`.
+
+    Attributes
+    ----------
+    statistic : float
+        Larger is stronger evidence against the null. At a fixed ``rho`` or ``n_components``, the
+        mean square of `departure`. Over a grid, ``-log10`` of the smallest p-value on the grid.
+    pvalue : float
+        The p-value of the whole test, the search over the grid included.
+    null_distribution : ndarray
+        The statistic of each resample. Empty with ``method="threshold"``.
+    departure : ndarray of shape (n_samples,)
+        The fit to the residuals at the scale found, in the units of y. It is positive where y lies
+        above what the null says.
+    degrees_of_freedom : float
+        The scale found, as the number of patterns that the fit can follow: a few for a trend, a
+        large share of the rows for a departure that only near neighbours share.
+    rho : float or None
+        The scale found, if `departure` is a Laplacian smoothing fit.
+    n_components : int or None
+        The scale found, if `departure` is a projection on eigenvectors.
+    threshold : float or None
+        With ``method="threshold"``, the value above which `statistic` rejects at level ``alpha``.
+    """
+
+    __module__ = "lapgraph"
+
+    statistic: float
+    pvalue: float
+    null_distribution: NDArray[np.float64] = field(repr=False)
+    departure: NDArray[np.float64] = field(repr=False)
+    degrees_of_freedom: float
+    rho: float | None = None
+    n_components: int | None = None
+    threshold: float | None = None

@@ -1,0 +1,44 @@
+"""The scales at which a test looks, and how their statistics are computed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from lapgraph._fit_tests.design import Design
+from lapgraph._validation import Floats
+
+#: The relative difference below which two statistics are tied, in float64 and in float32.
+DOUBLE_TIES, SINGLE_TIES = 1e-9, 1e-6
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A linear smoother S, whose degrees of freedom are the trace of S squared."""
+
+    degrees_of_freedom: float
+    #: Applies S to a block.
+    fit: Callable[[Floats], Floats]
+    rho: float | None = None
+    n_components: int | None = None
+
+
+@dataclass(frozen=True)
+class Band:
+    """Scales whose statistics come from one computation, finest first."""
+
+    scales: Sequence[Scale]
+    #: For a block, the sum of squares of each vector's fit: a row a vector, a column a scale.
+    statistics: Callable[[Floats], Floats]
+    ties: float = DOUBLE_TIES
+
+
+def with_finest_scale(design: Design, bands: list[Band]) -> list[Band]:
+    """Put the agreement of neighbours, where rho tends to 0, in front of a grid.
+
+    At small rho the statistic is mostly each row's own square times a function of its degree,
+    which under permutation is noise. What remains without it is the sum over edges. A departure
+    found there is drawn by the finest smoother of the grid.
+    """
+    if design.graph.n_edges == 0:
+        return bands
+    ties = SINGLE_TIES if design.suits_single_precision else DOUBLE_TIES
+    return [Band(bands[0].scales[:1], design.neighbor_agreement, ties), *bands]

@@ -1,0 +1,126 @@
+"""The scales of the Laplacian smoothing test: a grid of rho, or one rho."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lapgraph._fit_tests.design import Design
+from lapgraph._fit_tests.quadrature import Quadrature
+from lapgraph._fit_tests.scales import DOUBLE_TIES, SINGLE_TIES, Band, Scale
+from lapgraph._validation import Floats
+
+#: The length of a grid's recurrences. Coarser scales than they resolve move to a coarser graph.
+_STEPS = 24
+#: Past this many steps, a multigrid solve for each resample is the faster way to one rho.
+_MOST_STEPS = 256
+_N_PROBES = 16
+_RHO_RATIO = 4.0
+
+
+def rho_grid(design: Design, fewest_degrees: float = 0.0) -> list[Band]:
+    """Values of rho from the finest scale to the coarsest, or to `fewest_degrees` of freedom.
+
+    A recurrence sees only as far across the graph as it has steps. So that the cost stays linear,
+    each stretch of the grid runs on a graph just fine enough for it, on which the fit is constant
+    over small groups of nodes. The grid depends on the design alone, never on y.
+    """
+    n_null = design.graph.n_components
+    # Degrees of freedom are counted beyond the null space here, in whose noise a few are lost.
+    enough = max(0.25 * np.sqrt(n_null), fewest_degrees - n_null)
+    probes = _probes(design.n_rows)
+    probes -= design.null_space_part(probes)
+
+    bands: list[Band] = []
+    level, rho, degrees = design, 1 / design.typical_stiffness / _RHO_RATIO, np.inf
+    while True:
+        stretch = _Stretch.on(level, probes)
+        # Fits that are constant on groups jump at their borders, so the same rho smooths more.
+        stiffening = 1.0 if level is design else rho / stretch.rho_at(degrees)
+        scales = []
+        for candidate in rho * _RHO_RATIO ** np.arange(1, 25):
+            found, is_resolved = stretch.degrees_at(candidate / stiffening)
+            if not is_resolved and np.isfinite(degrees):
+                break
+            if found < degrees / 1.5:
+                rho, degrees = float(candidate), found
+                scales.append(Scale(n_null + degrees, partial(design.smooth, rho=rho), rho=rho))
+            if degrees <= enough:
+                break
+        if scales:
+            bands.append(stretch.band(scales, stiffening))
+        if degrees <= enough:
+            return bands
+        level = level.coarser()
+        while level.graph.n_nodes - n_null > 16 * max(degrees, 4):
+            level = level.coarser()
+        if level.graph.n_edges == 0:
+            return bands
+
+
+@dataclass(frozen=True)
+class _Stretch:
+    """What a recurrence on one graph can resolve, as random probes tell it."""
+
+    level: Design
+    probed: Quadrature
+
+    @classmethod
+    def on(cls, level: Design, probes: Floats) -> "_Stretch":
+        return cls(level, level.quadrature(probes, _STEPS, single=level.suits_single_precision))
+
+    def degrees_at(self, rho: float, steps: int = _STEPS) -> tuple[float, bool]:
+        """The degrees of freedom beyond the null space, and whether they are known to 10%."""
+        rule = self.probed.first(steps)
+        low = float(rule.lower([rho]).mean())
+        if rho * rule.rounding > 0.01:
+            return low, False
+        return low, bool(rule.upper([rho]).mean() <= 1.1 * low + 0.01)
+
+    def rho_at(self, degrees: float) -> float:
+        rhos = np.geomspace(0.01 / self.level.largest_stiffness, 0.01 / self.probed.rounding, 64)
+        found = self.probed.lower(rhos).mean(axis=0)
+        return float(np.exp(np.interp(-np.log(degrees), -np.log(found), np.log(rhos))))
+
+    def band(self, scales: list[Scale], stiffening: float) -> Band:
+        level, single = self.level, self.level.suits_single_precision
+        rhos = np.array([scale.rho for scale in scales]) / stiffening
+        steps = next((n for n in (8, 12, 16, 20) if self.degrees_at(rhos[-1], n)[1]), _STEPS)
+        statistics = partial(_fit_squares, level, rhos, steps, single)
+        return Band(scales, statistics, SINGLE_TIES if single else DOUBLE_TIES)
+
+
+def one_rho(design: Design, rho: float) -> Band:
+    """The statistic (3.3), as accurate as a solve."""
+    fit = partial(design.smooth, rho=rho)
+    probes = _probes(design.n_rows)
+    steps = 8
+    while steps <= _MOST_STEPS and rho * design.largest_stiffness < 1e6:
+        rule = design.quadrature(probes, steps)
+        low, high = rule.lower([rho]).mean(), rule.upper([rho]).mean()
+        if high <= (1 + 1e-8) * low:
+            by_recurrence = partial(_fit_squares, design, [rho], steps, False)
+            return Band([Scale(float(low), fit, rho=rho)], by_recurrence, 1e-8)
+        steps += steps // 2
+
+    def by_solves(block: Floats) -> Floats:
+        squares: Floats = np.sum(fit(block) ** 2, axis=1, keepdims=True)
+        return squares
+
+    beyond = by_solves(probes - design.null_space_part(probes)).mean()
+    return Band([Scale(design.graph.n_components + float(beyond), fit, rho=rho)], by_solves, 1e-8)
+
+
+def _fit_squares(
+    design: Design, rhos: ArrayLike, steps: int, single: bool, block: Floats
+) -> Floats:
+    return design.quadrature(block, steps, single=single).lower(rhos)
+
+
+def _probes(n_rows: int) -> Floats:
+    """Random signs, the same on every call: the mean of |S v|^2 estimates the trace of S^2."""
+    return (
+        2.0 * np.random.default_rng(0x9E3779B9).integers(2, size=(_N_PROBES, n_rows), dtype=bool)
+        - 1.0
+    )
