@@ -1,0 +1,18 @@
+"""Print a table of rejection rates. Exits with 1 if a cell misses its target."""
+
+import argparse
+import sys
+
+from bench.fit_tests import level, power
+
+STUDIES = {
+    "level": level.of_resampling,
+    "moments": level.of_moments,
+    "power": power.against_peers,
+}
+
+parser = argparse.ArgumentParser(prog="python -m bench.fit_tests", description=__doc__)
+parser.add_argument("study", choices=STUDIES)
+parser.add_argument("--runs", type=int, default=2000, help="data sets in a cell")
+arguments = parser.parse_args()
+sys.exit(0 if STUDIES[arguments.study](arguments.runs) else 1)

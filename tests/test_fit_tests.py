@@ -1,0 +1,249 @@
+"""What users see of the tests of fit: verdicts, invariances, awkward data and errors."""
+
+import itertools
+import pickle
+
+import joblib
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from oracles import REPEATS, U, dense_laplacian, grid, path, with_random_weights
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures
+from sklearn.tree import ExtraTreeRegressor
+
+import lapgraph as lg
+from bench.fit_tests import level
+from bench.fit_tests.runs import ALPHA, PreparedTest, margin
+
+X = U[:200]
+NOISE = np.random.default_rng(1).standard_normal(500)
+Y = NOISE[:200] + 0.5 * X[:, 0]
+both_tests = pytest.mark.parametrize("name", ["smoothing", "eigenmaps"])
+
+
+def run(name, *arguments, **options):
+    return getattr(lg, f"{name}_test")(*arguments, **{"n_resamples": 99, "n_jobs": 1} | options)
+
+
+@pytest.mark.parametrize(
+    ("name", "null", "setting", "moments"),
+    [
+        ("smoothing", "constant", "heavy-tailed", False),
+        ("smoothing", "regressor", "unequal variances", False),
+        ("smoothing", "function", "repeated rows", True),
+        ("eigenmaps", "constant", "disconnected", False),
+        ("eigenmaps", "function", "skewed", False),
+    ],
+)
+def test_the_level_is_kept(name, null, setting, moments):
+    rate = level.rejection_rate(name, null, setting, runs=300, n=100, moments=moments)
+    assert 0.01 <= rate <= ALPHA + margin(300, 5)
+
+
+@both_tests
+def test_the_simulations_run_the_public_test(name):
+    simulated = PreparedTest(name, X).pvalue(Y, None, np.random.default_rng(3), 99)
+    assert simulated == run(name, X, Y, rng=3).pvalue
+
+
+@both_tests
+@pytest.mark.parametrize("method", ["resample", "moments"])
+def test_the_scale_and_the_place_of_a_departure_are_found(name, method):
+    trend, wave = 2 * U[:, 0], 2 * np.prod(np.sin(8 * np.pi * U), axis=1)
+    coarse, fine = (run(name, U, f + NOISE, method=method) for f in (trend, wave))
+    assert max(coarse.pvalue, fine.pvalue) <= 0.01
+    assert coarse.degrees_of_freedom < 10 < 50 < fine.degrees_of_freedom
+    assert np.corrcoef(coarse.departure, trend)[0, 1] > 0.8
+    assert np.corrcoef(fine.departure, wave)[0, 1] > 0.6
+
+
+@both_tests
+def test_a_large_graph_keeps_both_ends_of_the_grid(name):
+    u, v = np.indices((60, 60)).reshape(2, -1)
+    noise = np.random.default_rng(0).standard_normal(3600)
+    coarse = run(name, grid(60), noise + 0.4 * u / 60)
+    fine = run(name, grid(60), noise + 0.8 * np.sin(0.9 * u) * np.sin(0.9 * v))
+    assert coarse.pvalue == fine.pvalue == 0.01
+    assert coarse.degrees_of_freedom < 10 < 300 < fine.degrees_of_freedom
+
+
+def test_the_pvalue_counts_the_null_distribution():
+    result = lg.smoothing_test(X, NOISE[:200])
+    assert result.null_distribution.shape == (999,)
+    assert result.pvalue == (1 + np.sum(result.null_distribution >= result.statistic)) / 1000
+
+
+def test_ties_are_counted():
+    y = np.array([1.0, 1, 0, 0, 0])
+    S = np.linalg.inv(np.eye(5) + dense_laplacian(path(5)))
+    statistics = np.array([np.sum((S @ p) ** 2) for p in itertools.permutations(y)])
+    exact = np.mean(statistics >= statistics[0] - 1e-12)
+    assert exact == 0.2
+    for rho in (1, "auto"):
+        assert lg.smoothing_test(path(5), y, rho=rho).pvalue == pytest.approx(exact, abs=0.04)
+
+
+@both_tests
+def test_a_model_is_rejected_only_if_it_misses_something(name):
+    y = 6 * (X[:, 0] - 0.5) ** 2 + X[:, 1] + 0.3 * NOISE[:200]
+    assert run(name, X, y, null=LinearRegression()).pvalue == 0.01
+    assert run(name, X, y, null=make_pipeline(PolynomialFeatures(2), Ridge(1e-6))).pvalue > 0.05
+
+
+def test_a_function_and_its_values_are_the_same_null():
+    by_function = run("smoothing", X, Y, null=lambda X: 0.5 * X[:, 0])
+    assert by_function.statistic == run("smoothing", X, Y, null=0.5 * X[:, 0]).statistic
+    assert by_function.pvalue > 0.05
+    assert run("smoothing", X, Y + 1, null=lambda X: 0.5 * X[:, 0]).pvalue == 0.01
+
+
+def refitted_singly():
+    return make_pipeline(FunctionTransformer(), LinearRegression())
+
+
+def test_refitting_all_at_once_changes_nothing():
+    singly = run("smoothing", X, Y, null=refitted_singly(), rho=1)
+    at_once = run("smoothing", X, Y, null=LinearRegression(), rho=1)
+    np.testing.assert_allclose(singly.null_distribution, at_once.null_distribution)
+
+
+def test_refits_run_on_a_dask_cluster():
+    distributed = pytest.importorskip("distributed")
+    options = {"null": refitted_singly(), "n_resamples": 19}
+    cluster = {"processes": False, "n_workers": 1, "dashboard_address": None}
+    cluster |= {"protocol": "tcp://", "host": "127.0.0.1"}
+    with distributed.Client(**cluster) as client, joblib.parallel_config(backend="dask"):
+        remote = run("smoothing", X, Y, **options, n_jobs=None)
+        n_tasks = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    assert sum(n_tasks.values()) > 0
+    local = run("smoothing", X, Y, **options)
+    np.testing.assert_array_equal(remote.null_distribution, local.null_distribution)
+
+
+def test_a_random_model_is_repeatable_and_left_as_it_was():
+    model, before = ExtraTreeRegressor(max_depth=2), np.random.get_state()  # noqa: NPY002
+    first, second = (run("smoothing", X, Y, null=model, n_resamples=19) for _ in range(2))
+    np.testing.assert_array_equal(first.null_distribution, second.null_distribution)
+    np.testing.assert_equal(np.random.get_state(), before)  # noqa: NPY002
+    assert model.random_state is None
+    assert not hasattr(model, "tree_")
+
+
+def test_a_model_may_pick_columns_by_name():
+    frame = pytest.importorskip("pandas").DataFrame(X, columns=["east", "north"])
+    model = make_pipeline(make_column_transformer(("passthrough", ["east"])), LinearRegression())
+    named = run("smoothing", frame, Y, null=model, n_resamples=19)
+    plain = run("smoothing", X, Y, null=LinearRegression(), features=X[:, :1], n_resamples=19)
+    np.testing.assert_allclose(named.null_distribution, plain.null_distribution)
+
+
+@both_tests
+@pytest.mark.parametrize("method", ["resample", "moments"])
+def test_nothing_to_find_gives_a_pvalue_of_one(name, method):
+    no_edges, complete = sp.csr_array((20, 20)), sp.csr_array(1 - np.eye(20))
+    for points, y, null in [
+        (X, np.full(200, 0.1), None),
+        (X, np.full(200, 0.1), LinearRegression()),
+        (X, 7 + X @ [0.3, 0.7], LinearRegression()),
+        (np.zeros((20, 2)), Y[:20], None),
+        (no_edges, Y[:20], None),
+        (complete, Y[:20], None),
+    ]:
+        assert run(name, points, y, null=null, method=method).pvalue == 1
+
+
+@both_tests
+@pytest.mark.parametrize(("unit", "offset"), [(1e-170, 0), (1e300, 0), (-3, 1e9)])
+def test_units_and_offset_do_not_matter(name, unit, offset):
+    plain, moved = run(name, X, Y), run(name, X, unit * Y + offset)
+    assert moved.pvalue == plain.pvalue
+    np.testing.assert_allclose(moved.departure / unit, plain.departure, atol=1e-6)
+
+
+@pytest.mark.parametrize("unit", [1e-30, 1e30])
+def test_the_unit_of_the_weights_does_not_matter(unit):
+    plain, scaled = (run("smoothing", grid(14) * u, Y[:196]) for u in (1, unit))
+    assert scaled.pvalue == plain.pvalue
+    assert scaled.rho * unit == pytest.approx(plain.rho, rel=1e-3)
+
+
+def test_data_as_people_hold_it():
+    points, y = np.round(1000 * X), np.round(10 * Y)
+    expected = run("smoothing", points, y, null=LinearRegression()).statistic
+    for held in [points.tolist(), points.astype(int), np.asfortranarray(points, np.float32)]:
+        found = run("smoothing", held, y.astype(int)[:, None], null=LinearRegression())
+        assert found.statistic == pytest.approx(expected)
+
+
+@both_tests
+def test_repeated_rows_share_a_departure(name):
+    points = np.tile(REPEATS, (400, 1))
+    y = np.random.default_rng(0).standard_normal(20_000) + 0.2 * (points[:, 0] == 2)
+    result = run(name, points, y, n_resamples=19)
+    assert result.pvalue == 0.05
+    assert len(np.unique(result.departure)) == 5
+    assert points[np.argmax(result.departure), 0] == 2
+
+
+@both_tests
+@pytest.mark.parametrize("kind", ["wide weights", "hub", "pairs and lone nodes"])
+def test_awkward_graphs(name, kind):
+    rng = np.random.default_rng(0)
+    hub = sp.coo_array((np.full(399, 0.05), (np.zeros(399), np.arange(1, 400))), shape=(400, 400))
+    W = {
+        "wide weights": with_random_weights(grid(20), 1e-12, rng),
+        "hub": grid(20) + hub + hub.T,
+        "pairs and lone nodes": sp.block_diag([path(2)] * 150 + [sp.csr_array((100, 100))]),
+    }[kind]
+    assert run(name, W, NOISE[:400]).pvalue > 0.05
+    assert run(name, W, NOISE[:400] + np.linspace(0, 4, 400)).pvalue == 0.01
+
+
+def test_a_result_pickles_by_its_public_name():
+    result = run("smoothing", X, Y)
+    saved = pickle.dumps(result)
+    assert b"_fit_tests" not in saved
+    np.testing.assert_equal(vars(pickle.loads(saved)), vars(result))
+
+
+def test_progress_counts_the_resamples(capsys):
+    run("smoothing", X, Y, progress=True)
+    assert "99/99" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"y": np.where(np.arange(200) == 7, np.nan, Y)}, "y must be finite, but has NaN in row 7"),
+        ({"G_or_X": np.full((200, 2), np.nan)}, "X must be finite"),
+        ({"y": Y[:-1]}, "each of the 200 rows"),
+        ({"G_or_X": X[:3], "y": Y[:3]}, "at least 4 rows"),
+        ({"n_resamples": 10}, "Use at least 19"),
+        ({"null": Y[:5]}, "null must have one value"),
+        ({"null": "linear"}, "null must hold real numbers"),
+        ({"null": lambda X: np.full(200, np.inf)}, r"null\(X\) must be finite"),
+        ({"null": LogisticRegression()}, "is a classifier"),
+        ({"G_or_X": path(200), "null": Ridge()}, "Pass features=X"),
+        ({"features": X}, "features are for"),
+        ({"features": X[:5], "null": Ridge()}, "features must have 200 rows"),
+        ({"rho": -1}, "rho must lie in"),
+        ({"rho": "best"}, 'a number or "auto"'),
+        ({"method": "exact"}, "method must be one of"),
+        ({"noise_std": 1}, 'is for method="threshold"'),
+        ({"method": "threshold", "noise_std": 1}, "Pass a number as rho"),
+        ({"method": "threshold", "rho": 1}, "needs noise_std"),
+        ({"method": "threshold", "rho": 1, "noise_std": 1, "alpha": 5}, "alpha must lie in"),
+        ({"method": "threshold", "rho": 1, "noise_std": 1, "null": Ridge()}, "fitting the null"),
+    ],
+)
+def test_bad_input_is_named(change, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        lg.smoothing_test(**{"G_or_X": X, "y": Y} | change)
+
+
+def test_too_many_components_are_refused():
+    with pytest.raises(ValueError, match="exceeds the 5 nodes"):
+        lg.eigenmaps_test(REPEATS, Y[:50], n_components=6)
