@@ -22,6 +22,8 @@ from lapgraph.theory._kernels import (
     spline_kernel,
     warped_kernel,
 )
+from lapgraph.theory._mixing import Conductance, conductance, mixing_time
+from lapgraph.theory._population import Estimate, PopulationFunctionals, population_functionals
 from lapgraph.theory._rates import (
     connectivity_radius,
     eigenmaps_components,
@@ -36,10 +38,14 @@ from lapgraph.theory._rates import (
 )
 
 __all__ = [
+    "Conductance",
     "DensityClusterBounds",
+    "Estimate",
+    "PopulationFunctionals",
     "alpha_range",
     "bessel_potential",
     "condition_number",
+    "conductance",
     "connectivity_radius",
     "density_cluster_bounds",
     "eigenmaps_components",
@@ -52,7 +58,9 @@ __all__ = [
     "laplacian_scale",
     "minimax_exponent",
     "minimax_rate",
+    "mixing_time",
     "mixing_time_bound",
+    "population_functionals",
     "smoothing_radius_range",
     "smoothing_rho",
     "spike_height",
