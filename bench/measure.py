@@ -86,7 +86,7 @@ def _time_calls(contender: Contender, data: Any, rules: Rules) -> tuple[Timing, 
     resident = _reset_peak_memory()
     first, result = timed_call(state, rules.patience)
     peak_mb = (_status_bytes("VmHWM") - resident) / 1e6
-    answer, facts = contender.answer(result), contender.facts(result)
+    facts, answer = contender.facts(result), contender.answer(result)
     del result
 
     times = [first]

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from bench.results import CaseResult, Timing
 
+TIMES = "\N{MULTIPLICATION SIGN}"
+
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """A Markdown table, without the columns that are empty in every row."""
@@ -42,7 +44,7 @@ def ratio(result: CaseResult, *, all_cores: bool = False, presorted: bool = Fals
     if ours is None or peer is None:
         return ""
     value = peer.seconds / ours.seconds
-    return f"{'> ' if peer.status == 'stopped' else ''}{value:.{2 if value < 2 else 1}f}×"
+    return f"{'> ' if peer.status == 'stopped' else ''}{value:.{2 if value < 2 else 1}f}{TIMES}"
 
 
 def describe(timing: Timing) -> str:
@@ -115,7 +117,7 @@ def _targets(result: CaseResult) -> str:
     if ours is None or peer is None:
         return ""
     return ", ".join(
-        f"{target:g}× {'met' if peer.seconds >= target * ours.seconds else 'missed'}"
+        f"{target:g}{TIMES} {'met' if peer.seconds >= target * ours.seconds else 'missed'}"
         for target in result.targets
         if target is not None
     )

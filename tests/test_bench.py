@@ -19,9 +19,7 @@ DOUBLE = Contender("ours", lambda x, threads: 2 * x)
 
 
 def run(*peers, mode="quick", ours=DOUBLE, **fields):
-    case = Case(
-        "case", "A case", lambda: np.arange(4.0), ours, peers, repeats=1, **fields
-    )
+    case = Case("case", "A case", lambda: np.arange(4.0), ours, peers, repeats=1, **fields)
     return list(race.race(case, mode))
 
 
@@ -47,9 +45,7 @@ def test_the_caps_stop_a_peer():
 
 
 def test_peak_memory_counts_the_call_but_not_its_preparation():
-    ours = Contender(
-        "ours", lambda _, threads: np.ones(10**7).sum(), lambda _: np.ones(2 * 10**7)
-    )
+    ours = Contender("ours", lambda _, threads: np.ones(10**7).sum(), lambda _: np.ones(2 * 10**7))
     (timing,) = run(ours=ours)
     assert timing.peak_mb == pytest.approx(80, abs=10)
 
@@ -65,7 +61,7 @@ def test_results_are_merged_by_case_and_give_the_ratio_to_the_fastest_peer(tmp_p
     for name in "ab":
         results.store(tmp_path / "group.json", name, result)
     assert results.load(tmp_path / "group.json") == {"a": result, "b": result}
-    row = "| A case | 2 s | fast: 8 s | **4.0×** | 3× met, 5× missed |"
+    row = "| A case | 2 s | fast: 8 s | **4.0x** | 3x met, 5x missed |".replace("x", tables.TIMES)
     assert row in tables.ratio_table({"a": result})
 
 

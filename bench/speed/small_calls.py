@@ -1,0 +1,122 @@
+"""Small calls
+
+On 1,000 points in the plane at a mean degree of 30, the aim is never to be slower than scipy.
+The prediction is at 1,000 new points, and its peer is the same local linear fit in numpy, on
+scipy's tree. The push is beside an exact solve, since scipy has no push. The imports are timed
+in a new interpreter, whose start is included, up to the point where a graph can be smoothed.
+"""
+
+import subprocess
+import sys
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.spatial import cKDTree
+
+from bench import workloads
+from bench.case import Case, Contender, close
+from bench.speed import _peers
+from bench.speed.graphs import fingerprint, graph_fingerprint
+from bench.speed.smoothing import peer, smoothing_case
+from bench.workloads import Array
+from lapgraph import Graph, LaplacianSmoothing, pagerank, radius_graph
+
+POINTS = workloads.plane.resized(1000)
+NEIGHBORS, RIDGE = 10, 0.1
+ALPHA, EPS = 0.1, 1e-7
+AT_LEAST_AS_FAST = (1, None)
+
+
+def _graph_case() -> Case:
+    r = POINTS.radius
+    return Case(
+        "small-graph",
+        "radius graph",
+        POINTS.points,
+        Contender("lapgraph", lambda X, _: radius_graph(X, r), answer=graph_fingerprint),
+        [Contender("scipy", lambda X, _: _peers.scipy_radius_graph(X, r), answer=fingerprint)],
+        targets=AT_LEAST_AS_FAST,
+    )
+
+
+def _solve_case(rho: float) -> Case:
+    peers = [peer("Jacobi cg", _peers.jacobi_cg), peer("splu", _peers.sparse_lu)]
+    case = smoothing_case(POINTS, rho, peers, targets=AT_LEAST_AS_FAST)
+    return replace(case, name=f"small-solve-{rho:g}", title=f"solve, rho={rho:g}", presorted=None)
+
+
+def _fitted() -> tuple[LaplacianSmoothing, cKDTree, Array]:
+    X, settings = POINTS.points(), {"n_neighbors": NEIGHBORS, "ridge": RIDGE}
+    model = LaplacianSmoothing(
+        1.0, radius=POINTS.radius, extension="local_linear", extension_params=settings
+    )
+    return model.fit(X, workloads.response(X)), cKDTree(X), np.random.default_rng(2).random(X.shape)
+
+
+def _local_linear(tree: cKDTree, values: Array, queries: Array) -> Array:
+    distance, near = tree.query(queries, NEIGHBORS)
+    weights = 1 / ((distance / distance[:, -1:]) ** 2 + 0.01)
+    offsets = tree.data[near] - queries[:, None]
+    design = np.concatenate([np.ones((*near.shape, 1)), offsets], axis=2)
+    weighted = design.transpose(0, 2, 1) * weights[:, None]
+    ridge = RIDGE * (weights * distance**2).sum(axis=1) / 2
+    normal = weighted @ design + ridge[:, None, None] * np.diag([0, 1, 1])
+    return np.linalg.solve(normal, weighted @ values[near][..., None])[:, 0, 0]
+
+
+def _predict_case() -> Case:
+    return Case(
+        "small-predict",
+        "prediction",
+        _fitted,
+        Contender("lapgraph", lambda data, _: data[0].predict(data[2])),
+        [Contender("scipy", lambda d, _: _local_linear(d[1], d[0].fitted_values_, d[2]))],
+        agree=close(1e-9),
+        targets=AT_LEAST_AS_FAST,
+    )
+
+
+def _walk_system(graph: Graph) -> tuple[sp.csr_array, Array, Array]:
+    """PageRank is the degree times the solution of (D + rho L) u = the seed's indicator."""
+    A = _peers.smoothing_matrix(graph.adjacency(), (1 - ALPHA) / (2 * ALPHA), graph.degree)
+    return A, np.eye(1, graph.n_nodes)[0], graph.degree
+
+
+def _push_case() -> Case:
+    push = Contender(
+        "lapgraph", lambda G, _: pagerank(G, 0, ALPHA, eps=EPS), answer=lambda p: p.toarray()
+    )
+    exact = Contender("Jacobi cg", lambda s, _: s[2] * _peers.jacobi_cg(s[0], s[1]), _walk_system)
+    return Case(
+        "small-push",
+        f"push, alpha={ALPHA}, eps={EPS}",
+        lambda: radius_graph(POINTS.points(), POINTS.radius),
+        push,
+        [exact],
+        agree=lambda ours, theirs: bool(np.abs(ours - theirs).max() <= 60 * EPS),  # eps * degree
+        targets=AT_LEAST_AS_FAST,
+    )
+
+
+def _run_python(code: str, data: None, threads: int) -> int:
+    return subprocess.run([sys.executable, "-c", code], check=True).returncode
+
+
+def _import_case() -> Case:
+    ours = partial(_run_python, "from lapgraph import radius_graph, smooth")
+    theirs = partial(_run_python, "import scipy.sparse.linalg, scipy.spatial")
+    return Case(
+        "small-import",
+        "import",
+        lambda: None,
+        Contender("lapgraph", ours),
+        [Contender("scipy", theirs)],
+        targets=AT_LEAST_AS_FAST,
+    )
+
+
+def cases(quick: bool) -> list[Case]:
+    calls = [_graph_case(), _solve_case(1), _solve_case(100), _predict_case(), _push_case()]
+    return calls if quick else [*calls, _import_case()]
