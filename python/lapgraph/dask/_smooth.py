@@ -1,0 +1,123 @@
+"""Laplacian smoothing on a cluster."""
+
+# mypy: allow-untyped-calls
+
+from collections.abc import Callable
+from typing import Any, cast
+
+import dask.array as da
+import numpy as np
+from distributed import get_client
+from tqdm.auto import tqdm
+
+from lapgraph._neighbors import KERNELS
+from lapgraph._smooth import as_stopping_rule
+from lapgraph._validation import Floats, as_number, choose
+from lapgraph.dask._column import smooth_column
+from lapgraph.dask._halo import EdgeRule
+from lapgraph.dask._layout import Layout, to_rows
+from lapgraph.dask._rows import as_aligned_rows, as_point_rows, value_chunks, weight_chunks
+from lapgraph.dask._solve import Stopping
+from lapgraph.dask._stages import Stage, Table
+from lapgraph.dask._tile import Tile
+from lapgraph.dask._tiled_graph import TiledGraph
+
+
+def smooth(
+    X: Any,
+    y: Any,
+    rho: float,
+    *,
+    radius: float,
+    weights: Any = None,
+    kernel: str = "boxcar",
+    metric: str = "euclidean",
+    n_tiles: int | None = None,
+    rtol: float = 1e-8,
+    maxiter: int = 1000,
+    callback: Callable[[float], object] | None = None,
+    progress: bool = False,
+) -> da.Array:
+    """``lapgraph.smooth(lapgraph.radius_graph(X, radius), y, rho)``, on the current Dask cluster.
+
+    It solves the one global system, and returns when that is done. The graph is built in tiles,
+    which stay on their workers. If a worker is lost, Dask recomputes what it held.
+
+    Parameters
+    ----------
+    X : Dask array or data frame of shape (n, d)
+        The points, in any order and any chunks. It is read twice.
+    y : Dask array or series of shape (n,) or (n, m)
+        Each column is smoothed on its own. NaN marks an unlabelled point, which takes its value
+        from its neighbours. A component with no label gets the weighted mean of the column.
+    rho : float
+        From 0, which keeps the labels and interpolates the rest, to ``inf``, which gives the
+        weighted mean of each component.
+    radius : float
+        In the units of `X`, or in kilometres for ``metric="great_circle"``.
+    weights : Dask array or series of shape (n,), optional
+        Not negative. A point of weight 0 is unlabelled.
+    kernel : {"boxcar", "epanechnikov", "gaussian", "inverse_square"}, default="boxcar"
+        As in `lapgraph.radius_graph`.
+    metric : {"euclidean", "great_circle"}, default="euclidean"
+        With ``"great_circle"`` the columns are longitude and latitude in degrees.
+    n_tiles : int, optional
+        By default one for each thread of the cluster, or more, to keep each to a million points.
+    rtol : float, default=1e-8
+        The residual to reach, relative to the variation of `y` about each component's mean. If
+        rounding the fit to float64 leaves more than that, the iteration stops there.
+    maxiter : int, default=1000
+        The most iterations for a column. Twenty to fifty are usual.
+    callback : callable, optional
+        Called with the relative residual after each iteration.
+    progress : bool, default=False
+        Show the iterations and the residual.
+
+    Returns
+    -------
+    Dask array of float64, shaped like `y`
+        In the order and the chunks of the rows of `X`, held in the cluster's memory.
+
+    Raises
+    ------
+    ValueError
+        If the halos would hold as many points as the tiles.
+    ConvergenceError
+        If `maxiter` iterations were not enough.
+    """
+    rho, radius = as_number(rho, "rho"), as_number(radius, "radius")
+    rtol, maxiter = as_stopping_rule(rtol, maxiter)
+    choose(KERNELS, kernel, "kernel")
+    try:
+        client = get_client()
+    except ValueError:
+        raise RuntimeError(
+            "lapgraph.dask.smooth needs a cluster: create a dask.distributed.Client first."
+        ) from None
+
+    points = as_point_rows(X, "X")
+    values = as_aligned_rows(y, points, "y", allow_columns=True)
+    columns = {"values": value_chunks(values, "y", allow_nan=True)}
+    if weights is not None:
+        masses = as_aligned_rows(weights, points, "weights", allow_columns=False)
+        columns["weights"] = weight_chunks(masses)
+    rule = EdgeRule(Layout.survey(points, metric, n_tiles, radius), radius, kernel)
+    graph = TiledGraph(client, rule, rule.layout.to_tiles(points, "X", columns), len(points))
+
+    names = [f"Column {j} of y" for j in range(values.shape[1])] if values.ndim == 2 else ["y"]
+    with tqdm(desc="smoothing", disable=not progress) as bar:
+
+        def observe(residual: float) -> None:
+            bar.set_postfix_str(f"residual {residual:.0e}", refresh=False)
+            bar.update()
+            if callback is not None:
+                callback(residual)
+
+        stopping = Stopping(rtol, maxiter, observe)
+        fits = [smooth_column(graph, j, name, rho, stopping) for j, name in enumerate(names)]
+    tables = Stage.of_futures(graph.workers.map(_as_table, graph.tiles, *fits))
+    return cast(da.Array, client.persist(to_rows(tables, points, values.shape[1:])))
+
+
+def _as_table(tile: Tile, *columns: Floats) -> Table:
+    return {"row": tile.table["row"], "values": np.column_stack(columns)}

@@ -1,0 +1,111 @@
+"""lapgraph.dask on a real cluster of two worker processes."""
+
+import os
+import signal
+
+import joblib
+import numpy as np
+import pytest
+from dask_cases import R, X, Y, chunked, fitted_model, sorted_pairs
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import pdist, squareform
+from sklearn.model_selection import GridSearchCV
+
+import lapgraph as lg
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    loopback = {"host": "127.0.0.1", "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with (
+        distributed.LocalCluster(processes=True, **options, **loopback) as cluster,
+        distributed.Client(cluster) as connection,
+    ):
+        yield connection
+
+
+def smooth(**options):
+    return lg.dask.smooth(chunked(X), chunked(Y, 700), 10, radius=R, n_tiles=3, **options)
+
+
+@pytest.fixture(scope="module")
+def fitted(client):
+    return smooth()
+
+
+def test_edges_on_the_cluster_equal_brute_force(client):
+    edges = lg.dask.radius_graph(chunked(X), R, n_tiles=6)
+    assert edges.numblocks == (6, 1)
+    assert_array_equal(
+        sorted_pairs(edges.compute()), np.argwhere(np.triu(squareform(pdist(X) <= R)))
+    )
+
+
+def test_smoothing_solves_the_global_system_in_the_order_of_the_rows(fitted):
+    assert fitted.chunks == ((1100, 1100, 800),)
+    W, f = squareform(pdist(X) <= R), fitted.compute()
+    residual = Y - f - 10 * (W.sum(axis=1) * f - W @ f)
+    assert np.linalg.norm(residual) <= 1e-8 * np.linalg.norm(Y - Y.mean())
+    assert_allclose(f, lg.smooth(lg.radius_graph(X, R), Y, 10), atol=1e-7)
+
+
+def test_an_iteration_moves_only_halos(client):
+    points = np.random.default_rng(0).random((100_000, 2))
+    received = []
+
+    def count_bytes(residual):
+        totals = client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total)
+        received.append(sum(totals.values()))
+
+    options = {"radius": 0.007, "n_tiles": 6, "rtol": 0.01, "callback": count_bytes}
+    lg.dask.smooth(chunked(points, 50_000), points[:, 0], 100, **options)
+    # Less than a quarter of one vector. A single tile that moved would be many times more.
+    assert 0 < np.diff(received).max() < 2 * len(points)
+
+
+def test_prediction_on_the_cluster_equals_the_estimator(fitted):
+    new, params = np.random.default_rng(1).random((900, 2)), {"n_neighbors": 15, "ridge": 0.1}
+    predicted = lg.dask.predict(chunked(X), fitted, chunked(new, 400), extension_params=params)
+    expected = fitted_model(X, "local_linear", params, radius=R).predict(new)[:, 0]
+    assert predicted.chunks == ((400, 400, 100),)
+    assert_allclose(predicted.compute(), expected, atol=1e-6)
+
+
+def test_joblib_runs_grid_searches_tests_of_fit_and_seeds_on_the_cluster(client):
+    graph = lg.radius_graph(X[:400], 0.12)
+    model = lg.LaplacianSmoothing(radius=0.12, extension="nearest")
+
+    def run():
+        search = GridSearchCV(model, {"rho": [0.1, 10]}, cv=2, n_jobs=-1).fit(X[:400], Y[:400])
+        test = joblib.delayed(lg.smoothing_test)
+        calls = [test(graph, y, n_resamples=19, rng=0) for y in (Y[:400], Y[400:800])]
+        calls += [joblib.delayed(lg.local_cluster)(graph, seed, alpha=0.1) for seed in (0, 1)]
+        *results, process = joblib.Parallel(n_jobs=-1)([*calls, joblib.delayed(os.getpid)()])
+        figures = [
+            search.cv_results_["mean_test_score"],
+            *(r.null_distribution for r in results[:2]),
+        ]
+        return np.concatenate([*figures, *(cluster.nodes for cluster in results[2:])]), process
+
+    with joblib.parallel_config(backend="sequential"):
+        expected, _ = run()
+    with joblib.parallel_config(backend="dask"):
+        found, process = run()
+    assert process in client.run(os.getpid).values()
+    assert_allclose(found, expected, rtol=1e-12)
+
+
+def test_killing_a_worker_in_mid_solve_changes_nothing(client, fitted):
+    undisturbed = fitted.compute()
+    before, residuals = set(client.run(os.getpid).values()), []
+
+    def kill_a_worker(residual):
+        residuals.append(residual)
+        if len(residuals) == 4:
+            os.kill(min(before), signal.SIGKILL)
+
+    assert_array_equal(smooth(callback=kill_a_worker).compute(), undisturbed)
+    assert min(before) not in client.run(os.getpid).values()
