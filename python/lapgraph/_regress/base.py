@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
+from lapgraph._blas import one_blas_thread
 from lapgraph._regress.extension import Params, blocks, extend, extension_mass
 from lapgraph._regress.inputs import check_per_column
 from lapgraph._regress.nodes import GraphOptions, Nodes, mean_by, merge_rows
@@ -43,10 +44,17 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
     def _refitting(self) -> Iterator[Self]:
         """A copy to fit, which takes the place of this estimator only if nothing goes wrong."""
         draft = copy.copy(self)
-        yield draft
+        with one_blas_thread:
+            yield draft
         self.__dict__ = draft.__dict__
 
-    def _build_graph(
+    def _build_graph(self, *rows: Any) -> Nodes:
+        """Takes the arguments of `_build_nodes`."""
+        nodes = self._build_nodes(*rows)
+        self.graph_ = nodes.graph
+        return nodes
+
+    def _build_nodes(
         self,
         X: NDArray[Any],
         y: Floats | None = None,
@@ -85,7 +93,7 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
         self.node_of_row_[kept] = node[: len(y)]
         self._node_of_unlabeled = node[len(y) :].copy()
         self._mass, self._extension_mass = nodes.mass, extension_mass(nodes.mass)
-        self._tree, self.graph_ = nodes.tree, nodes.graph
+        self._tree = nodes.tree
         return nodes
 
     def _graph_options(self) -> GraphOptions:

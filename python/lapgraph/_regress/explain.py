@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from lapgraph._blas import one_blas_thread
 from lapgraph._regress.base import GraphEstimator
 from lapgraph._regress.extension import extension_weights
 from lapgraph._regress.inputs import check_points
@@ -120,7 +121,8 @@ class LinearSmoother(GraphEstimator, ABC):
                 resolve_threads(self.n_jobs),
             )
         on_raw = on_fitted * (0 if X is None else self.residual_share_ * (self._mass > 0))
-        return self._among_rows(self._smooth_transposed((on_fitted - on_raw).T).T + on_raw)
+        with one_blas_thread:
+            return self._among_rows(self._smooth_transposed((on_fitted - on_raw).T).T + on_raw)
 
     def sobolev_seminorm(self, order: int = 1) -> float | Floats:
         """The roughness ``f @ L**order @ f`` of the fit f on the nodes of `graph_`.
@@ -139,7 +141,7 @@ class LinearSmoother(GraphEstimator, ABC):
         check_is_fitted(self)
         order, threads = as_count(order, "order"), resolve_threads(self.n_jobs)
         halves = (laplacian_power(self.graph_, f, order // 2, threads) for f in self._fitted.T)
-        forms = [half @ laplacian_power(self.graph_, half, order % 2, threads) for half in halves]
+        forms = [np.sum(half * laplacian_power(self.graph_, half, order % 2, threads)) for half in halves]
         result = np.maximum(forms, 0) * self._spread**2
         return result if self.residuals_.ndim == 2 else float(result[0])
 
@@ -147,7 +149,8 @@ class LinearSmoother(GraphEstimator, ABC):
         check_is_fitted(self)
         if n_probes is None:
             n_probes = self.graph_.n_nodes if self.graph_.n_nodes <= _EXACT_NODES else default
-        return self._among_rows(self._node_leverages(as_count(n_probes, "n_probes")))
+        with one_blas_thread:
+            return self._among_rows(self._node_leverages(as_count(n_probes, "n_probes")))
 
     def _among_rows(self, on_nodes: Floats) -> Floats:
         """Divides weights on the nodes' means, along the last axis, among their rows."""

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lapgraph._core import local_fit as core
+from lapgraph._regress.local_average import local_average, local_average_weights
 from lapgraph._resources import resolve_threads
 from lapgraph._tree import KDTree
 from lapgraph._validation import Floats, as_count, as_number, choose
@@ -16,6 +17,7 @@ Params: TypeAlias = dict[str, Any]
 DEFAULTS: dict[str, Params] = {
     "local_linear": {"n_neighbors": 10, "ridge": 0.1},
     "local_spline": {"n_neighbors": 25, "smoothness": 1.0, "reach": 2.0, "nugget": 0.1},
+    "kernel": {"bandwidth": 0.0, "n_neighbors": 10, "kernel": "epanechnikov", "order": 2},
     "nearest": {"n_neighbors": 1},
 }
 _MAX_SPLINE_NEIGHBORS = 256
@@ -42,6 +44,8 @@ def check_extension(kind: object, params: object) -> Params:
             f"A local spline takes at most {_MAX_SPLINE_NEIGHBORS} neighbours, not "
             f"{checked['n_neighbors']}. Use fewer, or extension='local_linear'."
         )
+    if checked.get("bandwidth"):  # The thesis's smoother: only an empty window is widened.
+        checked.setdefault("n_neighbors", 1)
     return checked
 
 
@@ -63,6 +67,8 @@ def extend(
 ) -> Floats:
     """The (n, m) `values` at the points of `tree`, whose masses are positive, at the queries."""
     threads = resolve_threads(n_jobs)
+    if kind == "kernel":
+        return local_average(tree, values, mass, queries, **params, n_jobs=threads)
     rule, k = _rule(kind, params, tree)
     return rule.predict(tree._core, mass, values, tree._query_tree(queries, threads), k, threads)
 
@@ -71,6 +77,8 @@ def extension_weights(
     tree: KDTree, mass: Floats, queries: NDArray[Any], kind: str, params: Params, threads: int
 ) -> Floats:
     """The dense matrix that `extend` applies to the values."""
+    if kind == "kernel":
+        return local_average_weights(tree, mass, queries, **params, n_jobs=threads)
     rule, k = _rule(kind, params, tree)
     return rule.weights(tree._core, mass, tree._query_tree(queries, threads), k, threads)
 

@@ -9,7 +9,6 @@ from lapgraph._regress.nodes import FEW_NODES, Indices, Nodes, mean_by, merge_ro
 from lapgraph._validation import Floats
 
 _FOLDS = 10
-_MAX_HELD_OUT = 3000
 
 
 @dataclass(frozen=True)
@@ -30,12 +29,12 @@ class Observations:
     """
 
     def __init__(
-        self, nodes: Nodes, node_of_row: Indices, y: Floats, weights: Floats, seed: int
+        self, nodes: Nodes, node_of_row: Indices, y: Floats, weights: Floats, seed: int, held_out: int = 3000
     ) -> None:
-        self.nodes = nodes
+        self.nodes, self.held_out = nodes, held_out
         labeled = nodes.mass > 0
         draws = nodes.draw[labeled]
-        count = min(_FOLDS * _MAX_HELD_OUT, len(draws))
+        count = min(_FOLDS * self.held_out, len(draws))
         last = np.partition(draws, count - 1)[count - 1]
         rows = np.flatnonzero((nodes.draw <= last)[node_of_row] & (weights > 0))
 
@@ -60,9 +59,9 @@ class Observations:
         sampled, place = np.unique(self.node, return_inverse=True)
         if self.counts.sum() == 1:  # A single observation can only be compared with itself.
             yield Fold(self.nodes, self.node, self.values, self.weights)
-        remaining = _MAX_HELD_OUT
+        remaining = self.held_out
         for number in range(_FOLDS):
-            held = np.flatnonzero((number - index) % _FOLDS < shares)[:_MAX_HELD_OUT]
+            held = np.flatnonzero((number - index) % _FOLDS < shares)[:self.held_out]
             held_weights = self.weights[held] / shares[held]
             kept = self.weights.copy()
             kept[held] -= held_weights
@@ -73,5 +72,5 @@ class Observations:
             nodes = replace(self.nodes, mass=mass, values=values)
             yield Fold(nodes, self.node[held], self.values[held], held_weights)
             remaining -= len(held)
-            if remaining < _MAX_HELD_OUT / _FOLDS:
+            if remaining < self.held_out / _FOLDS:
                 return

@@ -17,7 +17,7 @@ from lapgraph._validation import Floats, as_points
 Indices: TypeAlias = NDArray[np.integer[Any]]
 
 FEW_NODES = 10  # With fewer than this, noise cannot be told from signal by the distances.
-_PATCHES, _PATCH_NODES = 16, 1500
+_PATCHES, _PATCH_NODES = 48, 500
 
 
 def merge_rows(X: NDArray[Any]) -> tuple[Indices, Indices, Indices]:

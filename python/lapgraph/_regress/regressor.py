@@ -54,7 +54,7 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, LinearSmoother):  # type:
         """Whether the amount of smoothing is left to the estimator. Checks its parameters."""
 
     @abstractmethod
-    def _fit_nodes(self, nodes: Nodes, noise_variance: Floats) -> Floats:
+    def _fit_nodes(self, nodes: Nodes, noise_variance: Floats, observations: Observations) -> Floats:
         """Tunes the smoother, records the outcome in attributes, and returns the fitted values."""
 
     def fit(
@@ -124,7 +124,7 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, LinearSmoother):  # type:
         self.noise_std_ = noise_std if self._output_shape else float(noise_std[0])
 
         begin("Smoothing")
-        fitted = self._fit_nodes(nodes, (noise_std / self._spread) ** 2)
+        fitted = self._fit_nodes(nodes, (noise_std / self._spread) ** 2, observations)
 
         begin("Extension")
         held_out = HeldOut(observations.folds(), self._smooth)

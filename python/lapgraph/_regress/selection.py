@@ -24,12 +24,14 @@ _GRIDS: dict[str, dict[str, Sequence[float]]] = {
         "reach": (0.5, 2.0, 8.0),
         "n_neighbors": (25, 50, 100),
     },
+    "kernel": {"n_neighbors": (1, 2, 3, 5, 10, 20, 40, 80, 160, 320)},
     "nearest": {},
 }
 _SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)
-# A choice must lower the squared error by this fraction to be worth twice the time in prediction,
-# or to be worth leaving the fitted values for the raw ones.
-_PRICE = 0.001
+# By what fraction the squared error must fall to be worth a unit of work in each prediction (about
+# a microsecond), and to be worth leaving the fitted values for the raw ones.
+_PRICE_OF_WORK = 0.0003
+_PRICE_OF_SHARE = 0.001
 
 
 @dataclass(frozen=True)
@@ -87,12 +89,12 @@ class HeldOut:
         extended = np.vstack([extend(*fit, kind, params, self._threads) for fit in self._fits])
         fitted, residuals = np.hsplit(extended, 2)
         k = params.get("n_neighbors", 1)
-        doublings = 2 * np.log2(k / 5) if kind == "local_spline" else np.log2(k / 5)
+        work = k**2 / 200 if kind == "local_spline" else k / 30
 
         def choice(share: float) -> Choice:
             errors = self.values - fitted - share * residuals
             error = np.average(errors**2, axis=0, weights=self.weights).mean() + 1e-20
-            return Choice(kind, params, share, errors, error * (1 + _PRICE * (doublings + share)))
+            return Choice(kind, params, share, errors, error * (1 + _PRICE_OF_WORK * work + _PRICE_OF_SHARE * share))
 
         return min(map(choice, shares), key=lambda c: c.cost)
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lapgraph._regress.base import is_auto
+from lapgraph._regress.holdout import Observations
 from lapgraph._regress.nodes import Nodes
 from lapgraph._regress.probing import probed_leverages
 from lapgraph._regress.regressor import GraphRegressor
@@ -15,6 +16,7 @@ from lapgraph._resources import resolve_threads
 from lapgraph._validation import Floats, as_count, as_number
 
 _RTOL = 1e-9
+_MANY_NODES = 100_000  # Beyond this, digits far below the noise are not worth their time.
 _MAX_ORDER = 4
 
 
@@ -147,7 +149,7 @@ class LaplacianSmoothing(GraphRegressor):
             raise ValueError(f"order must be at most {_MAX_ORDER}, but order={order}.")
         return [order]
 
-    def _fit_nodes(self, nodes: Nodes, noise_variance: Floats) -> Floats:
+    def _fit_nodes(self, nodes: Nodes, noise_variance: Floats, observations: Observations) -> Floats:
         rhos = errors = np.empty(0)
         if is_auto(self.rho):
             tuning = tune(nodes, noise_variance, self._orders())
@@ -161,10 +163,14 @@ class LaplacianSmoothing(GraphRegressor):
             "values": rhos,
             "errors": errors,
         }
-        return self._smoother(nodes.mass, _RTOL).smooth(nodes.values)
+        hurried = nodes.size > _MANY_NODES
+        noise = np.sqrt(noise_variance.min() / nodes.mass.max())
+        self._fold_rtol = float(np.clip(0.03 * noise, 1e-6, 1e-2)) if hurried else 1e-5
+        rtol = 1e-3 * self._fold_rtol if hurried and is_auto(self.rho) else _RTOL
+        return self._smoother(nodes.mass, rtol).smooth(nodes.values)
 
     def _smooth(self, values: Floats, mass: Floats) -> Floats:
-        return self._smoother(mass, 1e-5).smooth(values)
+        return self._smoother(mass, self._fold_rtol).smooth(values)
 
     def _smooth_transposed(self, vectors: Floats) -> Floats:
         return self._smoother(self._mass, _RTOL).smooth_transposed(vectors)

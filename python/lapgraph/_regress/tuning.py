@@ -18,9 +18,10 @@ from lapgraph._regress.smoother import Smoother
 from lapgraph._validation import Floats
 
 _RTOL = 1e-4
+_HIGHER_ORDER_RTOL = 1e-3  # In the norm of the matrix, which is stricter.
 _STEPS_A_DECADE = 4
 _EXACT_TRACE_NODES = 64
-_LEAST_PATCH_FREEDOM = 0.01  # Degrees of freedom a node; with fewer, a patch is too small to tell.
+_LEAST_PATCH_FREEDOM = 0.04  # Degrees of freedom a node; with fewer, a patch is too small to tell.
 _CLEAR_GAIN = 0.01  # In held-out squared error, for a higher order to be worth its cost.
 
 
@@ -40,10 +41,13 @@ def tune(nodes: Nodes, noise_variance: Floats, orders: Sequence[int]) -> Tuning:
     if patches.size < nodes.size and best.freedom < _LEAST_PATCH_FREEDOM:
         return _tune_heavy(nodes, noise_variance, best)
     for order in orders[1:]:
-        trial = _tune_rho(patches, noise_variance, order, near=best)
-        if _held_out_error(patches, trial) >= (1 - _CLEAR_GAIN) * _held_out_error(patches, best):
+        # The rho that smooths over the same distance is close enough to the best one to judge by.
+        mass = patches.mass[patches.mass > 0].mean()
+        rho = mass * (best.rho / mass) ** (order / best.order)
+        error = _held_out_error(patches, best.rho, best.order)
+        if _held_out_error(patches, rho, order) >= (1 - _CLEAR_GAIN) * error:
             break
-        best = trial
+        best = _tune_rho(patches, noise_variance, order, near=best)
     return best
 
 
@@ -73,7 +77,7 @@ def _tune_rho(
 
     @functools.cache
     def cp(position: tuple[int, ...]) -> float:
-        smoother = Smoother(nodes.graph, nodes.mass, rho_at(position), order, nodes.threads, _RTOL)
+        smoother = _smoother(nodes, nodes.mass, rho_at(position), order)
         squares = nodes.mass @ (smoother.smooth(nodes.values) - nodes.values) ** 2
         freedom = probed_leverages(smoother.smooth, nodes.mass, nodes.draw, n_probes).sum()
         error = np.mean(squares + 2 * noise_variance * freedom) / nodes.mass.sum()
@@ -84,20 +88,25 @@ def _tune_rho(
     start, steps = 0, (4, 2, 1)
     if near is not None:
         start = round(_STEPS_A_DECADE * np.log10(degree * (near.rho / mass) ** (1 / near.order)))
-        start, steps = int(np.clip(start, allowed[0], allowed[-1])), (2, 1)
+        start, steps = int(np.clip(start, allowed[0], allowed[-1])), (1,)
     rho = rho_at(descend(cp, [start], [allowed], steps))
     rhos = sorted(tried)
     return Tuning(order, rho, tried[rho][1], np.array(rhos), np.array([tried[r][0] for r in rhos]))
 
 
-def _held_out_error(nodes: Nodes, tuning: Tuning) -> float:
+def _smoother(nodes: Nodes, mass: Floats, rho: float, order: int) -> Smoother:
+    rtol = _RTOL if order == 1 else _HIGHER_ORDER_RTOL
+    return Smoother(nodes.graph, mass, rho, order, nodes.threads, rtol)
+
+
+def _held_out_error(nodes: Nodes, rho: float, order: int) -> float:
     """The squared error at nodes whose labels are hidden, a tenth at a time."""
     total = 0.0
     for fold in range(min(1 + 20_000 // nodes.size, 10)):
         hidden = nodes.draw % 10 == fold
         mass = np.where(hidden, 0, nodes.mass)
         if mass.any():
-            smoother = Smoother(nodes.graph, mass, tuning.rho, tuning.order, nodes.threads, _RTOL)
+            smoother = _smoother(nodes, mass, rho, order)
             errors = (smoother.smooth(nodes.values) - nodes.values)[hidden] ** 2
             total += float(np.sum(nodes.mass[hidden] @ errors))
     return total
