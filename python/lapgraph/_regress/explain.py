@@ -141,7 +141,9 @@ class LinearSmoother(GraphEstimator, ABC):
         check_is_fitted(self)
         order, threads = as_count(order, "order"), resolve_threads(self.n_jobs)
         halves = (laplacian_power(self.graph_, f, order // 2, threads) for f in self._fitted.T)
-        forms = [np.sum(half * laplacian_power(self.graph_, half, order % 2, threads)) for half in halves]
+        forms = [
+            np.sum(half * laplacian_power(self.graph_, half, order % 2, threads)) for half in halves
+        ]
         result = np.maximum(forms, 0) * self._spread**2
         return result if self.residuals_.ndim == 2 else float(result[0])
 

@@ -29,7 +29,13 @@ class Observations:
     """
 
     def __init__(
-        self, nodes: Nodes, node_of_row: Indices, y: Floats, weights: Floats, seed: int, held_out: int = 3000
+        self,
+        nodes: Nodes,
+        node_of_row: Indices,
+        y: Floats,
+        weights: Floats,
+        seed: int,
+        held_out: int = 3000,
     ) -> None:
         self.nodes, self.held_out = nodes, held_out
         labeled = nodes.mass > 0
@@ -61,7 +67,7 @@ class Observations:
             yield Fold(self.nodes, self.node, self.values, self.weights)
         remaining = self.held_out
         for number in range(_FOLDS):
-            held = np.flatnonzero((number - index) % _FOLDS < shares)[:self.held_out]
+            held = np.flatnonzero((number - index) % _FOLDS < shares)[: self.held_out]
             held_weights = self.weights[held] / shares[held]
             kept = self.weights.copy()
             kept[held] -= held_weights

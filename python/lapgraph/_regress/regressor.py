@@ -54,7 +54,9 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, LinearSmoother):  # type:
         """Whether the amount of smoothing is left to the estimator. Checks its parameters."""
 
     @abstractmethod
-    def _fit_nodes(self, nodes: Nodes, noise_variance: Floats, observations: Observations) -> Floats:
+    def _fit_nodes(
+        self, nodes: Nodes, noise_variance: Floats, observations: Observations
+    ) -> Floats:
         """Tunes the smoother, records the outcome in attributes, and returns the fitted values."""
 
     def fit(

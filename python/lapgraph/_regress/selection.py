@@ -94,7 +94,13 @@ class HeldOut:
         def choice(share: float) -> Choice:
             errors = self.values - fitted - share * residuals
             error = np.average(errors**2, axis=0, weights=self.weights).mean() + 1e-20
-            return Choice(kind, params, share, errors, error * (1 + _PRICE_OF_WORK * work + _PRICE_OF_SHARE * share))
+            return Choice(
+                kind,
+                params,
+                share,
+                errors,
+                error * (1 + _PRICE_OF_WORK * work + _PRICE_OF_SHARE * share),
+            )
 
         return min(map(choice, shares), key=lambda c: c.cost)
 

@@ -10,14 +10,13 @@ from lapgraph._regress.holdout import Observations
 from lapgraph._regress.nodes import Nodes
 from lapgraph._regress.probing import probed_leverages
 from lapgraph._regress.regressor import GraphRegressor
-from lapgraph._regress.smoother import Smoother
+from lapgraph._regress.smoother import MAX_ORDER, Smoother
 from lapgraph._regress.tuning import tune
 from lapgraph._resources import resolve_threads
 from lapgraph._validation import Floats, as_count, as_number
 
 _RTOL = 1e-9
 _MANY_NODES = 100_000  # Beyond this, digits far below the noise are not worth their time.
-_MAX_ORDER = 4
 
 
 class LaplacianSmoothing(GraphRegressor):
@@ -34,8 +33,8 @@ class LaplacianSmoothing(GraphRegressor):
         The amount of smoothing, from 0 to ``inf``. It multiplies the unscaled Laplacian of
         `graph_`. "auto" minimises the estimated distance of the fitted values from the truth.
     order : {1, 2, 3, 4} or "auto", default="auto"
-        The matrix power of L; higher orders suit smoother functions. "auto" is 1 if you give `rho`
-        or `radius`, and otherwise 2 where held-out error clearly favours it.
+        The matrix power of L; higher orders suit smoother functions. "auto" is 1 if you give `rho`,
+        `radius` or `X_unlabeled`, and otherwise 2 where held-out error clearly favours it.
     radius : float, optional
         Join the rows that are at most this far apart. By default, repeated rows are merged into
         one node and each node is joined to its nearest neighbours.
@@ -145,14 +144,17 @@ class LaplacianSmoothing(GraphRegressor):
     def _orders(self) -> list[int]:
         if is_auto(self.order):
             return [1, 2] if is_auto(self.rho) and self.radius is None else [1]
-        if (order := as_count(self.order, "order")) > _MAX_ORDER:
-            raise ValueError(f"order must be at most {_MAX_ORDER}, but order={order}.")
+        if (order := as_count(self.order, "order")) > MAX_ORDER:
+            raise ValueError(f"order must be at most {MAX_ORDER}, but order={order}.")
         return [order]
 
-    def _fit_nodes(self, nodes: Nodes, noise_variance: Floats, observations: Observations) -> Floats:
+    def _fit_nodes(
+        self, nodes: Nodes, noise_variance: Floats, observations: Observations
+    ) -> Floats:
         rhos = errors = np.empty(0)
         if is_auto(self.rho):
-            tuning = tune(nodes, noise_variance, self._orders())
+            # Across wide stretches without labels, a higher order is slow and can overshoot.
+            tuning = tune(nodes, noise_variance, self._orders()[: 2 if nodes.mass.all() else 1])
             self.rho_, self.order_, rhos = tuning.rho, tuning.order, tuning.rhos
             errors = tuning.risks + noise_variance.mean() / nodes.mass[nodes.mass > 0].mean()
         else:

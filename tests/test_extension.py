@@ -1,0 +1,108 @@
+"""The local fits that extend values to new points, against their definitions."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from oracles import LATTICE, U, distances
+
+from lapgraph import KDTree, LaplacianSmoothing
+from lapgraph._regress.extension import extend
+
+KINDS = ["local_linear", "local_spline", "kernel", "nearest"]
+
+
+def plane_fit(steps, values, mass, ridge=0.1):
+    squared, d = (steps**2).sum(axis=1), steps.shape[1]
+    weights = mass / (squared / squared.max() + 0.01)
+    design = np.c_[np.ones(len(steps)), steps]
+    penalty = np.diag([0] + [ridge * (weights @ squared) / d] * d)
+    return np.linalg.solve(design.T * weights @ design + penalty, design.T * weights @ values)[0]
+
+
+def kriging(steps, values, mass, smoothness=1.0, reach=2.0, nugget=0.1):
+    def covariance(r):
+        return 1 / (1 + r) + smoothness * r / (1 + r) ** 2
+
+    length, ones = reach * np.sqrt(steps.var(axis=0).sum()), np.ones((len(steps), 1))
+    noise = nugget * (1 - covariance(1 / reach)) * mass.mean() / mass
+    system = np.block([[covariance(distances(steps) / length) + np.diag(noise), ones], [ones.T, 0]])
+    target = np.append(covariance(np.linalg.norm(steps, axis=1) / length), 1)
+    return np.linalg.solve(system, target)[:-1] @ values
+
+
+@given(
+    seed=st.integers(0, 1000),
+    d=st.sampled_from([1, 2, 5, 30]),
+    k=st.integers(2, 40),
+    periodic=st.booleans(),
+    smoothness=st.floats(0, 1),
+)
+def test_local_fits_match_their_definitions(seed, d, k, periodic, smoothness):
+    rng = np.random.default_rng(seed)
+    X, queries = rng.random((60, d)), rng.random((4, d))
+    values, mass = rng.normal(size=(60, 2)), rng.uniform(0.1, 5, 60)
+    tree = KDTree(X, boxsize=1 if periodic else None)
+    for kind, reference, params in [
+        ("local_linear", plane_fit, {"ridge": 0.03}),
+        ("local_spline", kriging, {"smoothness": smoothness, "reach": 3.0, "nugget": 0.01}),
+    ]:
+        result = extend(tree, values, mass, queries, kind, {"n_neighbors": k, **params})
+        for query, found in zip(queries, result, strict=True):
+            steps = X - query - periodic * np.round(X - query)
+            near = np.argsort((steps**2).sum(axis=1))[:k]
+            expected = reference(steps[near], values[near], mass[near], **params)
+            assert_allclose(found, expected, atol=1e-6)
+
+
+def test_both_instruction_sets(instruction_set):
+    near = np.argsort(np.linalg.norm(U - 0.5, axis=1))[:25]
+    found = extend(KDTree(U), U**3, np.ones(500), [[0.5, 0.5]], "local_spline", {})
+    assert_allclose(found[0], kriging(U[near] - 0.5, U[near] ** 3, np.ones(25)), rtol=1e-8)
+
+
+def test_tied_nearest_points_are_averaged():
+    found = extend(KDTree(LATTICE), LATTICE**2, np.ones(400), [[2.5, 7.5]], "nearest", {})
+    assert_allclose(found, [[6.5, 56.5]])
+
+
+def test_the_kernel_extension_is_the_smoother_of_the_thesis():
+    X, y, params = U[:200], U[:200, 0] ** 2, {"bandwidth": 0.2, "kernel": "boxcar"}
+    model = LaplacianSmoothing(1.0, radius=0.1, extension="kernel", extension_params=params)
+    inside = distances(U)[200:, :200] <= 0.2
+    expected = inside @ model.fit(X, y).fitted_values_ / inside.sum(axis=1)
+    assert_allclose(model.predict(U[200:]), expected)
+
+
+@pytest.mark.parametrize("extension", KINDS)
+def test_far_from_the_data_predictions_are_bounded_and_uncertain(extension):
+    y = U[:200].sum(axis=1)
+    model = LaplacianSmoothing(extension=extension).fit(U[:200], y)
+    away = 0.5 + np.outer(np.r_[0, np.geomspace(1, 1e3, 20), 1e18, 1e140], [1, 0.3])
+    prediction, std = model.predict(away, return_std=True)
+    assert np.all(np.abs(prediction - 1) < 2 * np.ptp(y))
+    assert 0 < prediction[-1] < 2
+    assert np.all(np.diff(std) >= 0)
+    assert std[0] < 0.2 * y.std() < y.std() < std[-1] < 2 * y.std()
+
+
+def test_the_date_line_is_no_boundary():
+    places = (U[:200] - 0.5) * 40
+    y, shift = np.sin(places[:, 0] / 5), np.array([180, 0])
+    wrapped = (places + shift + 180) % 360 - 180
+    here, there = (LaplacianSmoothing(metric="great_circle").fit(X, y) for X in (places, wrapped))
+    assert_allclose([here.predict([[0, 3]]), there.predict([[180, 3]])], 0, atol=0.02)
+
+
+def test_blocks_of_queries_do_not_show():
+    model = LaplacianSmoothing(0.1, extension="local_linear").fit(U[:40], U[:40, 0])
+    queries = np.random.default_rng(0).random((2**18 + 10, 2))
+    assert_array_equal(model.predict(queries)[-20:], model.predict(queries[-20:]))
+
+
+def test_the_bindings_check_their_arguments():
+    tree, ones = KDTree(U), np.ones(500)
+    for values, mass in [(U[1:], ones), (U, ones[1:]), (ones, ones), (U, 0 * ones)]:
+        with pytest.raises(ValueError, match="must"):
+            extend(tree, values, mass, U[:3], "local_linear", {})

@@ -1,0 +1,87 @@
+"""What LaplacianSmoothing chooses, on problems whose truth is known."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from lapgraph import LaplacianSmoothing, smooth
+
+
+def wave(X):
+    return np.sin(6 * X[:, 0]) * np.cos(4 * X[:, 1])
+
+
+def sample(n, noise, d=2, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.random((n, d))
+    return X, wave(X) + noise * rng.normal(size=n)
+
+
+def rms(errors):
+    return np.sqrt(np.mean(errors**2))
+
+
+# The two large cases are tuned on patches and on a coarse copy.
+@pytest.mark.parametrize(("n", "noise"), [(1500, 0.05), (1500, 1), (30_000, 0.02), (30_000, 2)])
+def test_the_noise_level_and_a_rho_near_the_best(n, noise):
+    X, y = sample(n, noise)
+    model = LaplacianSmoothing(order=1, column_scales=None, extension="local_linear").fit(X, y)
+    assert model.noise_std_ == pytest.approx(noise, rel=0.1)
+    rhos = model.rho_ * np.array([0.1, 0.25, 0.5, 2, 4, 10])
+    best = min(rms(smooth(model.graph_, y, rho, rtol=1e-5) - wave(X)) for rho in rhos)
+    assert rms(model.fitted_values_ - wave(X)) < 1.1 * best
+
+
+def test_a_known_noise_level_is_used():
+    X, y = sample(300, 0.3)
+    low, high = (LaplacianSmoothing(noise_std=std).fit(X, y) for std in (0, 0.3))
+    assert (low.noise_std_, high.noise_std_) == (0, 0.3)
+    assert rms(low.residuals_) < 0.001 < 0.2 < rms(high.residuals_)
+
+
+def test_a_smooth_surface_gets_the_higher_orders():
+    X, y = sample(600, 0)
+    queries = sample(300, 0, seed=1)[0]
+    model = LaplacianSmoothing().fit(X, y)
+    plain = LaplacianSmoothing(order=1, extension="local_linear").fit(X, y)
+    assert (model.order_, model.extension_) == (2, "local_spline")
+    assert 3 * rms(model.predict(queries) - wave(queries)) < rms(plain.predict(queries) - wave(queries))
+
+
+def test_scales_undo_units_and_ignore_useless_columns():
+    units = np.array([1, 1e-3, 50, 1, 1e4])
+    (X, y), queries = sample(500, 0.1, d=5), sample(300, 0, d=5, seed=1)[0]
+    model = LaplacianSmoothing().fit(X * units, y)
+    relevance = model.column_scales_ * units
+    assert relevance[2:].max() < 0.2 * relevance[:2].min()
+    assert rms(model.predict(queries * units) - wave(queries)) < 0.07
+    for params in ({"metric": "euclidean"}, {"radius": 1.0}, {"column_scales": None}):
+        fixed = LaplacianSmoothing(**params).fit(X[:100] * units, y[:100])
+        assert_array_equal(fixed.column_scales_, 1)
+
+
+def test_noise_alone_keeps_the_geometry_and_is_smoothed_away():
+    rng = np.random.default_rng(0)
+    model = LaplacianSmoothing().fit(rng.random((300, 20)), rng.normal(size=300))
+    assert_array_equal(model.column_scales_, 1)
+    assert model.predict(rng.random((100, 20))).std() < 0.2
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+def test_intervals_cover_with_heavy_tails_and_copied_rows(copies):
+    rng = np.random.default_rng(0)
+    X = rng.normal(0, 0.5, (7000, 2))
+    y = wave(X) + 0.05 * rng.standard_t(3, 7000)
+    model = LaplacianSmoothing().fit(X[:2000].repeat(copies, axis=0), y[:2000].repeat(copies))
+    for coverage in (0.5, 0.9):
+        low, high = model.predict_interval(X[2000:], coverage)
+        assert np.mean((low <= y[2000:]) & (y[2000:] <= high)) == pytest.approx(coverage, abs=0.03)
+    dense, sparse = model.predict([[0, 0], [1.3, 1.3]], return_std=True)[1]
+    assert sparse > 2 * dense
+
+
+def test_two_labels_spread_along_unlabelled_rings():
+    angles = np.linspace(0, 2 * np.pi, 200, endpoint=False)
+    ring = np.c_[np.cos(angles), np.sin(angles)]
+    model = LaplacianSmoothing().fit([[1, 0], [-2, 0]], [0, 1], X_unlabeled=np.r_[ring, 2 * ring])
+    assert model.predict([[-1.01, 0], [2.01, 0]]) == pytest.approx([0, 1], abs=1e-6)
