@@ -11,12 +11,12 @@ SOURCES := CMakeLists.txt pyproject.toml \
            $(shell find cpp/bindings cpp/cmake cpp/include python -not -path '*__pycache__*')
 CPP_FILES = $(shell find cpp $(wildcard examples bench) -name '*.[ch]pp' -not -path '*/build/*')
 
-.PHONY: demo test test-python test-manual test-bench lint format clean
+.PHONY: demo test test-python test-manual test-cpp test-bench lint format docs wheel clean
 
 demo: $(VENV)/with-plot
 	$(BIN)/python examples/terrain.py
 
-test: test-python test-manual test-bench
+test: test-python test-manual test-cpp test-bench
 
 test-python: $(VENV)/with-dev
 	$(BIN)/python -m pytest -m 'not manual'
@@ -24,9 +24,15 @@ test-python: $(VENV)/with-dev
 test-manual: $(VENV)/with-dev
 	$(BIN)/python -m pytest -m manual
 
+test-cpp: $(VENV)/build-tools
+	$(BIN)/cmake -S cpp/tests -B build/cpp-tests -G Ninja -DLAPGRAPH_WERROR=$(WERROR)
+	$(BIN)/cmake --build build/cpp-tests
+	$(BIN)/ctest --test-dir build/cpp-tests --output-on-failure
+
 # The harness reads /proc, so it runs on Linux only.
 test-bench: $(VENV)/with-dev
 	if [ -d /proc/self ]; then $(BIN)/python -m bench --quick; fi
+	$(BIN)/python -m bench.thesis --quick
 
 lint: $(VENV)/with-dev
 	$(BIN)/ruff check
@@ -38,6 +44,15 @@ format: $(VENV)/with-dev
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 	$(BIN)/clang-format -i $(CPP_FILES)
+
+docs: $(VENV)/with-dev
+	$(BIN)/mkdocs build --strict
+
+# The wheel is built from the sdist, which shows that the sdist is complete.
+wheel: $(VENV)/build-tools
+	rm -rf dist
+	$(BIN)/python -m pip install --quiet build
+	$(BIN)/python -m build
 
 clean:
 	rm -rf $(VENV) build dist site
