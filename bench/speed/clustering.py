@@ -1,0 +1,145 @@
+"""Local clustering
+
+One push and one sweep from the point nearest the centre, against networkit's `PageRankNibble` with
+the same alpha and eps. Both graphs are built beforehand, except in the row that starts from the
+points. Our time is that of a graph's first query, unless the row says "repeated". Each library
+meets the bound (2.2) with a vector of its own, so the answers agree if one cluster holds nine
+tenths of the other and is at most twice as large.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import networkit
+import numpy as np
+
+from bench import workloads
+from bench.case import Case, Contender
+from bench.speed._peers import scipy_pairs
+from bench.workloads import Array, Workload
+from lapgraph import Cluster, Graph, KDTree, local_cluster, local_clusters, radius_graph
+
+Seeded = tuple[Any, int]
+
+
+def _seeded(workload: Workload, presorted: bool = False) -> Seeded:
+    X = workload.points(presorted)
+    return X, int(np.argmin(((X - 0.5) ** 2).sum(axis=1)))
+
+
+def _networkit_graph(X: Array, radius: float) -> networkit.Graph:
+    i, j = np.ascontiguousarray(scipy_pairs(X, radius).T)
+    graph = networkit.Graph(len(X))
+    graph.addEdges((i, j))
+    return graph
+
+
+def _nibble(graph: networkit.Graph, seed: int, alpha: float, eps: float) -> set[int]:
+    return networkit.scd.PageRankNibble(graph, alpha, eps).expandOneCommunity(seed)
+
+
+def _nested(ours: set[int], theirs: set[int]) -> bool:
+    smaller, larger = sorted([len(ours), len(theirs)])
+    return len(ours & theirs) >= 0.9 * smaller and larger <= 2 * smaller
+
+
+def _ours(query: Callable[..., Cluster], build: Callable[[Any], Any]) -> Contender:
+    return Contender(
+        "lapgraph",
+        prepare=lambda data: (build(data[0]), data[1]),
+        run=lambda state, threads: query(*state),
+        answer=lambda cluster: set(cluster.nodes.tolist()),
+        facts=lambda cluster: {"cluster": len(cluster.nodes), "swept": len(cluster.profile.order)},
+    )
+
+
+def _race(
+    name: str,
+    title: str,
+    workload: Workload,
+    ours: Contender,
+    peer: Contender,
+    targets: tuple[float | None, float | None] = (None, None),
+) -> Case:
+    return Case(
+        name,
+        title,
+        data=partial(_seeded, workload),
+        presorted=partial(_seeded, workload, presorted=True),
+        ours=ours,
+        peers=[peer],
+        agree=_nested,
+        targets=targets,
+    )
+
+
+def _on_a_graph(
+    name: str, workload: Workload, alpha: float, eps: float, targets: tuple[Any, Any] = (None, None)
+) -> Case:
+    radius = workload.radius
+    ours = _ours(partial(local_cluster, alpha=alpha, eps=eps), partial(radius_graph, radius=radius))
+    peer = Contender(
+        "networkit",
+        prepare=lambda data: (_networkit_graph(data[0], radius), data[1]),
+        run=lambda state, threads: _nibble(*state, alpha, eps),
+        answer=set,
+    )
+    title = f"push and sweep, plane, n={workload.n:,}, alpha={alpha}, eps={eps}"
+    return _race(name, title, workload, ours, peer, targets)
+
+
+def _from_points(workload: Workload, alpha: float, eps: float) -> Case:
+    radius = workload.radius
+    ours = _ours(partial(local_cluster, radius=radius, alpha=alpha, eps=eps), lambda X: X)
+    peer = Contender(
+        "scipy, then networkit",
+        run=lambda data, threads: _nibble(_networkit_graph(data[0], radius), data[1], alpha, eps),
+        answer=set,
+    )
+    title = "first cluster, straight from the points, plane"
+    return _race("cluster-from-points", title, workload, ours, peer, (30, 60))
+
+
+def _repeated(name: str, workload: Workload, on_tree: bool, alpha: float, eps: float) -> Case:
+    """The cost of a query that is not the first, which must not depend on n."""
+    query = partial(
+        local_cluster, alpha=alpha, eps=eps, radius=workload.radius if on_tree else None
+    )
+
+    def build(X: Array) -> Graph | KDTree:
+        built = KDTree(X) if on_tree else radius_graph(X, workload.radius)
+        query(built, 0)
+        return built
+
+    title = f"repeated query on a {'kept tree' if on_tree else 'graph'}, n={workload.n:,}"
+    return Case(name, title, partial(_seeded, workload), _ours(query, build))
+
+
+def _batch(workload: Workload, n_seeds: int, alpha: float, eps: float) -> Case:
+    ours = Contender(
+        "lapgraph",
+        prepare=partial(radius_graph, radius=workload.radius),
+        run=lambda graph, threads: local_clusters(graph, range(n_seeds), alpha=alpha, eps=eps),
+        answer=len,
+        threaded=True,
+    )
+    return Case("cluster-batch", f"a batch of {n_seeds} seeds, plane", workload.points, ours)
+
+
+def cases(quick: bool) -> list[Case]:
+    plane = workloads.plane(quick)
+    usual, slow = ((0.1, 1e-5), (0.05, 1e-5)) if quick else ((0.01, 1e-6), (0.001, 1e-7))
+    sizes = {"small": 2000, "large": 4000} if quick else {"small": 100_000, "large": 10_000_000}
+    return [
+        _on_a_graph("push-plane", plane, *usual, targets=(20, 50)),
+        _on_a_graph("push-small-alpha", plane, *slow, targets=(30, 200)),
+        _on_a_graph("push-1000", plane.resized(1000), 0.15, 1e-4),
+        _from_points(plane, *usual),
+        *(
+            _repeated(f"push-{kind}-{label}", plane.resized(n), kind == "tree", *usual)
+            for kind in ("graph", "tree")
+            for label, n in sizes.items()
+        ),
+        _batch(plane, 200, *usual),
+    ]
