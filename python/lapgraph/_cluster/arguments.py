@@ -29,7 +29,7 @@ class Seeds(NamedTuple):
         return cls(rows, np.full(len(rows), 1 / len(rows)))
 
 
-def as_rows(nodes: NodesLike, n: int, name: str) -> NDArray[np.int32]:
+def as_rows(nodes: Any, n: int, name: str) -> NDArray[np.int32]:
     """Row numbers in the given order, from one number, several, or a mask."""
     if isinstance(nodes, Iterable) and not hasattr(nodes, "__array__"):
         nodes = list(nodes)

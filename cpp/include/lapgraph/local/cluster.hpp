@@ -108,7 +108,7 @@ Cluster sweep_cut(const AnyGraph& graph, SparseVector vector, const SweepLimits&
                   const Execution& execution = {}) {
   detail::check(limits, graph.n_nodes());
   require(vector.rows.size() == vector.values.size(), "the vector needs one value for each row");
-  workspace.region.reset(graph.n_nodes());
+  workspace.region.reset(graph.n_nodes(), execution);
   workspace.estimate.clear();
   for (Offset k = 0; k < vector.rows.size(); ++k) {
     if (k % 4096 == 0) execution.poll();
@@ -138,7 +138,7 @@ Cluster local_cluster(const AnyGraph& graph, const Seeds& seeds, const ClusterOp
   if (options.alpha == 0) {
     require(options.eps == 0 && limits.lower == 0 && std::isinf(limits.upper),
             "eps and a range of levels need an alpha");
-    detail::plant(graph, seeds, workspace);
+    detail::plant(graph, seeds, workspace, execution);
     return detail::widening_search(graph, options, workspace, execution);
   }
   // Levels down to the lower limit must stand clear of the error.

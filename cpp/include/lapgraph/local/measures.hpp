@@ -19,7 +19,7 @@ template <class AnyGraph>
 SetMeasures measure_set(const AnyGraph& graph, Span<const Node> rows, LocalWorkspace& workspace,
                         const Execution& execution = {}) {
   detail::Region& region = workspace.region;
-  region.reset(graph.n_nodes());
+  region.reset(graph.n_nodes(), execution);
   for (const Node row : rows) {
     require(row >= 0 && row < graph.n_nodes(), "the set has a row out of range");
     if (region.add(graph.rank()[row]) % 4096 == 0) execution.poll();

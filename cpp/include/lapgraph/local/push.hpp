@@ -69,7 +69,7 @@ class Pusher {
     const double least_damping = std::sqrt(teleport_ * (2 - teleport_));
     for (double round = 1;; ++round) {
       if (region_.closed()) absorb_evenly();
-      const double damping = std::clamp(2 / round, least_damping, std::max(least_damping, 1.0));
+      const double damping = std::min(std::max(2 / round, least_damping), 1.0);
       if (!push_round(2 / (1 + damping), execution)) break;
       if (workspace_.visits > max_visits) return false;
     }
@@ -85,10 +85,10 @@ class Pusher {
   bool push_round(double relaxation, const Execution& execution) {
     bool pushed = false;
     for (Node i = 0; i < region_.size(); ++i) {
+      if (i % 256 == 0) execution.poll();
       if (settled(i)) continue;
       // Only now is the true degree needed, and finding it may take a search.
       const double degree = region_.measure(graph_, i);
-      if ((unpolled_ += 64) > 1 << 18) poll(execution);
       if (settled(i)) continue;
       pushed = true;
       const double amount = std::max(relaxation * (residual_[i] - target_ * degree), -estimate_[i]);
@@ -119,7 +119,6 @@ class Pusher {
       for (Offset e = 0; e < ends.size(); ++e) residual[ends[e]] += share * weights[e];
     }
     workspace_.visits += static_cast<double>(ends.size());
-    unpolled_ += ends.size();
   }
 
   /// Once the region is a union of components, pushing all its nodes in proportion to their
@@ -139,18 +138,12 @@ class Pusher {
     }
   }
 
-  void poll(const Execution& execution) {
-    unpolled_ = 0;
-    execution.poll();
-  }
-
   const AnyGraph& graph_;
   LocalWorkspace& workspace_;
   Region& region_;
   Buffer<double>& estimate_;
   Buffer<double>& residual_;
   double teleport_, target_;
-  Offset unpolled_ = 0;
 };
 
 /// Checks the options, plants the seeds and pushes. A default eps is at most `largest_eps`.
@@ -159,7 +152,7 @@ bool push_from(const AnyGraph& graph, const Seeds& seeds, PushOptions options, d
                LocalWorkspace& workspace, const Execution& execution) {
   require(options.alpha >= min_alpha && options.alpha <= 1, "alpha must be from 1e-12 to 1");
   require(options.eps >= 0 && std::isfinite(options.eps), "eps must be finite and not negative");
-  plant(graph, seeds, workspace);
+  plant(graph, seeds, workspace, execution);
   const double eps =
       options.eps > 0
           ? options.eps

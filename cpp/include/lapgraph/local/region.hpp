@@ -20,7 +20,9 @@ class Region {
   /// Edges beyond this many are fetched anew each time, so that memory stays bounded.
   Offset max_kept_edges = Offset{1} << 27;
 
-  void reset(Node n_nodes) {
+  /// Begins a query, whose execution is polled before each search.
+  void reset(Node n_nodes, const Execution& execution) {
+    execution_ = &execution;
     numbering_.reset(n_nodes);
     degree_.clear();
     states_.clear();
@@ -93,8 +95,11 @@ class Region {
   }
   template <class AnyGraph>
   Edges fetch(const AnyGraph& graph, Node node) {
-    if (node != found_for_) graph.find_edges(node, found_ends_, found_weights_, scratch_);
-    found_for_ = node;
+    if (node != found_for_) {
+      execution_->poll();
+      graph.find_edges(node, found_ends_, found_weights_, scratch_);
+      found_for_ = node;
+    }
     return {found_ends_, found_weights_};
   }
 
@@ -116,6 +121,7 @@ class Region {
     return {{ends, length}, weights};
   }
 
+  const Execution* execution_ = nullptr;
   Numbering numbering_;
   Buffer<double> degree_;
   Buffer<State> states_;

@@ -30,7 +30,8 @@ namespace detail {
 
 /// Begins a query: the region holds the seeds, measured, and nothing else.
 template <class AnyGraph>
-void plant(const AnyGraph& graph, const Seeds& seeds, LocalWorkspace& workspace) {
+void plant(const AnyGraph& graph, const Seeds& seeds, LocalWorkspace& workspace,
+           const Execution& execution) {
   double total = 0;
   for (Offset i = 0; i < seeds.size(); ++i) {
     require(seeds.row(i) >= 0 && seeds.row(i) < graph.n_nodes(), "a seed is out of range");
@@ -41,7 +42,7 @@ void plant(const AnyGraph& graph, const Seeds& seeds, LocalWorkspace& workspace)
           "the weights of seeds must have a positive, finite sum");
 
   Region& region = workspace.region;
-  region.reset(graph.n_nodes());
+  region.reset(graph.n_nodes(), execution);
   workspace.seeds.clear();
   workspace.visits = 0;
   for (Offset i = 0; i < seeds.size(); ++i) {
@@ -65,7 +66,6 @@ double seed_scale(const AnyGraph& graph, LocalWorkspace& workspace, const Execut
     region.edges(graph, seed.number);
   }
   for (Node i = 0; i < region.size(); ++i) {
-    if (i % 64 == 0) execution.poll();
     scale = std::max(scale, region.measure(graph, i));
   }
   return scale > 0 ? scale : 1;
