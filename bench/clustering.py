@@ -53,7 +53,7 @@ def nibble(
     graph = networkit.Graph(ours.n_nodes)
     graph.addEdges(tuple(ends.astype(np.int64) for ends in sp.triu(ours.adjacency()).coords))
     search = networkit.scd.PageRankNibble(graph, alpha, eps)
-    # networkit does not return from an isolated seed.
+    # An isolated seed is its own cluster.
     found = (search.expandOneCommunity(s) if graph.degree(s) else [s] for s in seeds.tolist())
     return ([np.array(list(nodes), dtype=np.intp)] for nodes in found)
 
@@ -63,7 +63,9 @@ METHODS: dict[str, Method] = {
     "its best candidate": best_candidate,
     "HDBSCAN": hdbscan,
     "networkit 0.1, 1e-4": partial(nibble, alpha=0.1, eps=1e-4),
-    "networkit 0.001, 1e-6": partial(nibble, alpha=0.001, eps=1e-6),
+    "networkit 0.01, 1e-5": partial(nibble, alpha=0.01, eps=1e-5),
+    # This setting takes up to seconds for one seed.
+    "networkit 0.001, 1e-6 (5 seeds)": lambda data, seeds: nibble(data, seeds[:5], 0.001, 1e-6),
 }
 
 

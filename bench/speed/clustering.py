@@ -134,7 +134,7 @@ def cases(quick: bool) -> list[Case]:
     return [
         _on_a_graph("push-plane", plane, *usual, targets=(20, 50)),
         _on_a_graph("push-small-alpha", plane, *slow, targets=(30, 200)),
-        _on_a_graph("push-1000", plane.resized(1000), 0.15, 1e-4),
+        _on_a_graph("push-1000", plane.resized(1000), 0.1, 1e-5),
         _from_points(plane, *usual),
         *(
             _repeated(f"push-{kind}-{label}", plane.resized(n), kind == "tree", *usual)
