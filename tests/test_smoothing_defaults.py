@@ -45,7 +45,9 @@ def test_a_smooth_surface_gets_the_higher_orders():
     model = LaplacianSmoothing().fit(X, y)
     plain = LaplacianSmoothing(order=1, extension="local_linear").fit(X, y)
     assert (model.order_, model.extension_) == (2, "local_spline")
-    assert 3 * rms(model.predict(queries) - wave(queries)) < rms(plain.predict(queries) - wave(queries))
+    assert 3 * rms(model.predict(queries) - wave(queries)) < rms(
+        plain.predict(queries) - wave(queries)
+    )
 
 
 def test_scales_undo_units_and_ignore_useless_columns():

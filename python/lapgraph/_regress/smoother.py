@@ -97,7 +97,7 @@ class Smoother:
         return np.asarray(self.scaling * row[0])
 
     def _solve(self, b: Floats) -> Floats:
-        """(M + rho L^s)^-1 b, by flexible conjugate gradients, since the inner solves are inexact."""
+        """(M + rho L^s)^-1 b, by conjugate gradients that allow for inexact inner solves."""
         x, residual = np.zeros(len(b)), b.copy()
         direction = z = self._precondition(residual)
         # residual @ z is close to the squared error in the norm of the matrix.
