@@ -100,6 +100,11 @@ def test_a_graph_with_nothing_to_spare_comes_back_whole(W, method):
     assert (lg.sparsify(W, method=method).adjacency() != W).nnz == 0
 
 
+def test_progress_bar(capsys):
+    lg.sparsify(grid(9), progress=True)
+    assert "24/24" in capsys.readouterr().err
+
+
 def test_repeatable_for_any_thread_count_and_picklable():
     G = lg.radius_graph(np.random.default_rng(0).random((4000, 2)), 0.06)
     one, three = (lg.sparsify(G, n_edges=30_000, n_jobs=jobs) for jobs in (1, 3))

@@ -111,17 +111,19 @@ enum class Sampling { resistance, degree, uniform };
 
 /// The edges are sampled at `rate`, or at the rate that keeps `n_edges` if that is positive.
 Graph sparsify(const Laplacian& laplacian, Sampling sampling, double rate, double n_edges,
-               int probes, std::uint64_t probe_seed, std::uint64_t sample_seed, int threads) {
+               int probes, std::uint64_t probe_seed, std::uint64_t sample_seed,
+               const py::function& after_probe, int threads) {
   const Graph& graph = laplacian.graph();
+  const auto report = [&] {
+    const py::gil_scoped_acquire acquired;
+    after_probe();
+  };
   return without_gil(threads, [&](const Execution& execution) {
-    // Leverages sum to the number of edges in a spanning forest.
-    const double mean = (graph.n_nodes() - graph.components(execution).count()) /
-                        std::max(static_cast<double>(graph.n_edges()), 1.0);
     const Buffer<double> leverages =
-        sampling == Sampling::resistance
-            ? resistance_leverages(laplacian, probes, probe_seed, execution)
-        : sampling == Sampling::degree ? degree_leverages(graph, execution)
-                                       : Buffer<double>(2 * graph.n_edges(), mean);
+        sampling == Sampling::uniform ? uniform_leverages(graph, execution)
+        : sampling == Sampling::degree
+            ? degree_leverages(graph, execution)
+            : resistance_leverages(laplacian, probes, probe_seed, execution, report);
     if (n_edges > 0) rate = rate_for(leverages, n_edges, execution);
     return sample_edges(graph, leverages, rate, sample_seed, execution);
   });
@@ -155,7 +157,7 @@ void bind_spectrum(py::module_ module) {
       .value("degree", Sampling::degree)
       .value("uniform", Sampling::uniform);
   module.def("sparsify", &sparsify, "laplacian"_a, "sampling"_a, "rate"_a, "n_edges"_a, "probes"_a,
-             "probe_seed"_a, "sample_seed"_a, "threads"_a);
+             "probe_seed"_a, "sample_seed"_a, "after_probe"_a, "threads"_a);
 }
 
 }  // namespace lapgraph::bindings

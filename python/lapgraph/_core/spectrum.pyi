@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from enum import Enum
 from typing import Any
 
@@ -54,5 +55,6 @@ def sparsify(
     probes: int,
     probe_seed: int,
     sample_seed: int,
+    after_probe: Callable[[], object],
     threads: int,
 ) -> Graph: ...

@@ -40,7 +40,8 @@ def arpack_pairs(
     estimate = coarse_start(problem, block_width(count), workers, rng)[0][count - 1]
     solve = inverter(max(estimate / 20, problem.rounding(0)), rtol / 1000)
 
-    found, wanted, last = known, count - known.shape[1], np.inf
+    found, wanted = known, count - known.shape[1]
+    last: Floats = np.full(count, np.inf)
     while True:
         fresh = _search(problem, solve, found, wanted, rtol / 100, rng)
         space = _ritz_pairs(problem, np.hstack([found, fresh]), workers, rng)
@@ -75,7 +76,8 @@ def _search(
     deflated = np.column_stack([problem.null, found])
 
     def beside(x: Floats) -> Floats:
-        return x - deflated @ (x @ deflated)
+        inside: Floats = deflated @ (x @ deflated)
+        return x - inside
 
     n = problem.size
     operator = LinearOperator((n, n), lambda x: beside(solve(beside(x))), dtype=np.float64)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from lapgraph._spectrum.workers import Floats
+from lapgraph._spectrum.workers import Floats, Workers
 
 #: Entries this close, relative to the larger, count as equally large. The first row wins.
 _TIED = 1e-3
@@ -18,9 +18,12 @@ def group_ends(values: Floats, slack: Floats | float) -> NDArray[np.intp]:
     return np.flatnonzero(np.append(apart, len(values) > 0)) + 1
 
 
-def signs(vectors: Floats, rows: NDArray[np.integer]) -> Floats:
+def signs(vectors: Floats, rows: NDArray[np.integer], workers: Workers) -> Floats:
     """The factors that make the largest entry of each column positive."""
-    highest, lowest = vectors.max(axis=0), -vectors.min(axis=0)
+    extremes = workers.map(
+        lambda r: (vectors[r].max(axis=0), -vectors[r].min(axis=0)), vectors.shape
+    )
+    highest, lowest = np.max(list(extremes), axis=0)
     result = np.where(highest >= lowest, 1.0, -1.0)
     for column in np.flatnonzero(
         np.minimum(highest, lowest) > (1 - _TIED) * np.maximum(highest, lowest)

@@ -87,7 +87,8 @@ class _Search:
         if self.filtering:
             first = np.where(np.arange(width) < known.shape[1], 1, 1e-30)
             chebyshev(self.space, self.cut, first, rough=True)
-        vectors[:, : known.shape[1]] = known
+        reused = vectors[:, : known.shape[1]]
+        workers.each(lambda rows: np.copyto(reused[rows], known[rows]), known.shape)
         self.rough &= known.shape[1] == 0
         self.space.rayleigh_ritz(rng, rough=self.rough)
         self._lower_cut()

@@ -82,7 +82,7 @@ class Component:
             out[rows] = gather(rows, slice(count))
 
         workers.each(copy, out.shape)
-        flips = signs(out, self.rows)
+        flips = signs(out, self.rows, workers)
         workers.each(lambda rows: np.multiply(out[rows], flips, out=out[rows]), out.shape)
 
         ends = group_ends(self.values, self.slack)

@@ -24,7 +24,7 @@ def filter_is_faster(problem: Problem, width: int, cut: float) -> bool:
     """Compares the nanoseconds that each entry of a block takes to gain a factor of e."""
     product = 0.4 + 0.06 * problem.pencil.n_terms / problem.size
     by_filter = product * 0.4 * np.sqrt(problem.bound / cut)
-    return bool(by_filter < 8 * product + 14 + 0.15 * width and cut >= 1e-5 * problem.bound)
+    return bool(by_filter < 10 * product + 22 + 0.25 * width and cut >= 1e-5 * problem.bound)
 
 
 def chebyshev(space: Subspace, cut: float, goals: Floats, *, rough: bool) -> bool:
@@ -98,9 +98,10 @@ class _Correction:
         )
         self.vectors = space.vectors[:, first:]
         self.basis = np.empty((self.problem.size, len(space.values) + 1), self.precision)
-        self.basis[:, :-1], self.basis[:, -1] = space.vectors, self.problem.null
+        self._each(lambda rows: np.copyto(self.basis[rows, :-1], space.vectors[rows]))
+        self.basis[:, -1] = self.problem.null
         self.residuals = np.ascontiguousarray(space.residuals[:, first:])
-        self.directions = np.zeros_like(self.residuals)
+        self.directions = np.zeros(self.residuals.shape, self.precision)
         make_cycle = SingleCycle if self.precision == np.float32 else DoubleCycle
         self.cycle = make_cycle(
             self.problem.pencil, floor, self.vectors.shape[1], self.workers.threads

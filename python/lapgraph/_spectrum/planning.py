@@ -22,7 +22,7 @@ class Plan:
 def plan(size: int, count: int, solver: str) -> Plan:
     """How to find ``count`` pairs past zero in a component of ``size`` nodes."""
     n, width = float(size), width_for(count)
-    dense = Plan("dense", 1e-4 + 4e-8 * n**2 + 1.2e-10 * n**3, 8 * n**2, 32 * n**2)
+    dense = Plan("dense", 2e-4 + 8e-8 * n**2 + 1.2e-10 * n**3, 8 * n**2, 32 * n**2)
     # An iteration needs room beside its vectors, whichever solver was asked for.
     if solver == "dense" or size < 2 * width + 24:
         return dense
@@ -30,6 +30,6 @@ def plan(size: int, count: int, solver: str) -> Plan:
         return Plan(
             "arpack", 0.01 + n * width * (2e-6 + 6e-9 * width), 8 * n * width, 40 * n * (width + 8)
         )
-    seconds = 0.01 + n * width * (4e-7 + 1.2e-9 * width) + 2e-9 * width**3
+    seconds = 0.003 + n * width * (4e-7 + 8e-10 * width) + 2e-9 * width**3
     block = Plan("block", seconds, 8 * n * width, 32 * n * (width + 16))
     return dense if solver == "auto" and dense.seconds < block.seconds else block

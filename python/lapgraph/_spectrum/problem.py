@@ -64,7 +64,7 @@ class Problem:
     def loudness(self) -> Floats:
         """A column that turns ``speckle`` into vectors of length about 1."""
         emphasis = self.emphasis(0)
-        return emphasis / (74 * np.linalg.norm(emphasis))
+        return emphasis / (74 * float(np.linalg.norm(emphasis)))
 
     def noise(self, rng: np.random.Generator, columns: int) -> Floats:
         return speckle(rng, self.size, columns) * self.loudness

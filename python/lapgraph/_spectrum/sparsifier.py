@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 import numpy as np
+from tqdm.auto import tqdm
 
 from lapgraph._core import spectrum as core
 from lapgraph._graph import Graph, as_graph
@@ -22,8 +23,9 @@ def sparsify(
     *,
     n_edges: int | None = None,
     method: str = "resistance",
-    rng: Any = 0,
+    rng: Any = None,
     n_jobs: int | None = None,
+    progress: bool = False,
 ) -> Graph:
     """A random subgraph, reweighted so that its Laplacian is close to that of `G`.
 
@@ -45,10 +47,12 @@ def sparsify(
         solves; or times ``1 / degree[i] + 1 / degree[j]``, which needs none but overlooks
         bottlenecks; or the same for all. The last two meet `factor` only as far as they resemble
         the first.
-    rng : int, Generator or None
-        The seed. None draws a fresh one.
+    rng : int or numpy.random.Generator, optional
+        By default a fixed seed, so that a call repeats.
     n_jobs : int, optional
         Threads; by default every core the process may use. The result does not depend on it.
+    progress : bool
+        Show a bar for the solves.
 
     Returns
     -------
@@ -69,17 +73,18 @@ def sparsify(
             raise ValueError(
                 f"It takes {forest:,} edges to keep the components whole, but {n_edges=}."
             )
-    probe_seed, sample_seed = np.random.default_rng(rng).integers(2**63, size=2).tolist()
+    generator = np.random.default_rng(0 if rng is None else rng)
+    seeds = int(generator.integers(2**63)), int(generator.integers(2**63))
     if graph.n_edges <= n_edges:
         return graph
     require_memory(
         56 * graph.n_edges, f"Sampling {graph.n_edges:,} edges", "Build a sparser graph."
     )
-    return Graph._wrap(
-        core.sparsify(
-            graph._laplacian, sampling, rate, n_edges, _PROBES, probe_seed, sample_seed, threads
+    with tqdm(total=_PROBES, unit="solve", disable=not progress or method != "resistance") as bar:
+        sample = core.sparsify(
+            graph._laplacian, sampling, rate, n_edges, _PROBES, *seeds, bar.update, threads
         )
-    )
+    return Graph._wrap(sample)
 
 
 def _rate(factor: float, n: int) -> float:

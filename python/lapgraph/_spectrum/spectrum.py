@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from tqdm.auto import tqdm
 
 from lapgraph._core.spectrum import split
 from lapgraph._graph import as_graph
@@ -166,7 +165,7 @@ class Spectrum:
             times
             * plan(size, first_request(count, size / self._graph.n_nodes), self._solver).seconds
             for size, times in zip(sizes.tolist(), repeats.tolist(), strict=True)
-        )  # type: ignore[no-any-return]
+        )
 
     def _checked(self, k: int) -> int:
         if (k := as_count(k, "k")) > self._graph.n_nodes:
@@ -192,13 +191,18 @@ class Spectrum:
     def _find(self, count: int, complete: bool, workers: Workers) -> Merged:
         """Solve until the first ``count`` positive eigenvalues are certain."""
         components = self._components
-        with _bar(count, self._progress) as report:
+        with tqdm(total=count, unit="pair", disable=not self._progress) as bar:
+
+            def report(share: float) -> None:
+                bar.update(max(int(share * count) - bar.n, 0))
+
             while requests := shortfalls(components, merged := merge(components), count, complete):
                 plans = [plan(part.size, wanted, self._solver) for part, wanted in requests]
                 work = max(p.working_bytes for p in plans) + sum(p.kept_bytes for p in plans)
                 self._require_room(0, work, self._graph.n_components + count)
                 for (part, wanted), chosen in zip(requests, plans, strict=True):
                     part.find(wanted, chosen.solver, self._rtol, workers, report)
+            report(1)
         return merged
 
     def _with_null_space(self, shown: int, count: int) -> Floats:
@@ -217,10 +221,18 @@ class Spectrum:
             self._components[0].write(out, self._symmetric, workers)
             return
         for owner in np.unique(owners):
-            component, columns = self._components[owner], np.flatnonzero(owners == owner)
-            part = np.empty((component.size, len(columns)))
-            component.write(part, self._symmetric, workers)
-            out[np.ix_(component.rows, columns)] = part
+            self._write_part(self._components[owner], np.flatnonzero(owners == owner), out, workers)
+
+    def _write_part(
+        self, component: Component, columns: NDArray[np.intp], out: Floats, workers: Workers
+    ) -> None:
+        part = np.empty((component.size, len(columns)))
+        component.write(part, self._symmetric, workers)
+
+        def scatter(rows: slice) -> None:
+            out[np.ix_(component.rows[rows], columns)] = part[rows]
+
+        workers.each(scatter, part.shape)
 
 
 def _as_masses(masses: ArrayLike | None, laplacian: str, degree: Floats) -> Floats:
@@ -240,16 +252,3 @@ def _as_masses(masses: ArrayLike | None, laplacian: str, degree: Floats) -> Floa
             f"but has {checked[row]} in row {row}. Leave nodes without mass out of the graph."
         )
     return checked.copy()
-
-
-@contextmanager
-def _bar(total: int, shown: bool) -> Iterator[Callable[[float], None]]:
-    """Yields a function that takes the share of the present solve that is done."""
-    if not shown:
-        yield lambda _: None
-        return
-    from tqdm.auto import tqdm
-
-    with tqdm(total=total, unit="pair") as bar:
-        yield lambda share: bar.update(max(int(share * total) - bar.n, 0))
-        bar.update(total - bar.n)

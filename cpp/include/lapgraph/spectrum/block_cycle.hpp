@@ -19,7 +19,7 @@ class BlockCycle {
     Offset work_above = 0;
     for (const Pencil* pencil = &finest; pencil != nullptr;) {
       const Offset n = pencil->size(), work = pencil->matrix().n_terms() + 12 * n;
-      const bool twice = 2 * work <= work_above;
+      const bool twice = 5 * work <= 2 * work_above;
       if (twice) rho /= overshoot;
       if (twice || stages_.empty()) work_above = work;
       const Pencil::Coarser& next = pencil->coarser(execution);
@@ -62,16 +62,18 @@ class BlockCycle {
     Panel<Real> b, x, spare;
   };
 
-  /// out = b - A x, or if Relax, x after one sweep.
-  template <int Width, bool Relax>
-  void residual(Stage& stage, Block<Real> out, const Execution& execution) const {
+  /// out = b - A x, or with `relax`, x after one sweep.
+  template <int Width>
+  void residual(Stage& stage, const Real* x, bool relax, Block<Real> out,
+                const Execution& execution) const {
     using Row = Lanes<Real, Width>;
-    const Real *b = stage.b.data(), *x = stage.x.data(), *inverse = stage.inverse.data();
+    const Real *b = stage.b.data(), *inverse = stage.inverse.data();
     const Real shift = shift_, rho = stage.rho;
     const auto use = [=](Offset i, const Row& own, const Row& product) LAPGRAPH_INLINE {
       prefetch_row<Width>(b + (i + rows_ahead) * Width);
       const Row rest = Row::load(b + i * Width) - (shift * own + rho * product);
-      (Relax ? own + inverse[i] * rest : rest).store(out[i]);
+      if (!relax) return rest.store(out[i]);
+      (own + inverse[i] * rest).store(out[i]);
     };
     stage.matrix->for_each_stretch(execution, [&](Offset begin, Offset end) {
       stage.matrix->template apply<Width>(x, packed<Width>, begin, end, use);
@@ -87,7 +89,7 @@ class BlockCycle {
     const double* share = fine.next->share.data();
     Real *const x = fine.x.data(), *const rest = fine.spare.data(), *const b = coarse.b.data();
 
-    residual<Width, false>(fine, {rest, Width, Width}, execution);
+    residual<Width>(fine, x, false, {rest, Width, Width}, execution);
     coarse.matrix->for_each_node(execution, [&](Offset a) {
       Real sum[Width] = {};
       for (const Node i : groups.members[a]) {
@@ -107,18 +109,18 @@ class BlockCycle {
   template <int Width>
   void cycle(std::size_t level, Block<Real> out, const Execution& execution) {
     Stage& stage = stages_[level];
-    const auto relax = [&] {
-      residual<Width, true>(stage, {stage.spare.data(), Width, Width}, execution);
-      std::swap(stage.x, stage.spare);
-    };
-    stage.matrix->for_each_node(execution, [&, b = stage.b.data(), x = stage.x.data()](Offset i) {
+    Real *const b = stage.b.data(), *const x = stage.x.data(), *const spare = stage.spare.data();
+    stage.matrix->for_each_node(execution, [&](Offset i) {
       (stage.inverse[i] * Lanes<Real, Width>::load(b + i * Width)).store(x + i * Width);
     });
     for (int visit = 0; visit < stage.visits; ++visit) {
-      if (visit > 0) relax(), relax();  // The end of one visit, and the start of the next.
+      if (visit > 0) {  // One sweep ends the last visit, and one starts this.
+        residual<Width>(stage, x, true, {spare, Width, Width}, execution);
+        residual<Width>(stage, spare, true, {x, Width, Width}, execution);
+      }
       if (level + 1 < stages_.size()) correct<Width>(level, execution);
     }
-    residual<Width, true>(stage, out, execution);
+    residual<Width>(stage, x, true, out, execution);
   }
 
   Real shift_;

@@ -33,6 +33,12 @@ inline std::uint64_t edge_bits(std::uint64_t seed, Node i, Node j) {
 
 }  // namespace detail
 
+/// For each entry of the adjacency, the mean leverage. They sum to the size of a spanning forest.
+inline Buffer<double> uniform_leverages(const Graph& graph, const Execution& execution = {}) {
+  const double forest = graph.n_nodes() - graph.components(execution).count();
+  return {2 * graph.n_edges(), forest / std::max(static_cast<double>(graph.n_edges()), 1.0)};
+}
+
 /// For each entry of the adjacency, w (1 / d_i + 1 / d_j): the limit of the leverage in dense
 /// geometric graphs (von Luxburg, Radl and Hein).
 inline Buffer<double> degree_leverages(const Graph& graph, const Execution& execution = {}) {
@@ -47,7 +53,8 @@ inline Buffer<double> degree_leverages(const Graph& graph, const Execution& exec
 /// current of random sign through every edge, and average the power that each one takes. The
 /// relative error is about sqrt(2 / probes), for at most 64 probes.
 inline Buffer<double> resistance_leverages(const Laplacian& laplacian, int probes,
-                                           std::uint64_t seed, const Execution& execution = {}) {
+                                           std::uint64_t seed, const Execution& execution = {},
+                                           const std::function<void()>& after_probe = nullptr) {
   require(probes >= 1 && probes <= 64, "probes must be from 1 to 64");
   const Graph& graph = laplacian.graph();
   const Offset n = graph.n_nodes();
@@ -68,6 +75,7 @@ inline Buffer<double> resistance_leverages(const Laplacian& laplacian, int probe
       const double drop = potential[i] - potential[j];
       leverages[e] += weight * drop * drop / probes;
     });
+    if (after_probe) after_probe();
   }
   // Shorting all the other nodes together gives a lower bound, which is tight in dense
   // neighbourhoods. It catches the estimates that came out low, the only ones that do harm.
