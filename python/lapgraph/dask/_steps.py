@@ -38,11 +38,10 @@ class Block:
         product[tile.border_nodes] += self.leak * x[tile.border_nodes]
         return product
 
-    def with_halo(self, tile: Tile, links: Links, inner: Floats, halo: list[Floats]) -> Floats:
-        """A x, from its inner product and from x on the neighbours' borders."""
-        product = inner.copy()
-        product[tile.border_nodes] -= self.rho * (links.cut @ np.concatenate([inner[:0], *halo]))
-        return product
+    def pull(self, links: Links, halo: list[Floats]) -> Floats:
+        """What the halo takes from the inner product, at the nodes of the border."""
+        pulled: Floats = self.rho * (links.cut @ np.concatenate([np.empty(0), *halo]))
+        return pulled
 
     def precondition(self, tile: Tile, residual: Floats) -> Floats:
         """One multigrid cycle on the tile alone."""
@@ -105,7 +104,9 @@ def u_on_border(tile: Tile, state: State) -> Floats:
 def residual_of(
     tile: Tile, links: Links, block: Block, b: Floats, x: Floats, halo: list[Floats]
 ) -> Floats:
-    return b - block.with_halo(tile, links, block.inner_product(tile, x), halo)
+    residual = b - block.inner_product(tile, x)
+    residual[tile.border_nodes] += block.pull(links, halo)
+    return residual
 
 
 def start(residual: Floats) -> State:
@@ -115,11 +116,11 @@ def start(residual: Floats) -> State:
 
 
 def report(tile: Tile, links: Links, block: Block, state: State, halo: list[Floats]) -> Report:
-    r, u = state.residual, state.u
-    a_u = block.with_halo(tile, links, state.u_product, halo)
-    sums = (r @ r, r @ u, u @ a_u, u @ state.direction_product)
-    largest = (np.abs(u).max(), np.abs(state.x).max())
-    restricted = np.array([tile.restrict(vector) for vector in (r, a_u, block.mass * u)])
+    r, u, border, pull = state.residual, state.u, tile.border_nodes, block.pull(links, halo)
+    restricted = np.array([tile.restrict(v) for v in (r, state.u_product, block.mass * u)])
+    np.subtract.at(restricted[1], tile.group[border], pull)
+    sums = (r @ r, r @ u, u @ state.u_product - u[border] @ pull, u @ state.direction_product)
+    largest = (max(v.max(), -v.min()) for v in (u, state.x))
     return Report(restricted, *map(float, (*sums, *largest)))
 
 
@@ -134,12 +135,19 @@ def advance(
     beta: float,
 ) -> State:
     """Step by `alpha` along u + Z coarse + `beta` times the last direction."""
-    spread = tile.prolong(coarse[: tile.n_aggregates])
-    direction = state.u + spread + beta * state.direction
-    product = block.with_halo(tile, links, state.u_product, halo)
-    product += block.mass * spread + links.stiffness @ (block.rho * coarse)
-    product += beta * state.direction_product
-    residual = state.residual - alpha * product
+    # Dask has its workers hand freed memory straight back to the system, so that a temporary
+    # costs more in page faults than in arithmetic. Hence the updates in place.
+    direction = tile.prolong(coarse[: tile.n_aggregates])
+    scratch = block.mass * direction
+    product = links.stiffness @ (block.rho * coarse)
+    product += scratch
+    product += state.u_product
+    product[tile.border_nodes] -= block.pull(links, halo)
+    product += np.multiply(beta, state.direction_product, out=scratch)
+    direction += state.u
+    direction += np.multiply(beta, state.direction, out=scratch)
+
+    x = state.x + np.multiply(alpha, direction, out=scratch)
+    residual = np.subtract(state.residual, np.multiply(alpha, product, out=scratch), out=scratch)
     u = block.precondition(tile, residual)
-    x = state.x + alpha * direction
     return State(x, residual, direction, product, u, block.inner_product(tile, u))

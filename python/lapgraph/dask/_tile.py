@@ -104,7 +104,6 @@ def build_tile(points: Table, index: int, rule: EdgeRule, sizes: Indices) -> Til
     run = np.where(is_open, _runs(rule.layer(index, X, _DEPTHS), sizes), len(nodes))
     keys, group = np.unique(run.astype(np.int64) * len(nodes) + component, return_inverse=True)
     n_aggregates = int(np.searchsorted(keys, len(nodes) ** 2))
-    group = group.astype(np.int32)
     return Tile(graph, table, border, Border(X[border], group[border]), group, n_aggregates)
 
 
@@ -126,7 +125,7 @@ def link_tile(tile: Tile, rule: EdgeRule, others: list[Border], firsts: Indices)
     leaving = inside + sp.csr_array((cut.data, np.array(ends, np.int32)), shape=shape)
     totals = leaving.sum(axis=1)
     nodes = np.flatnonzero(totals).astype(np.int32)
-    own = sp.csr_array((totals[nodes], (nodes, tile.group[nodes])), shape=shape)
+    own = sp.csr_array((totals[nodes], (nodes, tile.group[nodes].astype(np.int32))), shape=shape)
     return Links(cut, (own - leaving).copy(), coarse_nodes)
 
 
@@ -156,4 +155,6 @@ def _weights_to_other_groups(tile: Tile, nodes: range, width: int) -> sp.csr_arr
     far = tile.group[graph.columns[entries]]
     other = far != np.repeat(tile.group[nodes.start : nodes.stop], np.diff(offsets))
     weights = graph.weights[entries][other] if len(graph.weights) else np.ones(other.sum())
-    return sp.csr_array((weights, (rows[other], far[other])), shape=(len(nodes), width))
+    return sp.csr_array(
+        (weights, (rows[other], far[other].astype(np.int32))), shape=(len(nodes), width)
+    )
