@@ -1,0 +1,156 @@
+"""Choosing the number of eigenvectors, from one decomposition that grows until the error turns."""
+
+import bisect
+from dataclasses import dataclass
+
+import numpy as np
+
+from lapgraph._errors import TooLargeError
+from lapgraph._regress.eigenmaps_projection import Projection, weighted_spectrum
+from lapgraph._regress.extension import extension_mass
+from lapgraph._regress.nodes import Indices, Nodes, nearest
+from lapgraph._resources import format_bytes
+from lapgraph._spectrum import Spectrum
+from lapgraph._validation import Floats
+
+# Costs are Spectrum's estimates for one core. They come from sizes alone, so fits are repeatable.
+_MOST_SECONDS = 120.0
+_FREE_SECONDS = 0.3  # A spectrum this cheap is searched whole.
+_FIRST_COUNT = 32
+_PATCHES, _PATCH_NODES = 5, 500
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """Generalised cross-validation, or Mallows' Cp if the variance of the noise is known.
+
+    Observations that share a node add their `scatter` to every fit's squared residuals.
+    """
+
+    scatter: float = 0.0
+    scatter_dof: float = 0.0
+    noise_variance: float | None = None
+
+    @property
+    def name(self) -> str:
+        return "GCV" if self.noise_variance is None else "Cp"
+
+    def most_freedom(self, nodes: Nodes) -> int:
+        """GCV is erratic where few degrees of freedom are left to the residuals."""
+        labeled = int(np.count_nonzero(nodes.mass))
+        total = labeled + self.scatter_dof
+        spare = max(0.1 * total, min(5, total / 2)) if self.noise_variance is None else 0
+        return min(labeled, int(total - spare))
+
+    def errors(self, nodes: Nodes, squares: Floats, freedom: Indices) -> Floats:
+        squares = squares + self.scatter
+        if self.noise_variance is not None:
+            return np.asarray((squares + 2 * self.noise_variance * freedom) / nodes.mass.sum())
+        total = np.count_nonzero(nodes.mass) + self.scatter_dof
+        return np.asarray(
+            squares / nodes.mass.sum() * (total / np.maximum(total - freedom, 1)) ** 2
+        )
+
+
+@dataclass(frozen=True)
+class Search:
+    """The error of every number of eigenvectors so far that does not cut a repeated eigenvalue."""
+
+    values: Floats  # These and the vectors leave out the null space.
+    vectors: Floats
+    counts: Indices
+    errors: Floats
+    residuals: Floats  # Of the fit with all the vectors.
+
+    @property
+    def best(self) -> int:
+        # Below the floor, errors are those of the eigenvectors and not of the fit.
+        return int(self.counts[np.argmax(self.errors <= self.errors.min() * (1 + 1e-9) + 1e-14)])
+
+
+def choose_components(
+    nodes: Nodes, spectrum: Spectrum, criterion: Criterion, max_components: int | None
+) -> Search:
+    """Without `max_components`, raises if the best number is beyond what is affordable."""
+    zeros = nodes.graph.n_components
+    end = max(criterion.most_freedom(nodes) + _unlabeled_components(nodes), zeros)
+    if max_components is None:
+        limit = max(bisect.bisect(range(1, end + 1), _MOST_SECONDS, key=spectrum.cost), zeros)
+        if limit < end / 4 and (wanted := _count_from_patches(nodes, criterion)) > 4 * limit:
+            raise _too_costly(nodes, f"roughly {wanted:,}", wanted, limit)
+    else:
+        limit = end = max(min(end, max_components), zeros)
+
+    k = limit if spectrum.cost(limit) <= _FREE_SECONDS else min(zeros + _FIRST_COUNT, limit)
+    while True:
+        search = _search(nodes, spectrum, criterion, k)
+        if k == end:
+            return search
+        used, ahead = (
+            (search.best - zeros) / max(k - zeros, 1),
+            _signal_left(nodes, search.residuals),
+        )
+        # A band of signal further on lowers the error only if it outweighs the noise on the way.
+        if k > zeros and used <= 0.5 and ahead <= 2 * k / nodes.size:
+            return search
+        if k == limit:
+            if k > zeros and used <= 0.8 and ahead <= 0.1:
+                return search
+            raise _too_costly(nodes, f"more than {k:,}", k + 1, limit)
+        k = min(2 * k - zeros, limit)
+
+
+def _search(nodes: Nodes, spectrum: Spectrum, criterion: Criterion, k: int) -> Search:
+    values, vectors = spectrum.smallest(k, null_space=False)
+    projection = Projection(
+        nodes.graph, vectors, extension_mass(nodes.mass), nodes.mass, nodes.threads
+    )
+    squares, residuals = projection.residual_curve(nodes.values)
+    counts = spectrum.boundaries(k)
+    freedom = counts - _unlabeled_components(nodes)
+    errors = criterion.errors(nodes, squares[counts - counts[0]], freedom)
+    return Search(values, vectors, counts, errors, residuals)
+
+
+def _unlabeled_components(nodes: Nodes) -> int:
+    return int(np.count_nonzero(np.bincount(nodes.graph.components, nodes.mass) == 0))
+
+
+def _signal_left(nodes: Nodes, residuals: Floats) -> float:
+    """The correlation between neighbours' residuals, less three of its standard errors.
+
+    The error rises at first under a fast wave, just as under pure noise. This tells them apart.
+    """
+    edges = nodes.graph.adjacency()
+    edges.data[:] = 1
+    labeled = (nodes.mass > 0).astype(np.float64)
+    degree = labeled * (edges @ labeled)
+    residuals = np.sqrt(nodes.mass / nodes.mass.max())[:, None] * residuals
+    squares = float(np.sum(degree @ residuals**2))
+    if squares <= 1e-14 * degree.sum():
+        return 0.0
+    return float(np.sum(residuals * (edges @ residuals)) / squares - 3 * np.sqrt(2 / degree.sum()))
+
+
+def _count_from_patches(nodes: Nodes, criterion: Criterion) -> int:
+    """A quick guess: detail that is fine enough to show in small patches is as dense elsewhere."""
+    if nodes.size < 4 * _PATCHES * _PATCH_NODES or not nodes.mass.all():
+        return 0
+    centres, counts = nodes.points[nodes.draw < _PATCHES], []
+    for members in nearest(nodes.tree, centres, _PATCH_NODES, nodes.threads)[1]:
+        patch = nodes.take(members)
+        spectrum = weighted_spectrum(patch, patch.mass)
+        local = Criterion(noise_variance=criterion.noise_variance)
+        best = _search(patch, spectrum, local, _PATCH_NODES // 2).best
+        counts.append(max(best - patch.graph.n_components, 0))
+    share = np.median(counts) / _PATCH_NODES
+    return int(round(share * nodes.size, -2)) if share >= 0.05 else 0
+
+
+def _too_costly(nodes: Nodes, needs: str, count: int, limit: int) -> TooLargeError:
+    return TooLargeError(
+        f"n_components='auto' is too costly here: these data call for {needs} eigenvectors of "
+        f"{nodes.size:,} nodes (at least {format_bytes(8 * nodes.size * count)}), and the search "
+        f"stops at {limit:,}, about {_MOST_SECONDS / 60:.0f} minutes on one core. Use "
+        "LaplacianSmoothing, which needs no eigenvectors, or set max_components or n_components."
+    )
