@@ -8,6 +8,7 @@
 #include <functional>
 #include <vector>
 
+#include "lapgraph/core/cpu.hpp"
 #include "lapgraph/core/thread_pool.hpp"
 #include "lapgraph/core/types.hpp"
 
@@ -108,9 +109,18 @@ struct Largest {
   void operator+=(Largest other) { value = std::max(value, other.value); }
 };
 
+struct SumAndLargest {
+  double sum = 0;
+  Largest largest;
+  void operator+=(SumAndLargest other) {
+    sum += other.sum;
+    largest += other.largest;
+  }
+};
+
 /// Combines term(i) over [0, n) with +=. Several running sums keep the adder busy.
 template <class Term>
-auto sum_over(Offset begin, Offset end, Term&& term) {
+LAPGRAPH_INLINE inline auto sum_over(Offset begin, Offset end, Term&& term) {
   decltype(term(begin)) sums[4] = {};
   for (; begin + 4 <= end; begin += 4) {
     for (int lane = 0; lane < 4; ++lane) sums[lane] += term(begin + lane);
@@ -127,7 +137,7 @@ auto sum_over(const Execution& execution, Offset n, Term&& term) {
 }
 
 template <class Term>
-double max_over(Offset begin, Offset end, Term&& term) {
+LAPGRAPH_INLINE inline double max_over(Offset begin, Offset end, Term&& term) {
   return sum_over(begin, end, [&](Offset i) { return Largest{term(i)}; }).value;
 }
 

@@ -22,15 +22,6 @@ struct SolveReport {
 
 namespace detail {
 
-struct SumAndLargest {
-  double sum = 0;
-  Largest largest;
-  void operator+=(SumAndLargest other) {
-    sum += other.sum;
-    largest += other.largest;
-  }
-};
-
 /// Solves for workspace.x, with mean zero on each component, from workspace.b, which is balanced
 /// and of about unit size. Residuals are relative to `norm`.
 inline SolveReport conjugate_gradients(const System& system, double norm, SolveOptions options,

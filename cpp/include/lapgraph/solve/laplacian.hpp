@@ -13,29 +13,27 @@ struct Level {
       : size(rows.size()),
         entries(rows.columns.size()),
         slices(rows, execution),
-        stiffness(detail::padded(size)) {
+        stiffness(detail::padded(size)),
+        aggregates(detail::aggregate(rows, execution)) {
     std::fill(stiffness.begin() + size, stiffness.end(), 0);
     for_each_index(execution, size, [&](Offset i) {
-      auto degree = static_cast<double>(rows.length(i));
-      double heaviest = std::min(degree, 1.0);
+      const auto length = static_cast<double>(rows.length(i));
+      SumAndLargest row{length, {std::min(length, 1.0)}};
       if (!rows.values.empty()) {
-        degree = heaviest = 0;
-        for (Offset e = rows.offsets[i]; e < rows.offsets[i + 1]; ++e) {
+        row = sum_over(rows.offsets[i], rows.offsets[i + 1], [&](Offset e) {
           const double weight = detail::lengthen(detail::shorten(rows.values[e]));
-          degree += weight;
-          heaviest = std::max(heaviest, weight);
-        }
+          return SumAndLargest{weight, {weight}};
+        });
       }
-      stiffness[i] = degree + heaviest;
+      stiffness[i] = row.sum + row.largest.value / 2;
     });
-    aggregates = detail::aggregate(rows, execution);
   }
 
   Offset size;
   Offset entries;
   detail::Slices slices;
-  /// What Jacobi relaxation takes for the diagonal of L: a node's degree plus its heaviest weight.
-  /// That always converges, and is the best damping for a pair, a path and a grid alike.
+  /// What Jacobi relaxation takes for the diagonal of L: a node's degree plus half its heaviest
+  /// weight. That always converges, and damps only where a few edges carry most of the degree.
   Buffer<double> stiffness;
   /// The nodes of the next level.
   detail::Aggregates aggregates;

@@ -26,7 +26,7 @@ class Multigrid {
     // Vectors that are constant on aggregates jump at their borders, and so have about twice the
     // energy of the smooth ones that they stand for. Coarse edges are weakened to make up for it.
     // Any factor below 2 keeps the cycle positive, as long as that level is visited twice.
-    const double overshoot = 1.7;
+    constexpr double overshoot = 1.8;
     double work_above = 0;
     for (const Level& level : levels) {
       Stage stage{&level, {}, mass.data(), Buffer<double>(padded(level.size)), rho, 1};
@@ -36,11 +36,11 @@ class Multigrid {
         stage.own_mass.assign(padded(level.size), 0);
         restrict_to(fine.level->aggregates, fine.mass, stage.own_mass.data(), execution);
         stage.mass = stage.own_mass.data();
+        // A second visit is affordable once the work has about halved.
         stage.visits = work * 1.9 <= work_above ? 2 : 1;
         stage.rho = stage.visits == 2 ? fine.rho / overshoot : fine.rho;
       }
       if (stages_.empty() || stage.visits == 2) work_above = work;
-      stage.sweeps = (int)(stages_.empty() ? 1 : 1);
       const double edge_share = max_over(execution, padded(level.size), [&](Offset i) {
         const double edges = stage.rho * level.stiffness[i], diagonal = stage.mass[i] + edges;
         stage.inverse[i] = level.stiffness[i] > 0 && diagonal > 1e-300 ? 1 / diagonal : 0;
@@ -74,19 +74,20 @@ class Multigrid {
     Buffer<double> inverse;  ///< Of the relaxation's diagonal.
     double rho;
     int visits;
-    int sweeps = 1;
   };
 
   static void restrict_to(const Aggregates& aggregates, const double* fine, double* coarse,
                           const Execution& execution) {
     const Node* parent = aggregates.parent.data();
     const Rows<>& members = aggregates.members;
-    (void)parent;
     parallel_for(execution, members.size(), 4096, [&](Offset begin, Offset end, int) {
-      std::fill(coarse + begin, coarse + end, 0);
+      // Restarting a running sum by a multiplication avoids both a branch and a round trip to memory.
+      double sum = 0;
+      Node previous = -1;
       for (Offset e = members.offsets[begin], last = members.offsets[end]; e < last; ++e) {
-        const Node i = members.columns[e];
-        coarse[parent[i]] += fine[i];
+        const Node i = members.columns[e], current = parent[i];
+        coarse[current] = sum = sum * (current == previous) + fine[i];
+        previous = current;
       }
     });
   }
@@ -126,7 +127,6 @@ class Multigrid {
       } else {
         relax();
       }
-      for (int s = 1; s < stage.sweeps; ++s) relax();
       if (l + 1 < stages_.size()) {
         const Aggregates& aggregates = stage.level->aggregates;
         Vectors& coarse = workspace[l + 1];
@@ -136,7 +136,7 @@ class Multigrid {
         for_each_index(execution, stage.level->size,
                        [&](Offset i) { x[i] += coarse.x[aggregates.parent[i]]; });
       }
-      for (int s = 0; s < stage.sweeps; ++s) relax();
+      relax();
     }
   }
 
