@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 #endif
 
+#include "lapgraph/core/cpu.hpp"
 #include "lapgraph/core/types.hpp"
 
 namespace lapgraph {
@@ -80,7 +81,7 @@ class Buffer {
   }
 
  private:
-  void reallocate(Offset capacity) {
+  LAPGRAPH_COLD void reallocate(Offset capacity) {
     if (static_cast<std::uint64_t>(capacity) > PTRDIFF_MAX / sizeof(T)) throw std::bad_alloc();
     const std::size_t bytes = static_cast<std::size_t>(capacity) * sizeof(T);
     void* moved = std::realloc(data_, bytes);

@@ -14,8 +14,11 @@
 #if defined(__GNUC__)
 /// Goes after a lambda's parameters, or before a function, that vectorized() must compile twice.
 #define LAPGRAPH_INLINE __attribute__((always_inline))
+/// Keeps a rare path out of line, so that the common one around it can be inlined.
+#define LAPGRAPH_COLD __attribute__((noinline))
 #else
 #define LAPGRAPH_INLINE
+#define LAPGRAPH_COLD
 #endif
 
 /// Goes before a short loop of fixed length whose steps are independent: it is to become vector

@@ -1,7 +1,7 @@
 // Foreseeing the size of a graph, to reserve its memory at once or refuse it quickly.
 #pragma once
 
-#include "lapgraph/core/rows.hpp"
+#include "lapgraph/spatial/kd_tree.hpp"
 
 namespace lapgraph::detail {
 
@@ -11,7 +11,7 @@ template <class Count>
 RowBudget edge_budget(Node n_points, double max_edges, const Execution& execution,
                       Count&& count_neighbors) {
   constexpr Offset rounds = 16;
-  const Offset per_round = std::clamp<Offset>(n_points / 2048, 1, 32);
+  const Offset per_round = std::clamp<Offset>(n_points / 8192, 1, 32);
   const double n = n_points, limit = 2 * max_edges;
   double total = 0, expected = 0;
   for (Offset round = 0; round < rounds; ++round) {
@@ -27,6 +27,15 @@ RowBudget edge_budget(Node n_points, double max_edges, const Execution& executio
     }
   }
   return {std::min(expected, limit), limit};
+}
+
+/// How many points' neighbours to find in one task. Brute force needs hundreds to be efficient, but
+/// a task should end within a tenth of a second, so that the call can be cancelled.
+inline Offset search_block(const KdTree& tree, RowBudget budget) {
+  const Offset for_cache = rows_per_block(tree.size(), budget.expected);
+  if (tree.dims() <= 4) return for_cache;
+  const Offset for_time = Offset{2'000'000'000} / tree.size() / tree.dims();
+  return std::min(std::clamp<Offset>(for_time, 32, 384), 8 * for_cache);
 }
 
 }  // namespace lapgraph::detail

@@ -3,7 +3,7 @@
 
 #include "lapgraph/graph/edge_budget.hpp"
 #include "lapgraph/graph/kernels.hpp"
-#include "lapgraph/spatial/within.hpp"
+#include "lapgraph/spatial/block_search.hpp"
 
 namespace lapgraph {
 
@@ -40,55 +40,107 @@ struct RadiusOptions {
   double max_edges = infinity;  ///< A larger graph is refused with TooManyEdges.
 };
 
+namespace detail {
+
+/// Writes the rows of a radius graph. One thread's scratch space.
+class RadiusRows {
+ public:
+  RadiusRows(const KdTree& tree, const RadiusRule& rule)
+      : tree_(&tree), rule_(&rule), vicinity_(tree), block_(tree), point_(tree.dims()) {}
+
+  Offset count_neighbors(Node i) {
+    tree_->copy_point(i, point_.data());
+    find_within(*tree_, {point_.data(), point_.data()}, rule_->squared_reach(), found_);
+    return found_.size() - 1;
+  }
+
+  /// How many points write_by_leaf measures for point i.
+  Offset count_candidates(Node i) {
+    tree_->for_each_leaf_of(i, i + 1, [&](Node leaf, Node, Node) {
+      find_within(*tree_, tree_->box(leaf), rule_->squared_reach(), found_);
+    });
+    return found_.size();
+  }
+
+  void write_by_leaf(Offset begin, Offset end, Rows<>& out) {
+    const double reach = rule_->squared_reach();
+    tree_->for_each_leaf_of(begin, end, [&](Node leaf, Node first, Node last) {
+      vicinity_.gather(tree_->box(leaf), reach);
+      const Span<const Node> candidates(vicinity_.points(), vicinity_.size());
+      Offset self =
+          std::lower_bound(candidates.begin(), candidates.end(), first) - candidates.begin();
+      for (Node i = first; i < last; ++i, ++self) {
+        tree_->copy_point(i, point_.data());
+        double* squared = vicinity_.measure(point_.data());
+        squared[self] = infinity;  // by index, so that repeated points are joined
+        if (rule_->weighted()) {
+          vicinity_.select_measured(reach, found_);
+          add_row(found_, out);
+        } else {
+          Node* row = out.columns.spare(candidates.size() + scan_width);
+          const Offset count = select(squared, candidates.size(), reach, candidates.data(), row);
+          out.columns.resize(out.columns.size() + count);
+          out.end_row();
+        }
+      }
+    });
+  }
+
+  void write_by_block(Offset begin, Offset end, Rows<>& out) {
+    std::vector<Neighbors> rows(static_cast<std::size_t>(end - begin));
+    block_.load(*tree_, begin, end, rule_->squared_reach());
+    block_.scan(0, tree_->size(), [&](Offset q, Node point, double squared) {
+      if (squared > rule_->squared_reach() || point == begin + q) return;
+      rows[static_cast<std::size_t>(q)].add(point, squared);
+    });
+    for (const Neighbors& row : rows) add_row(row, out);
+  }
+
+ private:
+  void add_row(const Neighbors& row, Rows<>& out) const {
+    out.columns.append(row.points);
+    if (rule_->weighted()) {
+      for (const double squared : row.squared) out.values.push_back(rule_->weight(squared));
+    }
+    out.end_row();
+  }
+
+  const KdTree* tree_;
+  const RadiusRule* rule_;
+  Vicinity vicinity_;
+  BlockSearch block_;
+  Buffer<double> point_;
+  Neighbors found_;
+};
+
+}  // namespace detail
+
 inline Graph radius_graph(const KdTree& tree, double radius, RadiusOptions options = {},
                           const Execution& execution = {}) {
   const RadiusRule rule(tree.space(), radius, options.kernel);
-  const double reach = rule.squared_reach();
-  struct Scratch {
-    explicit Scratch(const KdTree& searched) : vicinity(searched), point(searched.dims()) {}
-    Vicinity vicinity;
-    Buffer<double> point;
-    Neighbors found;
-  };
-  PerWorker<Scratch> scratch(execution, tree);
-
+  PerWorker<detail::RadiusRows> writers(execution, tree, rule);
   const RowBudget budget =
-      detail::edge_budget(tree.size(), options.max_edges, execution, [&](Node i) {
-        double* point = scratch[0].point.data();
-        tree.copy_point(i, point);
-        find_within(tree, {point, point}, reach, scratch[0].found);
-        return scratch[0].found.size() - 1;
-      });
+      detail::edge_budget(tree.size(), options.max_edges, execution,
+                          [&](Node i) { return writers[0].count_neighbors(i); });
+
+  bool by_block = detail::BlockSearch::pays(tree, tree.size());
+  if (by_block) {
+    constexpr Offset samples = 8;
+    const Offset candidates = sum_over(0, samples, [&](Offset s) {
+      execution.poll();
+      return writers[0].count_candidates(
+          static_cast<Node>((2 * s + 1) * tree.size() / (2 * samples)));
+    });
+    by_block = detail::BlockSearch::pays(tree, static_cast<double>(candidates) / samples);
+  }
 
   const auto write = [&](Offset begin, Offset end, Rows<>& out, int worker) {
-    Scratch& own = scratch[worker];
-    Vicinity& near = own.vicinity;
-    tree.for_each_leaf_of(begin, end, [&](Node leaf, Node first, Node last) {
-      if (worker == 0) execution.poll();
-      near.gather(tree.box(leaf), reach);
-      Offset self =
-          std::lower_bound(near.points(), near.points() + near.size(), first) - near.points();
-      for (Node i = first; i < last; ++i, ++self) {
-        tree.copy_point(i, own.point.data());
-        double* squared = near.measure(own.point.data());
-        squared[self] = infinity;  // by index, so that repeated points are joined
-        if (rule.weighted()) {
-          near.select_measured(reach, own.found);
-          out.columns.append(own.found.points);
-          for (const double distance : own.found.squared)
-            out.values.push_back(rule.weight(distance));
-        } else {
-          Node* row = out.columns.spare(near.size() + scan_width);
-          out.columns.resize(out.columns.size() +
-                             select(squared, near.size(), reach, near.points(), row));
-        }
-        out.end_row();
-      }
-    });
+    if (by_block) return writers[worker].write_by_block(begin, end, out);
+    writers[worker].write_by_leaf(begin, end, out);
   };
-  const Offset block = rows_per_block(tree.size(), budget.expected * std::max(1, tree.dims() / 4));
-  return Graph(write_rows(tree.size(), block, budget, execution, write), Buffer<Node>(tree.order()),
-               execution);
+  return Graph(
+      write_rows(tree.size(), detail::search_block(tree, budget), budget, execution, write),
+      Buffer<Node>(tree.order()), execution);
 }
 
 }  // namespace lapgraph

@@ -78,16 +78,12 @@ class Multigrid {
 
   static void restrict_to(const Aggregates& aggregates, const double* fine, double* coarse,
                           const Execution& execution) {
-    const Node* parent = aggregates.parent.data();
     const Rows<>& members = aggregates.members;
     parallel_for(execution, members.size(), 4096, [&](Offset begin, Offset end, int) {
-      // Restarting a running sum by a multiplication avoids both a branch and a round trip to memory.
-      double sum = 0;
-      Node previous = -1;
-      for (Offset e = members.offsets[begin], last = members.offsets[end]; e < last; ++e) {
-        const Node i = members.columns[e], current = parent[i];
-        coarse[current] = sum = sum * (current == previous) + fine[i];
-        previous = current;
+      for (Offset a = begin; a < end; ++a) {
+        double sum = 0;
+        for (const Node i : members[a]) sum += fine[i];
+        coarse[a] = sum;
       }
     });
   }

@@ -19,6 +19,8 @@ class KdTree {
   };
   /// No path from the root is longer.
   static constexpr int max_depth = 128;
+  /// This many coordinates may be read past the last point of each axis.
+  static constexpr Offset padding = 32;
 
   template <class Scalar>
   explicit KdTree(Points<Scalar> points, Space space = {}, const Execution& execution = {})
@@ -38,6 +40,17 @@ class KdTree {
   Columns points() const { return {coordinates_.data(), stride_, size(), dims_}; }
   void copy_point(Node point, double* out) const {
     for (int k = 0; k < dims_; ++k) out[k] = coordinates_[k * stride_ + point];
+  }
+
+  /// The squared straight-line distance between two points, to the same bits as a search gives.
+  double squared_distance(Node a, Node b) const {
+    double sum = 0;
+    const double* x = coordinates_.data();
+    for (int k = 0; k < dims_; ++k, x += stride_) {
+      const double step = space_.step(x[a], x[b], k);
+      sum += step * step;
+    }
+    return sum;
   }
 
   /// The row of each point.
@@ -88,7 +101,7 @@ class KdTree {
 
   template <class Scalar>
   void load(Points<Scalar> points, const Execution& execution) {
-    stride_ = points.size + scan_width;
+    stride_ = points.size + padding;
     coordinates_.resize(stride_ * dims_);
     order_.resize(points.size);
     const auto copy = [&](Offset begin, Offset end) {
@@ -109,20 +122,20 @@ class KdTree {
     const Largest longest =
         parallel_sum(execution, points.size, ceil_div(light_block, dims_), copy);
     space_.magnitude = std::max(space_.magnitude, std::sqrt(longest.value));
-    for (int k = 0; k < dims_; ++k) std::fill_n(&coordinates_[k * stride_ + size()], scan_width, 0);
+    for (int k = 0; k < dims_; ++k) std::fill_n(&coordinates_[k * stride_ + size()], padding, 0);
   }
 
   /// In each round, every open cell is one task: a large cell is split once, and a small one, which
   /// fits in a core's cache, all the way down.
   void grow(const Execution& execution) {
-    const Offset small = 32768 / dims_;
+    const Offset cached = 32768 / dims_;
     PerWorker<detail::Splitter> splitters(execution, coordinates_.data(), stride_, dims_,
                                           order_.data());
     add_cell(cells_, {0, size(), 0, 0});
     for (Buffer<Node> open(1, 0); !open.empty();) {
       std::vector<Cells> branches(static_cast<std::size_t>(open.size()));
       const auto is_large = [&](Node id) {
-        return cell(id).end - cell(id).begin > std::max<Offset>(small, leaf_size);
+        return cell(id).end - cell(id).begin > std::max<Offset>(cached, leaf_size);
       };
       parallel_for(execution, open.size(), 1, [&](Offset task, Offset, int worker) {
         Cells branch;

@@ -1,7 +1,7 @@
 // Finding nearest neighbours.
 #pragma once
 
-#include "lapgraph/spatial/within.hpp"
+#include "lapgraph/spatial/block_search.hpp"
 
 namespace lapgraph {
 
@@ -9,55 +9,133 @@ namespace lapgraph {
 /// that tie with the k-th: any other rule would depend on the order of the rows.
 class NearestSearch {
  public:
-  explicit NearestSearch(const KdTree& tree) : tree_(&tree), vicinity_(tree), query_(tree.dims()) {}
+  explicit NearestSearch(const KdTree& tree)
+      : tree_(&tree), vicinity_(tree), block_(tree), query_(tree.dims()) {}
 
   /// What the last search found, in ascending order of the points (not of their distances).
   const Neighbors& found() const { return found_; }
   /// The squared straight-line distance to the k-th nearest point.
   double kth_squared() const { return kth_; }
-  /// How many leaves all searches so far have scanned on their way down the tree.
-  Offset leaves_scanned() const { return leaves_scanned_; }
 
   /// The coordinates must be wrapped already.
   const Neighbors& find(const double* query, Offset k) {
     require(k >= 1 && k <= tree_->size(), "k must be from 1 to the number of points");
     descend(query, k);
-    sorted_.resize(found_.size());
-    sort_distinct(found_.points, sorting_, [&](Node from, Node to) {
-      sorted_.points[to] = found_.points[from];
-      sorted_.squared[to] = found_.squared[from];
+    const Neighbors& unsorted = shortlist_.found;
+    found_.resize(unsorted.size());
+    sort_distinct(unsorted.points, sorting_, [&](Node from, Node to) {
+      found_.points[to] = unsorted.points[from];
+      found_.squared[to] = unsorted.squared[from];
     });
-    std::swap(found_, sorted_);
+    kth_ = shortlist_.kth;
     return found_;
   }
 
   /// Searches from each point i in [begin, end) of `queries`, which may be the tree itself, and
-  /// calls visit(i, coordinates) after each. The results are those of find(), but in few
-  /// dimensions they come three times faster, since a leaf's queries share one walk of the tree.
+  /// calls visit(i, coordinates) after each. The results are those of find(), but come several
+  /// times faster: in few dimensions a leaf's queries share one walk of the tree, and in many, once
+  /// the tree is seen not to prune, they go through blocked brute force.
   template <class Visit>
   void find_each(const KdTree& queries, Offset begin, Offset end, Offset k, Visit&& visit) {
     require(queries.dims() == tree_->dims(), "the queries have the wrong number of coordinates");
-    const double* query = query_.data();
-    queries.for_each_leaf_of(begin, end, [&](Node leaf, Node first, Node last) {
-      bool worth_gathering = tree_->dims() <= 4;
-      double gathered = -1;  // the squared reach of the vicinity
-      for (Node i = first; i < last; ++i) {
-        queries.copy_point(i, query_.data());
-        if (gathered < 0 || !scan_vicinity(k, gathered)) {
-          find(query, k);
-          if (worth_gathering && last - i > 3) {
-            // Beside a much denser region the vicinity is too large to be of use.
-            gathered = 1.6 * kth_;
-            worth_gathering = vicinity_.gather(queries.box(leaf), gathered, 16 * (k + leaf_size));
-            if (!worth_gathering) gathered = -1;
-          }
+    if (tree_->dims() <= 4) {
+      queries.for_each_leaf_of(begin, end, [&](Node leaf, Node first, Node last) {
+        find_in_leaf(queries, queries.box(leaf), first, last, k, visit);
+      });
+      return;
+    }
+    // Visiting a leaf costs about as much as measuring twice its points.
+    constexpr Offset trial = 2;
+    const Offset before = leaves_scanned_;
+    for (Offset i = begin; i < end; ++i) {
+      const auto work = static_cast<double>((leaves_scanned_ - before) * 2 * leaf_size);
+      if (i - begin >= trial && end - i >= 16 &&
+          detail::BlockSearch::pays(*tree_, work / static_cast<double>(i - begin))) {
+        const Offset blocks = ceil_div(end - i, detail::BlockSearch::most_queries(tree_->dims()));
+        for (const Offset step = ceil_div(end - i, blocks); i < end; i += step) {
+          find_in_block(queries, i, std::min(i + step, end), k, visit);
         }
-        visit(i, query);
+        return;
       }
-    });
+      queries.copy_point(static_cast<Node>(i), query_.data());
+      find(query_.data(), k);
+      visit(static_cast<Node>(i), std::as_const(query_).data());
+    }
   }
 
  private:
+  /// The candidates of one query, cut down to the nearest whenever they have grown by a third.
+  struct Shortlist {
+    Neighbors found;
+    double kth, reach;
+    Offset tighten_at;
+
+    void reset(Offset k, double squared_reach) {
+      found.resize(0);
+      reach = squared_reach;
+      tighten_at = k;
+    }
+    bool full() const { return found.size() >= tighten_at; }
+    void tighten(const Space& space, Offset k, Buffer<double>& scratch) {
+      kth = kth_smallest(found.squared, k, scratch);
+      found.trim(reach = space.tie_reach(kth));
+      tighten_at = found.size() + found.size() / 3 + 1;
+    }
+  };
+
+  template <class Visit>
+  void find_in_leaf(const KdTree& queries, Box box, Node first, Node last, Offset k, Visit& visit) {
+    const double* query = query_.data();
+    bool worth_gathering = true;
+    double gathered = -1;  // the squared reach of the vicinity
+    for (Node i = first; i < last; ++i) {
+      queries.copy_point(i, query_.data());
+      if (gathered < 0 || !scan_vicinity(k, gathered)) {
+        find(query, k);
+        if (worth_gathering && last - i > 3) {
+          // Beside a much denser region the vicinity is too large to be of use.
+          gathered = 1.9 * kth_;
+          worth_gathering = vicinity_.gather(box, gathered, 16 * (k + leaf_size));
+          if (!worth_gathering) gathered = -1;
+        }
+      }
+      visit(i, query);
+    }
+  }
+
+  template <class Visit>
+  void find_in_block(const KdTree& queries, Offset begin, Offset end, Offset k, Visit& visit) {
+    const Space& space = tree_->space();
+    const Offset n = tree_->size();
+    shortlists_.resize(static_cast<std::size_t>(end - begin));
+    const auto offer = [&](Offset q, Node point, double squared) {
+      Shortlist& list = shortlists_[static_cast<std::size_t>(q)];
+      if (squared > list.reach) return;
+      list.found.add(point, squared);
+      if (!list.full()) return;
+      list.tighten(space, k, values_);
+      block_.set_reach(q, list.reach);
+    };
+
+    // A first look around the last answer keeps the full scan from taking up many far points.
+    const Offset look = std::min(n, 4 * k + leaf_size);
+    const Offset from =
+        std::clamp<Offset>(found_.points[found_.size() / 2] - look / 2, 0, n - look);
+    block_.load(queries, begin, end, infinity);
+    for (Shortlist& list : shortlists_) list.reset(k, infinity);
+    block_.scan(from, from + look, offer);
+    for (Shortlist& list : shortlists_) list.reset(k, list.reach);
+    block_.scan(0, n, offer);
+
+    for (Offset q = 0; q < end - begin; ++q) {
+      Shortlist& list = shortlists_[static_cast<std::size_t>(q)];
+      list.tighten(space, k, values_);
+      std::swap(found_, list.found);
+      kth_ = list.kth;
+      visit(static_cast<Node>(begin + q), block_.query(q));
+    }
+  }
+
   /// Fails if the answer may reach beyond the vicinity.
   bool scan_vicinity(Offset k, double gathered) {
     vicinity_.measure(query_.data());
@@ -85,15 +163,8 @@ class NearestSearch {
     const auto gap_to = [&](Node id) {
       return Pending{id, tree_->space().squared_gap(tree_->box(id), at, tree_->dims())};
     };
-    double reach = infinity;
-    Offset tighten_at = k;
-    const auto tighten = [&] {
-      kth_ = kth_smallest(found_.squared, k, values_);
-      found_.trim(reach = tree_->space().tie_reach(kth_));
-      tighten_at = found_.size() + found_.size() / 3 + 1;
-    };
-
-    found_.resize(0);
+    shortlist_.reset(k, infinity);
+    const double& reach = shortlist_.reach;
     pending[0] = {0, 0};
     for (int count = 1; count > 0;) {
       Pending next = pending[--count];
@@ -105,17 +176,20 @@ class NearestSearch {
         next = both[second_nearer];
       }
       if (next.gap > reach) continue;
-      found_.add_leaf(*tree_, next.id, at, reach);
+      shortlist_.found.add_leaf(*tree_, next.id, at, reach);
       ++leaves_scanned_;
-      if (found_.size() >= tighten_at) tighten();
+      if (shortlist_.full()) shortlist_.tighten(tree_->space(), k, values_);
     }
-    require(found_.size() >= k, "the coordinates of a query must be finite");
-    tighten();
+    require(shortlist_.found.size() >= k, "the coordinates of a query must be finite");
+    shortlist_.tighten(tree_->space(), k, values_);
   }
 
   const KdTree* tree_;
   Vicinity vicinity_;
-  Neighbors found_, sorted_;
+  detail::BlockSearch block_;
+  Shortlist shortlist_{};
+  std::vector<Shortlist> shortlists_;
+  Neighbors found_;
   Buffer<double> query_, values_;
   Buffer<Node> sorting_;
   double kth_ = 0;

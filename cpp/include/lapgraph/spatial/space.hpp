@@ -6,6 +6,7 @@
 #include <limits>
 #include <vector>
 
+#include "lapgraph/core/cpu.hpp"
 #include "lapgraph/core/types.hpp"
 
 namespace lapgraph {
@@ -95,13 +96,18 @@ struct Space {
   }
 
   /// The squared straight-line distance between the nearest points of two boxes.
-  double squared_gap(Box a, Box b, int dims) const {
+  LAPGRAPH_INLINE double squared_gap(Box a, Box b, int dims) const {
+    const auto square = [](double x) { return x * x; };
+    const auto along = [=](int k) { return square(gap(a.low[k], a.high[k], b.low[k], b.high[k])); };
     double sum = 0;
-    const double* length = period.data();
-    for (int k = 0; k < dims; ++k) {
-      const double along = periodic() ? gap(a.low[k], a.high[k], b.low[k], b.high[k], length[k])
-                                      : gap(a.low[k], a.high[k], b.low[k], b.high[k]);
-      sum += along * along;
+    if (periodic()) {
+      for (int k = 0; k < dims; ++k) {
+        sum += square(gap(a.low[k], a.high[k], b.low[k], b.high[k], period.data()[k]));
+      }
+    } else if (dims == 2 || dims == 3) {
+      sum = along(0) + along(1) + (dims == 3 ? along(2) : 0);
+    } else {
+      for (int k = 0; k < dims; ++k) sum += along(k);
     }
     return sum;
   }

@@ -17,6 +17,11 @@ struct Neighbors {
     squared.resize(size);
   }
 
+  void add(Node point, double squared_distance) {
+    points.push_back(point);
+    squared.push_back(squared_distance);
+  }
+
   /// Appends the points of a leaf that are within reach of a box.
   void add_leaf(const KdTree& tree, Node id, Box box, double squared_reach) {
     const KdTree::Cell leaf = tree.cell(id);

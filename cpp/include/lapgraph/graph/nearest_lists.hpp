@@ -1,0 +1,117 @@
+// Each point's nearest neighbours, and the two ways to make those lists symmetric.
+#pragma once
+
+#include "lapgraph/graph/edge_budget.hpp"
+#include "lapgraph/spatial/nearest.hpp"
+
+namespace lapgraph::detail {
+
+/// Each point's nearest neighbours, itself left out.
+struct NearestLists {
+  Rows<> lists;
+  Buffer<double> scale;  ///< The distance to the k-th.
+  Buffer<double> reach;  ///< Point i lists point j if their squared distance is at most reach[i].
+};
+
+inline NearestLists nearest_lists(const KdTree& tree, Offset k, double max_edges,
+                                  const Execution& execution) {
+  PerWorker<NearestSearch> searches(execution, tree);
+  Buffer<double> point(tree.dims());
+  const RowBudget budget = edge_budget(tree.size(), max_edges, execution, [&](Node i) {
+    tree.copy_point(i, point.data());
+    return searches[0].find(point.data(), k + 1).size() - 1;
+  });
+
+  NearestLists nearest{{}, Buffer<double>(tree.size()), Buffer<double>(tree.size())};
+  const auto write = [&](Offset begin, Offset end, Rows<>& out, int worker) {
+    NearestSearch& search = searches[worker];
+    search.find_each(tree, begin, end, k + 1, [&](Node i, const double*) {
+      nearest.scale[i] = tree.space().distance(search.kth_squared());
+      nearest.reach[i] = tree.space().tie_reach(search.kth_squared());
+      const Buffer<Node>& found = search.found().points;
+      Node* row = out.columns.spare(found.size());
+      for (const Node j : found) row += (*row = j) != i;
+      out.columns.resize(out.columns.size() + found.size() - 1);
+      out.end_row();
+    });
+  };
+  nearest.lists = write_rows(tree.size(), search_block(tree, budget), budget, execution, write);
+  return nearest;
+}
+
+/// For each point, the points that list it although it does not list them.
+inline Rows<> one_way_sources(const KdTree& tree, const NearestLists& nearest,
+                              const Execution& execution) {
+  struct Edge {
+    Node source, target;
+  };
+  const Rows<>& lists = nearest.lists;
+  const Offset n = lists.size();
+  const Offset block = rows_per_block(n, static_cast<double>(lists.columns.size()));
+  std::vector<Buffer<Edge>> blocks(static_cast<std::size_t>(ceil_div(n, block)));
+  PerWorker<Buffer<Edge>> scratch(execution);
+  parallel_for(execution, n, block, [&](Offset begin, Offset end, int worker) {
+    Edge* edges = scratch[worker].spare(lists.offsets[end] - lists.offsets[begin]);
+    Offset count = 0;
+    for (auto i = static_cast<Node>(begin); i < end; ++i) {
+      for (const Node j : lists[i]) {
+        edges[count] = {i, j};
+        count += tree.squared_distance(i, j) > nearest.reach[j];
+      }
+    }
+    blocks[static_cast<std::size_t>(begin / block)].append({edges, count});
+  });
+
+  // A counting sort by target, filled from the back so that each row comes out ascending.
+  Rows<> sources{Buffer<Offset>(n + 1, 0), {}, {}};
+  for (const Buffer<Edge>& edges : blocks) {
+    for (const Edge& edge : edges) ++sources.offsets[edge.target];
+  }
+  std::partial_sum(sources.offsets.begin(), sources.offsets.end(), sources.offsets.begin());
+  sources.columns.resize(sources.offsets[n]);
+  for (auto edges = blocks.rbegin(); edges != blocks.rend(); ++edges) {
+    execution.poll();
+    for (Offset e = edges->size() - 1; e >= 0; --e) {
+      sources.columns[--sources.offsets[(*edges)[e].target]] = (*edges)[e].source;
+    }
+  }
+  return sources;
+}
+
+/// The lists with each one-way pair added in the other direction too.
+inline Rows<> union_rows(const KdTree& tree, const NearestLists& nearest, double max_edges,
+                         const Execution& execution) {
+  const Rows<>&lists = nearest.lists, sources = one_way_sources(tree, nearest, execution);
+  const Offset n = lists.size(), entries = lists.columns.size() + sources.columns.size();
+  if (static_cast<double>(entries) > 2 * max_edges)
+    throw TooManyEdges(static_cast<double>(entries) / 2);
+  Rows<> rows{Buffer<Offset>(n + 1), Buffer<Node>(entries), {}};
+  rows.offsets[0] = 0;
+  parallel_for(execution, n, rows_per_block(n, static_cast<double>(entries)),
+               [&](Offset begin, Offset end, int) {
+                 for (Offset i = begin; i < end; ++i) {
+                   rows.offsets[i + 1] = lists.offsets[i + 1] + sources.offsets[i + 1];
+                   std::merge(lists[i].begin(), lists[i].end(), sources[i].begin(),
+                              sources[i].end(),
+                              rows.columns.data() + lists.offsets[i] + sources.offsets[i]);
+                 }
+               });
+  return rows;
+}
+
+/// The lists without their one-way pairs.
+inline Rows<> mutual_rows(const KdTree& tree, const NearestLists& nearest,
+                          const Execution& execution) {
+  const auto write = [&](Offset begin, Offset end, Rows<>& out, int) {
+    for (auto i = static_cast<Node>(begin); i < end; ++i) {
+      for (const Node j : nearest.lists[i]) {
+        if (tree.squared_distance(i, j) <= nearest.reach[j]) out.columns.push_back(j);
+      }
+      out.end_row();
+    }
+  };
+  const auto entries = static_cast<double>(nearest.lists.columns.size());
+  return write_rows(tree.size(), rows_per_block(tree.size(), entries), {entries}, execution, write);
+}
+
+}  // namespace lapgraph::detail
