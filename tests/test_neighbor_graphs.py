@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import LATTICE, REPEATS, U, distances
 from scipy.spatial import cKDTree
+from scipy.spatial.distance import pdist, squareform
 
 import lapgraph as lg
 from lapgraph import _neighbors
@@ -74,6 +75,21 @@ def test_knn_weights(kernel):
     found = dense(lg.knn_graph(U, 7, kernel=kernel, one_way_weight=0.25))
     assert_allclose(found, expected, rtol=1e-12)
     assert_array_equal(found, found.T)
+
+
+@pytest.mark.parametrize("layout", ["plain", "offset", "far clusters", "outlier", "ties"])
+def test_brute_force_in_many_dimensions_is_exact(instruction_set, layout):
+    X = np.random.default_rng(0).normal(size=(700, 40))
+    if layout == "ties":
+        X = X.round()
+    X += {"offset": 1e7, "far clusters": 1e6 * (np.arange(700)[:, None] % 2)}.get(layout, 0)
+    X[0] *= 1e40 if layout == "outlier" else 1
+    D = squareform(pdist(X))
+    lists, scale = nearest_by_brute_force(D, 9)
+    if layout != "outlier":  # which would leave no digits to tell ties by
+        assert_array_equal(dense(lg.knn_graph(X, 9)), lists | lists.T)
+    radius = 1.001 * np.median(scale)
+    assert_array_equal(dense(lg.radius_graph(X, radius)), (D <= radius) & (D > 0))
 
 
 @pytest.mark.parametrize("dims", [2, 3, 6])

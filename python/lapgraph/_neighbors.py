@@ -122,7 +122,7 @@ def knn_graph(
     return _build_within_memory(
         lambda most: core.knn_graph(tree._core, k, weights, one_way, most, threads),
         tree,
-        bytes_per_edge=56,  # The lists of neighbours are held beside the graph.
+        bytes_per_edge=32,  # The lists of neighbours are held beside the graph.
         cause=f"n_neighbors={k}, with all ties,",
         way_out="Use fewer neighbours, or merge repeated rows, as the estimators do.",
     )

@@ -63,7 +63,7 @@ class KDTree:
     ) -> None:
         points = as_points(X)
         magnitude = as_number(magnitude, "magnitude", closed="left")
-        self._metric, self._n_features = metric, points.shape[1]
+        self._metric, self._n_features = metric, int(points.shape[1])
         self._boxsize = _as_boxsize(boxsize, points.shape[1])
         if choose(_ON_SPHERE, metric, "metric"):
             if boxsize is not None:

@@ -32,7 +32,7 @@ def as_real(values: ArrayLike, name: str) -> NDArray[Any]:
         kind = {"c": "complex numbers", "U": "text", "S": "text"}.get(array.dtype.kind, array.dtype)
         raise TypeError(f"{name} must hold real numbers, but holds {kind} from row 0 on.")
     if np.ma.is_masked(values):
-        array = np.where(np.ma.getmaskarray(values), np.nan, array)
+        array = np.where(np.ma.asarray(values).mask, np.nan, array)
     return np.require(array, np.float32 if array.dtype == np.float32 else np.float64, "A")
 
 
