@@ -66,7 +66,8 @@ auto vectorized(Loop loop) {
   return loop();
 }
 
-inline void prefetch([[maybe_unused]] const void* address) {
+/// Always inlined, or GCC takes it for a function with no effect and deletes the call.
+LAPGRAPH_INLINE inline void prefetch([[maybe_unused]] const void* address) {
 #if defined(__GNUC__)
   __builtin_prefetch(address);
 #endif

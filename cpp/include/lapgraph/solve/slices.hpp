@@ -84,7 +84,8 @@ LAPGRAPH_AVX2 void slices_product_avx2(const Rows<Weights>& slices, const double
     const WideLanes own{_mm256_loadu_pd(at), _mm256_loadu_pd(at + 4)};
     WideLanes even{}, odd{};
     for (Offset e = slices.offsets[s], end = slices.offsets[s + 1]; e < end; e += 2) {
-      if constexpr (sizeof(Weights) > 1) prefetch(reinterpret_cast<const char*>(weights + e) + 1536);
+      if constexpr (sizeof(Weights) > 1)
+        prefetch(reinterpret_cast<const char*>(weights + e) + 1536);
       add_neighbor(even, weights + e, own, x + columns[e]);
       add_neighbor(odd, weights + e + 1, own, x + columns[e + 1]);
     }
@@ -106,10 +107,6 @@ class Slices {
 
   /// Whether the weights are kept without rounding.
   bool exact() const { return tiles_.size() == 0; }
-  Offset bytes() const {
-    return masks_.columns.size() * Offset{sizeof(Node) + sizeof(Mask)} +
-           tiles_.columns.size() * Offset{sizeof(Node) + sizeof(Tile)};
-  }
 
   /// out[i - begin] = (L x)[i] for i in [begin, end). Both ends, and the length of x, are
   /// multiples of slice_height.
