@@ -30,6 +30,12 @@ def as_csr(matrix: Any, name: str) -> sp.csr_array:
 
 def _checked_copy(matrix: Any) -> Any:
     """scipy's conversions crash on indices out of range, and add small integers with overflow."""
+    if matrix.format == "dia":
+        matrix = sp.dia_array((matrix.data, matrix.offsets), shape=matrix.shape)
+    if matrix.format == "lil":
+        lengths = [len(row) for row in matrix.rows]
+        if len(lengths) != matrix.shape[0] or lengths != [len(row) for row in matrix.data]:
+            raise ValueError("its rows and its data differ in length")
     if matrix.format in ("lil", "dok", "dia"):
         matrix = matrix.tocoo() if matrix.format == "dok" else matrix.tocsr()
     data = matrix.data.astype(np.float64)
