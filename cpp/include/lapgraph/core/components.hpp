@@ -8,13 +8,14 @@
 namespace lapgraph {
 
 struct Components {
-  Buffer<Node> label;  ///< For each node; components are numbered by their first node.
+  Buffer<Node> label;  ///< For each node.
   Buffer<Node> size;   ///< For each component.
 
   Node count() const { return static_cast<Node>(size.size()); }
 };
 
-/// Union-find over symmetric, sorted rows. A node's parent is never after it.
+/// Union-find over symmetric, sorted rows. A node's parent is never after it, so components come
+/// out numbered by their first node.
 inline Components find_components(const Rows<>& rows, const Execution& execution) {
   const Offset n = rows.size();
   Buffer<Node> parent(n);

@@ -10,6 +10,7 @@ namespace lapgraph::detail {
 /// huge rho, and lets it treat a singular Laplacian like any other matrix.
 class Deflation {
  public:
+  Deflation() = default;
   Deflation(const Components& components, Span<const double> mass, const Execution& execution)
       : components_(&components), share_(mass.size()) {
     const Buffer<Node>&size = components.size, &label = components.label;
@@ -52,7 +53,7 @@ class Deflation {
   }
 
  private:
-  const Components* components_;
+  const Components* components_ = nullptr;
   Buffer<double> share_;  ///< Each node's part of its component's mass.
   Buffer<double> mass_;
   Node largest_ = 0;     ///< Summed on threads.

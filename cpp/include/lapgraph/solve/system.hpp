@@ -33,17 +33,20 @@ class System {
   /// about 1, whatever the units of the weights, the masses and rho.
   System(const Laplacian& laplacian, Span<const double> mass, double rho, Preconditioner choice,
          const Execution& execution)
-      : graph_(&laplacian.graph()),
-        mass_(masses_by_node(*graph_, mass, execution)),
-        deflation_(graph_->components(execution), {mass_.data(), n_nodes()}, execution) {
+      : graph_(&laplacian.graph()), mass_(masses_by_node(*graph_, mass, execution)) {
     require(rho >= 0, "rho must not be negative");
-    scale_to_unit(rho, execution);
-    if (choice == Preconditioner::multigrid ||
-        (choice == Preconditioner::automatic && is_stiff(execution))) {
-      const std::vector<Level>& levels = laplacian.levels(execution);
-      multigrid_.emplace(levels, mass_, rho_, execution);
-      if (levels[0].slices.exact()) slices_ = &levels[0].slices;
-    }
+    rho = bounded(rho, execution);
+    const bool cycling = choice == Preconditioner::automatic ? is_stiff(rho, execution)
+                                                             : choice == Preconditioner::multigrid;
+    deflation_ =
+        Deflation(cycling ? laplacian.components(execution) : graph_->components(execution),
+                  {mass_.data(), n_nodes()}, execution);
+    rho_ = scale_ * rho;
+    for_each_index(execution, n_nodes(), [&](Offset i) { mass_[i] *= scale_; });
+    if (!cycling) return;
+    const std::vector<Level>& levels = laplacian.levels(execution);
+    multigrid_.emplace(levels, mass_, rho_, execution);
+    if (levels[0].slices.exact()) slices_ = &levels[0].slices;
   }
 
   const Graph& graph() const { return *graph_; }
@@ -114,7 +117,8 @@ class System {
     return by_node;
   }
 
-  void scale_to_unit(double rho, const Execution& execution) {
+  /// Returns the rho to use, and chooses scale_ for it.
+  double bounded(double rho, const Execution& execution) {
     const double heaviest = max_over(execution, n_nodes(), [&](Offset i) { return mass_[i]; });
     const double degree =
         max_over(execution, n_nodes(), [&](Offset i) { return graph_->degrees()[i]; });
@@ -127,16 +131,15 @@ class System {
       rho = std::clamp(rho, 1e-100 * balanced, 1e100 * balanced);
     }
     scale_ = unit_scale(std::max(heaviest, rho * degree));
-    rho_ = scale_ * rho;
     masses_lead_ = rho * degree < heaviest;
-    for_each_index(execution, n_nodes(), [&](Offset i) { mass_[i] *= scale_; });
+    return rho;
   }
 
   /// Jacobi needs about 10 sqrt(1 + rho degree / mass) iterations. Up to about 25 of those cost
   /// less than building the hierarchy and cycling through it.
-  bool is_stiff(const Execution& execution) const {
+  bool is_stiff(double rho, const Execution& execution) const {
     const double stiff_nodes = sum_over(execution, n_nodes(), [&](Offset i) {
-      const double edges = rho_ * graph_->degrees()[i];
+      const double edges = rho * graph_->degrees()[i];
       return edges > 50 * mass_[i] ? 1e9 : edges > 5 * mass_[i] ? 1.0 : 0.0;
     });
     return stiff_nodes > 0.1 * static_cast<double>(n_nodes());
