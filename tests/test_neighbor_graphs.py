@@ -126,6 +126,20 @@ def test_a_lattice_is_joined_at_its_spacing(instruction_set, spacing, offset):
     assert lg.knn_graph(X, 2).n_edges == 760
 
 
+@pytest.mark.parametrize("dims", [2, 3])
+def test_pairs_too_close_to_call_in_single_precision(dims):
+    rng = np.random.default_rng(0)
+    lattice = np.indices([30 if dims == 2 else 10] * dims).reshape(dims, -1).T
+    X = (
+        1e3
+        + lattice
+        + rng.normal(size=lattice.shape) * 10 ** rng.uniform(-10, -4, (len(lattice), 1))
+    )
+    D = distances(X)
+    clear = np.abs(D - 1) > 1e-11
+    assert_array_equal(dense(lg.radius_graph(X, 1))[clear], ((D <= 1) & (D > 0))[clear])
+
+
 def test_a_neighbour_at_exactly_the_radius_is_joined():
     lengths, neighbors = cKDTree(U).query(U, 7)
     tree = lg.KDTree(U)

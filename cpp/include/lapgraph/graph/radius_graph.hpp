@@ -3,6 +3,7 @@
 
 #include "lapgraph/graph/edge_budget.hpp"
 #include "lapgraph/graph/kernels.hpp"
+#include "lapgraph/graph/screened_rows.hpp"
 #include "lapgraph/spatial/block_search.hpp"
 
 namespace lapgraph {
@@ -46,7 +47,12 @@ namespace detail {
 class RadiusRows {
  public:
   RadiusRows(const KdTree& tree, const RadiusRule& rule)
-      : tree_(&tree), rule_(&rule), vicinity_(tree), block_(tree), point_(tree.dims()) {}
+      : tree_(&tree),
+        rule_(&rule),
+        screened_(tree, rule.squared_reach()),
+        vicinity_(tree),
+        block_(tree),
+        point_(tree.dims()) {}
 
   Offset count_neighbors(Node i) {
     tree_->copy_point(i, point_.data());
@@ -65,6 +71,8 @@ class RadiusRows {
   void write_by_leaf(Offset begin, Offset end, Rows<>& out) {
     const double reach = rule_->squared_reach();
     tree_->for_each_leaf_of(begin, end, [&](Node leaf, Node first, Node last) {
+      if (!rule_->weighted()) first = screened_.write(leaf, first, last, out);
+      if (first == last) return;
       vicinity_.gather(tree_->box(leaf), reach);
       const Span<const Node> candidates(vicinity_.points(), vicinity_.size());
       Offset self =
@@ -107,6 +115,7 @@ class RadiusRows {
 
   const KdTree* tree_;
   const RadiusRule* rule_;
+  ScreenedRows screened_;
   Vicinity vicinity_;
   BlockSearch block_;
   Buffer<double> point_;

@@ -67,6 +67,21 @@ inline constexpr std::array<std::uint64_t, 256> lane_lists = [] {
   return lists;
 }();
 
+LAPGRAPH_AVX2 inline __m256i lane_list(unsigned set) {
+  return _mm256_cvtepu8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(&lane_lists[set])));
+}
+LAPGRAPH_AVX2 inline unsigned lanes_where(__m256 holds) {
+  return static_cast<unsigned>(_mm256_movemask_ps(holds));
+}
+inline unsigned first_lanes(Offset count) { return (1u << std::min(count, scan_width)) - 1; }
+
+LAPGRAPH_AVX2 inline __m256i load_nodes(const Node* from) {
+  return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from));
+}
+LAPGRAPH_AVX2 inline void store_nodes(Node* to, __m256i nodes) {
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), nodes);
+}
+
 template <bool Above, class Names>
 LAPGRAPH_AVX2 Offset select_avx2(const double* values, Offset count, double limit, Names names,
                                  Node* out) {
@@ -78,17 +93,13 @@ LAPGRAPH_AVX2 Offset select_avx2(const double* values, Offset count, double limi
     const int high =
         _mm256_movemask_pd(_mm256_cmp_pd(_mm256_loadu_pd(values + i + 4), limits, test));
     auto set = static_cast<unsigned>(low | high << 4);
-    if (count - i < scan_width) set &= (1u << (count - i)) - 1;
-    const __m256i lanes =
-        _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(static_cast<long long>(lane_lists[set])));
-    __m256i chosen;
+    if (count - i < scan_width) set &= first_lanes(count - i);
     if constexpr (std::is_pointer_v<Names>) {
-      const __m256i all = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(names + i));
-      chosen = _mm256_permutevar8x32_epi32(all, lanes);
+      store_nodes(next, _mm256_permutevar8x32_epi32(load_nodes(names + i), lane_list(set)));
     } else {
-      chosen = _mm256_add_epi32(lanes, _mm256_set1_epi32(static_cast<Node>(names + i)));
+      store_nodes(
+          next, _mm256_add_epi32(lane_list(set), _mm256_set1_epi32(static_cast<Node>(names + i))));
     }
-    _mm256_storeu_si256(reinterpret_cast<__m256i*>(next), chosen);
     next += __builtin_popcount(set);
   }
   return next - out;
