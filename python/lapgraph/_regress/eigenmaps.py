@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lapgraph._blas import one_blas_thread
 from lapgraph._regress.base import is_auto
 from lapgraph._regress.eigenmaps_projection import Projection, weighted_spectrum
 from lapgraph._regress.eigenmaps_tuning import Criterion, choose_components
@@ -133,8 +132,7 @@ class LaplacianEigenmaps(GraphRegressor):
         counts: Indices = np.empty(0, np.intp)
         errors: Floats = np.empty(0)
         if is_auto(self.n_components):
-            with one_blas_thread:
-                search = choose_components(nodes, spectrum, criterion, self.max_components)
+            search = choose_components(nodes, spectrum, criterion, self.max_components)
             counts, errors, kept = search.counts, search.errors, search.best - zeros
             values, self._vectors = search.values[:kept], search.vectors[:, :kept].copy()
         else:
@@ -155,16 +153,13 @@ class LaplacianEigenmaps(GraphRegressor):
         return self._smooth(nodes.values, nodes.mass)
 
     def _smooth(self, values: Floats, mass: Floats) -> Floats:
-        with one_blas_thread:
-            return self._projection(mass).smooth(values)
+        return self._projection(mass).smooth(values)
 
     def _smooth_transposed(self, vectors: Floats) -> Floats:
-        with one_blas_thread:
-            return self._projection(self._mass).smooth_transposed(vectors)
+        return self._projection(self._mass).smooth_transposed(vectors)
 
     def _node_leverages(self, n_probes: int) -> Floats:
-        with one_blas_thread:
-            return self._projection(self._mass).leverages()
+        return self._projection(self._mass).leverages()
 
     def _projection(self, mass: Floats) -> Projection:
         threads = resolve_threads(self.n_jobs)

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from lapgraph._blas import one_blas_thread
 from lapgraph._regress.base import GraphEstimator, is_auto
 from lapgraph._regress.eigenmaps_projection import weighted_spectrum
 from lapgraph._regress.extension import DEFAULTS, blocks, check_extension
@@ -211,6 +210,5 @@ def _contrasts(nodes: Nodes, mass: Floats, count: int) -> Floats:
     np.minimum.at(first_draw, labels, nodes.draw)
     ranks = np.argsort(np.lexsort((first_draw, -shares.round(12))))
     waves = np.cos(np.pi * np.outer(ranks + 0.5, np.arange(count + 1)) / len(shares))
-    with one_blas_thread:
-        Q, R = np.linalg.qr(np.sqrt(shares)[:, None] * waves)
+    Q, R = np.linalg.qr(np.sqrt(shares)[:, None] * waves)
     return np.asarray((Q * np.copysign(1, R.diagonal()) / np.sqrt(shares)[:, None])[labels, 1:])

@@ -22,8 +22,8 @@ def held_out_count(nodes: Nodes, kernel: str, order: int) -> int:
     """More observations tell bandwidths apart better, but a wide window may visit every node."""
     flat = nodes.options.metric == "euclidean" and nodes.options.boxsize is None
     if flat and nodes.points.shape[1] <= 2 and order == 2 and kernel in ("boxcar", "epanechnikov"):
-        return 20_000
-    return int(np.clip(2e9 / nodes.points.size, 500, 5000))
+        return 10_000
+    return int(np.clip(1e9 / nodes.points.size, 500, 5000))
 
 
 def tune_window(
