@@ -86,7 +86,7 @@ def test_neighbor_agreement_is_a_sum_over_edges(instruction_set):
     node = np.concatenate([np.arange(36), rng.integers(36, size=20)])
     block = rng.standard_normal((20, 56))
     z = block @ np.eye(36)[node] / np.sqrt(np.bincount(node))
-    shares = W / (W + np.median(W.sum(axis=1)) / 3)
+    shares = W**2 / (W**2 + (np.median(W.sum(axis=1)) / 10) ** 2)
     found = Design(lg.Graph(W), node, 1).neighbor_agreement(block)
     np.testing.assert_allclose(found[:, 0], np.sum(z @ shares * z, axis=1) / 2)
 

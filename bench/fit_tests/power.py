@@ -1,7 +1,8 @@
 """How often the tests, and three others, find a departure from a constant.
 
-The peers get their exact critical values, from 4,000 simulated nulls on the same points, and
-Moran's I gets the best of three graphs in each cell.
+Every test is calibrated on 4,000 nulls simulated on the same points, which stand in for
+permutations at a fraction of the cost. Ours draw their default 999 from these in each run; the
+peers use them all. Moran's I also gets the best of three graphs in each cell.
 """
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import PolynomialFeatures
 
 from bench.fit_tests.runs import ALPHA, GRIDS, PreparedTest, print_row
+from lapgraph._fit_tests.calibration import by_counting
 
 N, RUNS_ON_A_DESIGN, NULLS_ON_A_DESIGN = 500, 400, 4000
 LARGEST_GAP = 0.15
@@ -63,6 +65,11 @@ def standardized(Y):
     return (Y - Y.mean(axis=-1, keepdims=True)) / Y.std(axis=-1, keepdims=True)
 
 
+def rejects(statistics, pool, rng):
+    table = np.vstack([statistics, pool[rng.choice(len(pool), 999, replace=False)]])
+    return by_counting(table, slack=np.full(len(statistics), 1e-9)).pvalue <= ALPHA
+
+
 def rejections_on_one_design(space, runs, rng):
     """For each departure and test, whether each run rejected."""
     U = rng.random((N, 2))
@@ -72,12 +79,14 @@ def rejections_on_one_design(space, runs, rng):
     peers |= {"distance": distance_correlation(X), "quadratic": quadratic_f(X)}
     nulls = standardized(rng.standard_normal((NULLS_ON_A_DESIGN, N)))
     critical = {name: np.quantile(peer(nulls), 1 - ALPHA) for name, peer in peers.items()}
+    pools = {name: test.statistics(nulls) for name, test in ours.items()}
 
     found = {}
     for departure, (shape, size) in DEPARTURES.items():
         Y = standardized(size * standardized(shape(*U.T)) + rng.standard_normal((runs, N)))
         for name, test in ours.items():
-            found[departure, name] = [test.pvalue(y, None, rng) <= ALPHA for y in Y]
+            rows = test.statistics(Y)
+            found[departure, name] = [rejects(row, pools[name], rng) for row in rows]
         for name, peer in peers.items():
             found[departure, name] = peer(Y) > critical[name]
     return found

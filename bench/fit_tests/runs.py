@@ -28,6 +28,9 @@ class PreparedTest:
         self.n_components = design.graph.n_components
         self.bands = with_finest_scale(design, GRIDS[name](design))
 
+    def statistics(self, block):
+        return np.hstack([band.statistics(block) for band in self.bands])
+
     def pvalue(self, y, null, rng, n_resamples=N_RESAMPLES):
         hypothesis = make_null(null, y, self.X, 1, rng)
         count = MOMENT_RESAMPLES if self.moments else n_resamples

@@ -93,9 +93,9 @@ class Design:
 
     @cached_property
     def _knee(self) -> float:
-        """An edge that holds a third of a typical degree counts half as much as any can."""
+        """Edges of this weight count half: a node's third heaviest, on the default graph."""
         degree = self.graph.degree
-        return float(np.median(degree[degree > 0])) / 3
+        return float(np.median(degree[degree > 0])) / 10
 
     @cached_property
     def _components(self) -> tuple[NDArray[np.int32], NDArray[np.intp]]:

@@ -5,7 +5,7 @@ import scipy.linalg
 
 from lapgraph._fit_tests.design import Design
 
-_MOST_EXACT_NODES = 2000
+_MOST_EXACT_NODES = 1500
 _N_PROBES, _BLOCK = 256, 16
 _MOST_STEPS = 2048
 #: Minus the log of the chance that a trace exceeds its bound: under one in a million for the two.

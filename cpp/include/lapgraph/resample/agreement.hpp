@@ -7,9 +7,9 @@
 
 namespace lapgraph {
 
-/// For each of `count` vectors of observations, the sum over the edges of z[i] z[j] w / (w + knee),
-/// where z is a node's sum over the root of its mass. Weights level off above `knee`, so that a few
-/// heavy edges do not drown the rest.
+/// For each of `count` vectors of observations, the sum over the edges of z[i] z[j] times
+/// w^2 / (w^2 + knee^2), where z is a node's sum over the root of its mass. So light edges fade,
+/// and a few heavy ones do not drown the rest. On a graph without weights every edge counts 1.
 template <class Real>
 Buffer<double> neighbor_agreement(const Design& design, Span<const double> vectors, Offset count,
                                   double knee, const Execution& execution = {}) {
@@ -24,9 +24,9 @@ Buffer<double> neighbor_agreement(const Design& design, Span<const double> vecto
   const Offset* offsets = graph.adjacency().offsets.data();
   const Node* columns = graph.adjacency().columns.data();
   const double* weights = graph.weighted() ? graph.adjacency().values.data() : nullptr;
-  const auto unit_share = static_cast<Real>(1 / (1 + knee));
   const auto share_of = [=](Offset e) LAPGRAPH_INLINE {
-    return weights != nullptr ? static_cast<Real>(weights[e] / (weights[e] + knee)) : unit_share;
+    const double ratio = weights != nullptr ? knee / weights[e] : 0;
+    return static_cast<Real>(1 / (1 + ratio * ratio));
   };
   const auto add_edges = [=](Offset begin, Offset end, Real* sums) {
     vectorized([=]() LAPGRAPH_INLINE {
