@@ -1,5 +1,6 @@
 """The three kinds of null: what each leaves of y, and how that is resampled."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -38,7 +39,7 @@ def make_null(null: Any, y: Floats, features: Any, threads: int, rng: np.random.
     """The null that a user's argument stands for."""
     if null is None:
         size = float(np.abs(y).max())
-        power = 2.0 ** (np.frexp(size)[1] - 1)  # Dividing by it is exact, and averts overflow.
+        power = 2.0 ** (math.frexp(size)[1] - 1)  # Dividing by it is exact, and averts overflow.
         centred = y / power - y[0] / power
         residuals, unit = _normalize(centred - centred.mean())
         return Null(residuals, power * unit, partial(_permutations, residuals))
