@@ -137,7 +137,7 @@ def test_estimated_traces_err_on_the_safe_side_by_little(rho):
     assert 0 < np.sqrt(fourth) - spread < 0.5
 
 
-def test_the_same_bits_for_any_threads_and_instructions(instruction_set):
+def test_the_same_bits_for_any_number_of_threads(instruction_set):
     X = np.random.default_rng(0).random((6000, 2))
     y = np.random.default_rng(1).standard_normal(6000)
     one, three = (lg.smoothing_test(X, y, method="moments", n_jobs=n) for n in (1, 3))

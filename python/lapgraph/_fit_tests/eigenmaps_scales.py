@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from lapgraph._blas import one_blas_thread
 from lapgraph._fit_tests.design import Design
 from lapgraph._fit_tests.scales import Band, Scale
 from lapgraph._fit_tests.smoothing_scales import rho_grid
@@ -50,12 +51,14 @@ def _projections(design: Design, vectors: Floats, counts: list[int]) -> Band:
 
     def project(block: Floats, count: int) -> Floats:
         basis = vectors[:, : count - n_null]
-        fits = design.node_sums(block) @ basis @ basis.T
+        with one_blas_thread:
+            fits = design.node_sums(block) @ basis @ basis.T
         return design.null_space_part(block) + fits[:, design.node_of_row]
 
     def statistics(block: Floats) -> Floats:
         in_null_space = np.sum(design.null_space_part(block) ** 2, axis=1)
-        squares = np.column_stack([in_null_space, (design.node_sums(block) @ vectors) ** 2])
+        with one_blas_thread:
+            squares = np.column_stack([in_null_space, (design.node_sums(block) @ vectors) ** 2])
         return np.cumsum(squares, axis=1)[:, np.subtract(counts, n_null)]
 
     scales = [Scale(float(k), partial(project, count=k), n_components=k) for k in counts]

@@ -3,6 +3,7 @@
 import numpy as np
 import scipy.linalg
 
+from lapgraph._blas import one_blas_thread
 from lapgraph._fit_tests.design import Design
 
 _MOST_EXACT_NODES = 1500
@@ -30,7 +31,8 @@ def _exact(design: Design, rho: float) -> tuple[float, float]:
     """The traces without the null space."""
     root = np.sqrt(design.mass)
     matrix = design.graph.laplacian(n_jobs=design.threads).toarray() / np.outer(root, root)
-    eigenvalues = scipy.linalg.eigvalsh(matrix)[design.graph.n_components :]
+    with one_blas_thread:
+        eigenvalues = scipy.linalg.eigvalsh(matrix)[design.graph.n_components :]
     with np.errstate(over="ignore"):
         gains = 1 / (1 + rho * np.maximum(eigenvalues, 0))
     return float(np.sum(gains**2)), float(np.sum(gains**4))
