@@ -66,6 +66,43 @@ def test_equivalent_kernel_keeps_weights_with_their_points():
     np.testing.assert_array_equal(dots.get_array(), dots.get_offsets()[:, 1])
 
 
+@pytest.mark.parametrize("name", ["LaplacianSmoothing", "LaplacianEigenmaps", "KernelSmoother"])
+def test_tuning_curve_marks_the_choice(name):
+    model = getattr(lg, name)().fit(X, y)
+    curve, mark = plot.tuning_curve(model).lines
+    tried = model.tuning_curve_
+    assert len(curve.get_xdata()) >= 3
+    assert set(zip(*curve.get_data(), strict=True)) <= set(
+        zip(tried["values"], tried["errors"], strict=True)
+    )
+    assert mark.get_xdata()[0] == getattr(model, tried["parameter"] + "_")
+
+
+def test_spectrum_of_values_or_of_an_estimator():
+    np.testing.assert_array_equal(
+        plot.spectrum([3, 0, 1]).lines[0].get_data(), [[1, 2, 3], [0, 1, 3]]
+    )
+    model = lg.LaplacianEigenmaps(5).fit(X, y)
+    np.testing.assert_array_equal(plot.spectrum(model).lines[0].get_ydata(), model.eigenvalues_)
+
+
+@pytest.mark.parametrize("gap", [0, 10])
+def test_sweep_profile_shows_the_cluster_even_at_a_cut_of_zero(gap):
+    points = X + gap * (X[:, :1] > 0.3)
+    cluster = lg.local_cluster(lg.radius_graph(points, 0.4), X[:, 0].argmax(), alpha=0.01)
+    ax = plot.sweep_profile(cluster)
+    assert (cluster.normalized_cut == 0) == (gap > 0)
+    assert ax.lines[1].get_xydata().tolist() == [[len(cluster.nodes), cluster.normalized_cut]]
+    assert ax.get_ylim()[0] < cluster.normalized_cut < ax.get_ylim()[1]
+
+
+def test_null_distribution_counts_every_resample():
+    result = lg.smoothing_test(X, y, n_resamples=99, rng=0)
+    ax = plot.null_distribution(result)
+    assert sum(bar.get_height() for bar in ax.patches) == 99
+    assert ax.lines[0].get_xdata()[0] == result.statistic
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -74,6 +111,8 @@ def test_equivalent_kernel_keeps_weights_with_their_points():
         (lambda: plot.graph(None, X, y[:10]), "values"),
         (lambda: plot.surface(LinearRegression().fit(X, X), X), "prediction"),
         (lambda: plot.equivalent_kernel(X, y, at=0), "at has 1"),
+        (lambda: plot.tuning_curve(lg.LaplacianSmoothing()), "fitted"),
+        (lambda: plot.tuning_curve(lg.LaplacianSmoothing(1.0).fit(X, y)), "rho was not tuned"),
         (lambda: plot.spectrum(np.eye(3)), "not the vectors"),
     ],
 )

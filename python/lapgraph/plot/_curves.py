@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from numpy.typing import ArrayLike
 
 from lapgraph._validation import as_real
@@ -34,13 +34,21 @@ def tuning_curve(estimator: "BaseEstimator", *, ax: Axes | None = None) -> Axes:
     curve = _fitted(estimator, "tuning_curve_")
     name, values = curve["parameter"], curve["values"]
     if len(values) == 0:
-        raise ValueError(f'estimator has no tuning curve, as {name} was given. Use {name}="auto".')
-    chosen = getattr(estimator, f"{name}_")
+        raise ValueError(f'estimator has no tuning curve: {name} was not tuned. Use "auto".')
+    # A choice of 0 or infinity is marked at that end of the logarithmic axis.
+    shown, chosen = (values > 0) & np.isfinite(values), getattr(estimator, f"{name}_")
+    values, errors = values[shown], curve["errors"][shown]
+    mark = np.clip(chosen, values.min(), values.max()) if shown.any() else 1.0
 
     ax = axes_or_new(ax)
-    ax.plot(values, curve["errors"], marker="." if len(values) <= 50 else None)
-    ax.axvline(chosen, color=CHOSEN, linestyle="--", label=f"{name} = {chosen:.4g}")
-    ax.set(xscale="log", xlabel=name, ylabel=f"mean squared error ({curve['criterion']})")
+    ax.plot(values, errors, marker="." if len(values) <= 50 else None)
+    ax.axvline(mark, color=CHOSEN, linestyle="--", label=f"{name} = {chosen:.4g}")
+    ax.set(xscale="log", xlabel=name, ylabel=f"estimated error ({curve['criterion']})")
+    # Over a short range the default labels run into each other.
+    if np.ptp(np.log10(ax.get_xlim())) < 2:
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        ax.xaxis.set_major_formatter("{x:g}")
+        ax.xaxis.set_minor_formatter(NullFormatter())
     ax.legend()
     return ax
 
@@ -121,8 +129,8 @@ def null_distribution(result: "FitTestResult", *, ax: Axes | None = None) -> Axe
         raise ValueError('result holds no resamples. Run the test with method="resample".')
 
     ax = axes_or_new(ax)
-    ax.hist(null, bins="sqrt", label=f"{len(null):,} resamples under the null")
-    ax.axvline(result.statistic, color=CHOSEN, label=f"observed, p = {result.pvalue:.2g}")
+    ax.hist(null, bins="sqrt", label="under the null")
+    ax.axvline(result.statistic, color=CHOSEN, label=f"p = {result.pvalue:.2g}")
     ax.set(xlabel="statistic", ylabel="count")
     ax.legend()
     return ax

@@ -64,12 +64,12 @@ def graph(
     ax = axes_or_new(ax)
     if G is not None:
         _draw_edges(ax, G, points, max_edges)
-    style = _dots(len(points))
+    (x, y), style = points.T, _dots(len(points))
     if colors is None:
-        ax.scatter(*points.T, **style)
+        ax.scatter(x, y, **style)
     else:
         palette = colormaps[cmap].with_extremes(bad="0.6")
-        dots = ax.scatter(*points.T, c=colors, cmap=palette, plotnonfinite=True, **style)
+        dots = ax.scatter(x, y, c=colors, cmap=palette, plotnonfinite=True, **style)
         if colorbar:
             add_colorbar(ax, dots, name_of(values))
     _frame(ax, X, points)
@@ -126,8 +126,9 @@ def surface(
     else:
         image = ax.pcolormesh(*ticks, fit.reshape(resolution, -1), cmap=cmap, rasterized=True)
         if observed is not None:
-            style = _dots(len(points)) | {"linewidths": 0.3 * (len(points) <= 2000)}
-            ax.scatter(*points.T, c=observed, cmap=cmap, norm=image.norm, edgecolors="k", **style)
+            style = _dots(len(points))
+            style.update(norm=image.norm, edgecolors="k", linewidths=0.3 * (len(points) <= 2000))
+            ax.scatter(points[:, 0], points[:, 1], c=observed, cmap=cmap, **style)
         add_colorbar(ax, image, name_of(y))
     _frame(ax, X, points)
     return ax
@@ -178,8 +179,8 @@ def equivalent_kernel(
         order = np.argsort(np.abs(row))
         reach = np.abs(row[order[-2:]])
         norm = CenteredNorm(halfrange=reach[0] or reach[-1] or 1.0)
-        style = _dots(len(points))
-        dots = ax.scatter(*points[order].T, c=row[order], cmap="coolwarm", norm=norm, **style)
+        (x, y), style = points[order].T, _dots(len(points))
+        dots = ax.scatter(x, y, c=row[order], cmap="coolwarm", norm=norm, **style)
         add_colorbar(ax, dots, "weight")
         if place is not None:
             ax.plot(*place, "kx")
