@@ -1,0 +1,1 @@
+"""The experiments of the thesis, redone through lapgraph's public API."""
