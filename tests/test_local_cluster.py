@@ -120,10 +120,33 @@ def test_max_size_bounds_the_search_where_there_is_no_cluster():
 
 @pytest.mark.parametrize("alpha", ["auto", 0.01])
 def test_pushes_that_run_over_budget_give_way_to_a_solve(monkeypatch, alpha):
-    monkeypatch.setattr(search, "push_budget", lambda graph: 10.0)
+    monkeypatch.setattr(search, "push_budget", lambda n_edges: 10.0)
     cluster = lg.local_cluster(lg.Graph(cliques(20, 30)), 0, alpha=alpha)
     assert_array_equal(cluster.nodes, range(20))
     assert len(cluster.profile.order) == 50
+
+
+def test_auto_on_points_with_no_cluster_gives_way_to_the_same_solve():
+    X = np.indices((150, 150)).reshape(2, -1).T
+    cluster = lg.local_cluster(X, 0, radius=2)
+    assert cluster.alpha == 0.5 / len(X)
+    assert_same(cluster, lg.local_cluster(lg.radius_graph(X, 2), 0))
+
+
+def test_a_tiny_alpha_on_few_points_gives_way_to_a_solve():
+    X = blobs(300, 300, gap=6)
+    on_graph = lg.local_cluster(lg.radius_graph(X, 1), 0, alpha=1e-12)
+    assert_same(lg.local_cluster(X, 0, radius=1, alpha=1e-12), on_graph)
+
+
+def test_a_search_that_needs_too_large_a_graph_is_refused_unless_it_is_bounded(monkeypatch):
+    monkeypatch.setattr(search, "push_budget", lambda n_edges: 10.0)
+    tree = lg.KDTree(np.vstack([blobs(100), np.full((300_000, 2), 50.0)]))
+    for options in ({}, {"alpha": 0.01, "eps": 0}):
+        with pytest.raises(lg.TooLargeError, match="max_size"):
+            lg.local_cluster(tree, 0, radius=3, **options)
+    for options in ({"max_size": 500}, {"alpha": 0.01}):
+        assert_array_equal(lg.local_cluster(tree, 0, radius=3, **options).nodes, range(100))
 
 
 @pytest.mark.parametrize(
@@ -210,14 +233,15 @@ def test_a_failed_query_fails_its_batch():
 def test_ctrl_c_stops_every_thread_of_a_batch():
     tree = lg.KDTree(np.arange(300_000.0)[:, None])
     threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
-    with pytest.raises(KeyboardInterrupt):  # These queries would take minutes.
-        lg.local_clusters(tree, [0, 5000, 9000], radius=1, alpha=1e-12, n_jobs=3)
+    with pytest.raises(KeyboardInterrupt):  # These queries would take many seconds.
+        lg.local_clusters(tree, range(0, 90_000, 900), radius=1, alpha=1e-12, n_jobs=3)
     assert 0 in lg.local_cluster(tree, 0, radius=1, alpha=0.1).nodes
 
 
 def test_a_cluster_pickles():
     cluster = lg.local_cluster(blobs(50, 50), 0)
     assert_same(pickle.loads(pickle.dumps(cluster)), cluster)
+    assert b"lapgraph._" not in pickle.dumps(cluster)
 
 
 @pytest.mark.parametrize(
@@ -231,6 +255,7 @@ def test_a_cluster_pickles():
         (blobs(20), {"location": [[0, 0], [1, 1]]}, ValueError, "local_clusters"),
         (blobs(20), {"seeds": 0, "radius": -1}, ValueError, "radius"),
         (blobs(20), {"seeds": 0, "kernel": "gaussian"}, ValueError, "needs a radius"),
+        (path(5), {"seeds": [0, 0, 1, 1, 0]}, ValueError, "mask as booleans"),
         (path(5), {"location": [0]}, TypeError, "no coordinates"),
         (path(5), {"seeds": 0, "radius": 1}, ValueError, "needs points"),
         (path(5), {"seeds": 0, "alpha": "best"}, ValueError, "alpha"),

@@ -103,7 +103,7 @@ def test_a_larger_graph_gives_the_same_few_entries():
 
 
 def test_pushes_that_run_over_budget_give_way_to_a_solve(monkeypatch):
-    monkeypatch.setattr(vectors, "push_budget", lambda graph: 10.0)
+    monkeypatch.setattr(vectors, "push_budget", lambda n_edges: 10.0)
     expected = dense_pagerank(path(20).toarray(), np.eye(20)[0], 0.01)
     assert_allclose(lg.pagerank(path(20), 0, 0.01, eps=1e-3).toarray(), expected, atol=1e-10)
 

@@ -117,6 +117,24 @@ py::tuple measure(const Graph& graph, const Array<Node>& rows) {
   return py::make_tuple(set.cut, set.volume, set.normalized_cut, set.local_spread);
 }
 
+/// From the neighbours of a few points, which is less work than any widening search.
+double estimate_edges(const ImplicitRadiusGraph& graph) {
+  return without_gil(1, [&](const Execution& execution) {
+    constexpr Offset samples = 32;
+    const Offset n = graph.n_nodes();
+    Buffer<Node> neighbors;
+    Buffer<double> weights, scratch;
+    double total = 0;
+    for (Offset i = 0; i < samples; ++i) {
+      execution.poll();
+      const auto node = static_cast<Node>((2 * i + 1) * n / (2 * samples));
+      graph.find_edges(node, neighbors, weights, scratch);
+      total += static_cast<double>(neighbors.size());
+    }
+    return total / samples * static_cast<double>(n) / 2;
+  });
+}
+
 Array<Node> nearest_rows(const KdTree& tree, const Array<double>& location) {
   require(location.size() == tree.dims(), "location has the wrong number of coordinates");
   Buffer<double> point(view(location));
@@ -135,7 +153,8 @@ Array<Node> nearest_rows(const KdTree& tree, const Array<double>& location) {
 void bind_local(py::module_ module) {
   py::class_<ImplicitRadiusGraph>(module, "ImplicitRadiusGraph")
       .def(py::init<const KdTree&, double, Kernel>(), "tree"_a, "radius"_a, "kernel"_a,
-           py::keep_alive<1, 2>());
+           py::keep_alive<1, 2>())
+      .def("estimate_edges", &estimate_edges);
   py::class_<Limits>(module, "Limits")
       .def(py::init<double, double, Offset, Offset, Array<Offset>>(), "lower"_a, "upper"_a,
            "min_size"_a, "max_size"_a, "counts"_a);

@@ -49,6 +49,11 @@ def as_rows(nodes: Any, n: int, name: str) -> NDArray[np.int32]:
                 raise TypeError(f"{name} must hold row numbers as integers, not {row!r}.{hint}")
     if (outside := (rows < 0) | (rows >= n)).any():
         raise IndexError(f"{name} has {rows[outside][0]}, but the rows run from 0 to {n - 1}.")
+    if len(rows) == n > 2 and rows.max() == 1:
+        raise ValueError(
+            f"{name} has a 0 or 1 for each of the {n} rows, so it could be a mask or row numbers. "
+            "Pass a mask as booleans."
+        )
     return rows.astype(np.int32)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike
 from lapgraph._cluster.arguments import Seeds
 from lapgraph._cluster.results import Copies
 from lapgraph._core import local as core
+from lapgraph._errors import TooLargeError
 from lapgraph._graph import Graph, as_graph
 from lapgraph._neighbors import KERNELS, knn_graph, radius_graph
 from lapgraph._tree import KDTree
@@ -20,9 +22,32 @@ from lapgraph._validation import choose
 _N_NEIGHBORS = 12
 
 
+class RadiusGraph:
+    """A radius graph that is searched for on the tree, and built only if a solve needs it."""
+
+    def __init__(self, tree: KDTree, radius: float, kernel: str, n_jobs: int | None) -> None:
+        self._core = core.ImplicitRadiusGraph(tree._core, tree._length(radius), KERNELS[kernel])
+        self._build = partial(radius_graph, tree, radius, kernel=kernel, n_jobs=n_jobs)
+
+    @cached_property
+    def n_edges(self) -> float:
+        """An estimate."""
+        return self._core.estimate_edges()
+
+    @cached_property
+    def built(self) -> Graph:
+        try:
+            return self._build()
+        except TooLargeError as error:
+            raise TooLargeError(
+                f"The search needs the whole graph, since eps=0 or no cluster is near. {error} "
+                "Or keep the search local, with max_size or a numeric alpha and no eps."
+            ) from None
+
+
 @dataclass(frozen=True)
 class Domain:
-    graph: Graph | core.ImplicitRadiusGraph
+    graph: Graph | RadiusGraph
     #: Set if repeated rows were merged into one node each.
     copies: Copies | None = None
 
@@ -56,10 +81,9 @@ def seeds_at(source: Graph | KDTree, locations: ArrayLike) -> list[Seeds]:
 
 
 def make_domain(
-    source: Graph | KDTree, radius: float | None, kernel: str, whole: bool, n_jobs: int | None
+    source: Graph | KDTree, radius: float | None, kernel: str, n_jobs: int | None
 ) -> Domain:
-    """With `whole`, the graph must be built."""
-    weights = choose(KERNELS, kernel, "kernel")
+    choose(KERNELS, kernel, "kernel")
     if radius is None:
         if kernel != "boxcar":
             raise ValueError(f"kernel={kernel!r} needs a radius.")
@@ -70,9 +94,7 @@ def make_domain(
         return _default_domains[source]
     if isinstance(source, Graph):
         raise ValueError(f"radius={radius!r} needs points or a KDTree, not a graph.")
-    if whole:
-        return Domain(radius_graph(source, radius, kernel=kernel, n_jobs=n_jobs))
-    return Domain(core.ImplicitRadiusGraph(source._core, source._length(radius), weights))
+    return Domain(RadiusGraph(source, radius, kernel, n_jobs))
 
 
 def _default_domain(tree: KDTree, n_jobs: int | None) -> Domain:

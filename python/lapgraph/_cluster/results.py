@@ -28,6 +28,8 @@ class SweepProfile:
         The sets that are candidates for the cluster.
     """
 
+    __module__ = "lapgraph"
+
     order: NDArray[np.int64]
     size: NDArray[np.int64]
     level: Floats

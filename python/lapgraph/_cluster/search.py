@@ -29,6 +29,8 @@ from lapgraph._validation import as_real
 
 AlphaLike: TypeAlias = Literal["auto"] | float | Sequence[float]
 
+_SMALL_GRAPH = 2**26  # As many edges as a query on the tree may keep anyway.
+
 
 def local_cluster(
     G_or_X: Graph | KDTree | ArrayLike,
@@ -64,7 +66,8 @@ def local_cluster(
         the whole graph.
     radius : float, optional
         Join the points within this distance, as `radius_graph` does, but find the edges only where
-        the walk goes.
+        the walk goes. The graph is built only for ``eps=0``, or once the pushes have cost as much
+        as a solve on all of it. With `max_size` or a given `alpha`, pushes never build a large one.
     kernel : str, default="boxcar"
         The weights within `radius`, as in `radius_graph`.
     sweep_range : (float, float), optional
@@ -97,7 +100,7 @@ def local_cluster(
         if len(point) != 1:
             raise ValueError(f"location has {len(point)} rows. For several, use local_clusters.")
         batch = seeds_at(source, point)
-    return search.run(make_domain(source, radius, kernel, search.eps == 0, n_jobs), batch)[0]
+    return search.run(make_domain(source, radius, kernel, n_jobs), batch)[0]
 
 
 def local_clusters(
@@ -140,7 +143,7 @@ def local_clusters(
         batch = as_seed_batch(seeds, count_rows(source))
     else:
         batch = seeds_at(source, locations)  # type: ignore[arg-type]
-    domain = make_domain(source, radius, kernel, search.eps == 0, n_jobs)
+    domain = make_domain(source, radius, kernel, n_jobs)
 
     from tqdm.auto import tqdm
 
@@ -192,21 +195,30 @@ class _Search:
         sweeps: list[Any] = [None] * len(batch)
         if self.eps != 0:
             sweeps = core.clusters(
-                graph._core if isinstance(graph, Graph) else graph,
+                graph._core,
                 np.cumsum([0, *(len(seeds.rows) for seeds in batch)]),
                 np.concatenate([seeds.rows for seeds in batch]),
                 np.concatenate([seeds.shares for seeds in batch]),
                 alpha or 0,
                 self.eps or 0,
                 limits,
-                push_budget(graph) if isinstance(graph, Graph) else math.inf,
+                self._max_visits(domain, alpha),
                 resolve_threads(self.n_jobs) if len(batch) > 1 else 1,
             )
         for i, seeds in enumerate(batch):
-            if sweeps[i] is None and isinstance(graph, Graph):
+            if sweeps[i] is None:
+                whole = graph if isinstance(graph, Graph) else graph.built
                 # "auto" takes the alpha that its widening would reach on the whole graph.
-                teleport = alpha or max(0.5 / graph.n_nodes, MIN_ALPHA)
-                rows, values = solve_pagerank(graph, seeds, teleport, self.n_jobs)
-                sweep = core.sweep(graph._core, rows, values, limits, by_valley=alpha is None)
+                teleport = alpha or max(0.5 / whole.n_nodes, MIN_ALPHA)
+                rows, values = solve_pagerank(whole, seeds, teleport, self.n_jobs)
+                sweep = core.sweep(whole._core, rows, values, limits, by_valley=alpha is None)
                 sweeps[i] = (teleport, *sweep[1:])
         return [read_sweep(sweep, copies) for sweep in sweeps]
+
+    def _max_visits(self, domain: Domain, alpha: float | None) -> float:
+        """When pushes give way to a solve. A search with bounds never builds a large graph."""
+        graph = domain.graph
+        bounded = alpha is not None or self.limits.max_size is not None
+        if bounded and not isinstance(graph, Graph) and graph.n_edges > _SMALL_GRAPH:
+            return math.inf
+        return push_budget(graph.n_edges)

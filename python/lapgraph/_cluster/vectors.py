@@ -45,16 +45,16 @@ def pagerank(
     start, alpha, eps = as_seeds(seeds, graph.n_nodes), as_alpha(alpha), as_eps(eps)
     pushed = None
     if eps != 0:
-        pushed = core.push(graph._core, *start, alpha, eps or 0, push_budget(graph))
+        pushed = core.push(graph._core, *start, alpha, eps or 0, push_budget(graph.n_edges))
     rows, values = pushed or solve_pagerank(graph, start, alpha, n_jobs)
     order = np.argsort(rows)
     offsets = np.array([0, len(rows)], np.int32)
     return sp.csr_array((values[order], rows[order], offsets), shape=(graph.n_nodes,))
 
 
-def push_budget(graph: Graph) -> float:
+def push_budget(n_edges: float) -> float:
     """The edges that pushes can cross in the time of one solve, and never a short time."""
-    return 1e8 + 40.0 * graph.n_edges
+    return 1e8 + 40.0 * n_edges
 
 
 def solve_pagerank(

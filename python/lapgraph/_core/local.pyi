@@ -13,6 +13,7 @@ _Sweep: TypeAlias = tuple[
 
 class ImplicitRadiusGraph:
     def __init__(self, tree: KdTree, radius: float, kernel: Kernel) -> None: ...
+    def estimate_edges(self) -> float: ...
 
 class Limits:
     def __init__(
