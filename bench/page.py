@@ -27,7 +27,7 @@ cached from an earlier call, and results in the caller's row order.
 | All cores | Every contender that can use threads has all the cores. |
 | Pre-sorted | One thread, on points put in kd-tree order beforehand, which helps the peers most. |
 | Peak memory | The rise of the resident set during the first call: the input and the interpreter \
-are not counted. |
+are not counted, but a few MB of library code are. |
 
 `--brief` saves machine time on the peers. One that takes over {ONCE_ABOVE["brief"]:g} s is timed
 once. One that has taken {MARGIN:g} times as long as the fastest peer so far, and at least

@@ -25,8 +25,8 @@ _CYCLE = {
 
 
 def scipy_tree(X: Array) -> cKDTree:
-    """Midpoint splits build faster than medians, and search no slower on these workloads."""
-    return cKDTree(X, balanced_tree=False, compact_nodes=False)
+    """Midpoint splits are the fastest here. Tight boxes pay only in high dimension."""
+    return cKDTree(X, balanced_tree=False, compact_nodes=X.shape[1] > 3)
 
 
 def scipy_pairs(X: Array, radius: float) -> np.ndarray:
