@@ -26,7 +26,8 @@ def kriging(steps, values, mass, smoothness=1.0, reach=2.0, nugget=0.1):
         return 1 / (1 + r) + smoothness * r / (1 + r) ** 2
 
     length, ones = reach * np.sqrt(steps.var(axis=0).sum()), np.ones((len(steps), 1))
-    noise = nugget * (1 - covariance(1 / reach)) * mass.mean() / mass
+    outside = max((steps.mean(axis=0) ** 2).sum() / steps.var(axis=0).sum(), 1)
+    noise = outside * nugget * (1 - covariance(1 / reach)) * mass.mean() / mass
     system = np.block([[covariance(distances(steps) / length) + np.diag(noise), ones], [ones.T, 0]])
     target = np.append(covariance(np.linalg.norm(steps, axis=1) / length), 1)
     return np.linalg.solve(system, target)[:-1] @ values

@@ -87,3 +87,10 @@ def test_two_labels_spread_along_unlabelled_rings():
     ring = np.c_[np.cos(angles), np.sin(angles)]
     model = LaplacianSmoothing().fit([[1, 0], [-2, 0]], [0, 1], X_unlabeled=np.r_[ring, 2 * ring])
     assert model.predict([[-1.01, 0], [2.01, 0]]) == pytest.approx([0, 1], abs=1e-6)
+
+
+def test_error_bars_widen_inside_a_hole():
+    X, y = sample(1500, 0.003)
+    hole = np.linalg.norm(X - 0.5, axis=1) < 0.3
+    low, high = LaplacianSmoothing().fit(X[~hole], y[~hole]).predict_interval(X[hole])
+    assert np.mean((low <= y[hole]) & (y[hole] <= high)) > 0.8

@@ -18,7 +18,7 @@ from lapgraph._regress.holdout import Observations
 from lapgraph._regress.inputs import check_per_column, check_points, check_targets, standardize
 from lapgraph._regress.nodes import Nodes
 from lapgraph._regress.noise import estimate_noise_variance
-from lapgraph._regress.selection import HeldOut, gaps
+from lapgraph._regress.selection import HeldOut
 from lapgraph._resources import resolve_threads
 from lapgraph._validation import Floats, as_number, as_weights
 
@@ -138,7 +138,7 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, LinearSmoother):  # type:
 
         begin("Error bars")
         self._calibration = error_bars.calibrate(
-            choice.residuals, held_out.weights, held_out.gaps()
+            choice.residuals, held_out.weights, held_out.gaps(), nodes, fitted
         )
         self._fitted = fitted
         self.fitted_values_ = self._in_units_of_y(fitted[self.node_of_row_])
@@ -200,7 +200,9 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, LinearSmoother):  # type:
     def _standard_errors(self, X: NDArray[Any]) -> Floats:
         result = np.empty((len(X), len(self._spread)))
         for block in blocks(len(X), self._tree):
-            distances = gaps(self._tree, self._scaled(X[block]), resolve_threads(self.n_jobs))
+            distances = error_bars.gaps(
+                self._tree, self._scaled(X[block]), resolve_threads(self.n_jobs)
+            )
             result[block] = error_bars.standard_error(self._calibration, distances) * self._spread
         return result.reshape(len(X), *self._output_shape)
 

@@ -6,18 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lapgraph._regress.error_bars import gaps
 from lapgraph._regress.extension import DEFAULTS, Params, extend, extension_mass
 from lapgraph._regress.holdout import Fold
-from lapgraph._regress.nodes import nearest
 from lapgraph._regress.search import descend
 from lapgraph._tree import KDTree
 from lapgraph._validation import Floats
 
 _GRIDS: dict[str, dict[str, Sequence[float]]] = {
-    "local_linear": {
-        "n_neighbors": (5, 10, 20, 40, 80, 160, 320),
-        "ridge": (0.001, 0.01, 0.1, 1.0),
-    },
+    "local_linear": {"n_neighbors": (5, 10, 20, 40, 80, 160, 320)},
     "local_spline": {
         "nugget": (1e-7, 1e-5, 1e-4, 1e-3, 0.006, 0.03, 0.1, 0.3, 1.0, 3.0),
         "smoothness": (0.0, 1.0),
@@ -68,9 +65,14 @@ class HeldOut:
 
     def choose(self, kind: str, fixed: Params, share: float | None) -> Choice:
         """The best settings among those that the user left open."""
-        kinds = ["local_linear", "local_spline"] if kind == "auto" else [kind]
         shares = _SHARES if share is None else [share]
-        return min((self._search(each, fixed, shares) for each in kinds), key=lambda c: c.cost)
+        if kind != "auto":
+            return self._search(kind, fixed, shares)
+        linear, spline = (
+            self._search(each, {}, shares) for each in ("local_linear", "local_spline")
+        )
+        # The spline is the better bet, so on few observations the plane must win by a margin.
+        return linear if linear.cost * (1 + 5 / len(self.values)) < spline.cost else spline
 
     def _search(self, kind: str, fixed: Params, shares: Sequence[float]) -> Choice:
         grid = {name: values for name, values in _GRIDS[kind].items() if name not in fixed}
@@ -103,8 +105,3 @@ class HeldOut:
             )
 
         return min(map(choice, shares), key=lambda c: c.cost)
-
-
-def gaps(tree: KDTree, X: Floats, threads: int) -> Floats:
-    """How far each point is from the data: the mean distance to its three nearest nodes."""
-    return np.asarray(nearest(tree, X, min(3, tree.n_points), threads)[0].mean(axis=1))

@@ -116,8 +116,11 @@ class LocalSpline {
     if (spread < 1e-20 || near.size > max_neighbors) return LocalMean{}(near);
     const Offset n = near.size;
     const double unit = 1 / (spread * reach_ * reach_);
-    const double noise = nugget_ * (1 - covariance(1 / reach_, smoothness_)) *
-                         detail::sum(near.mass) / static_cast<double>(n);
+    // Outside the neighbours, noise would be extrapolated as a trend, so it is feared more.
+    const double outside = detail::sum(near.squared) / (static_cast<double>(n) * spread) - 1;
+    const double noise = std::max(outside, 1.0) * nugget_ *
+                         (1 - covariance(1 / reach_, smoothness_)) * detail::sum(near.mass) /
+                         static_cast<double>(n);
     near.system.resize(n);
     for (Offset i = 0; i < n; ++i) {
       double* row = near.system.row(i) + i;
