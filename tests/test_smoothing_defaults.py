@@ -94,3 +94,9 @@ def test_error_bars_widen_inside_a_hole():
     hole = np.linalg.norm(X - 0.5, axis=1) < 0.3
     low, high = LaplacianSmoothing().fit(X[~hole], y[~hole]).predict_interval(X[hole])
     assert np.mean((low <= y[hole]) & (y[hole] <= high)) > 0.8
+
+
+def test_few_labels_among_many_points():
+    (X, y), unlabeled = sample(100, 0.1), sample(26_000, 0, seed=1)[0]
+    model = LaplacianSmoothing(extension="nearest").fit(X, y, X_unlabeled=unlabeled)
+    assert rms(model.fitted_values_ - wave(X)) < 0.11

@@ -25,9 +25,9 @@ Array<double> weights(const Rule& rule, const KdTree& tree, const Array<double>&
   const Offset n = tree.size();
   Array<double> result({Offset{queries.size()}, n});
   const Span<double> out = mutable_view(result);
-  const auto scatter = [&](Node query, const Neighborhood& near) {
+  const auto scatter = [&](Node query, const Neighborhood& nearby) {
     std::fill_n(&out[query * n], n, 0);
-    for (Offset i = 0; i < near.size; ++i) out[query * n + near.points[i]] = near.weights[i];
+    for (Offset i = 0; i < nearby.size; ++i) out[query * n + nearby.points[i]] = nearby.weights[i];
   };
   without_gil(threads, [&](const Execution& execution) {
     for_each_local_fit(tree, view(mass), queries, k, rule, scatter, execution);

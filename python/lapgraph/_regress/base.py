@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 from lapgraph._blas import one_blas_thread
 from lapgraph._regress.extension import Params, blocks, extend, extension_mass
 from lapgraph._regress.inputs import check_per_column
-from lapgraph._regress.nodes import GraphOptions, Nodes, mean_by, merge_rows
+from lapgraph._regress.nodes import GraphOptions, Indices, Nodes, mean_by, merge_rows
 from lapgraph._regress.scales import learn_scales
 from lapgraph._resources import resolve_threads
 from lapgraph._validation import Floats, as_count, as_number, check_format
@@ -71,7 +71,7 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
         if X_unlabeled is not None:
             points = np.vstack([points, X_unlabeled])
 
-        def make_nodes() -> tuple[Nodes, NDArray[np.intp]]:
+        def make_nodes() -> tuple[Nodes, Indices]:
             scaled = self._scaled(points)
             first, node, lexical = merge_rows(scaled)
             if options.radius is not None:  # The thesis joins repeated rows like any others.

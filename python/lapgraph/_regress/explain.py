@@ -16,6 +16,7 @@ from lapgraph._resources import require_memory, resolve_threads
 from lapgraph._validation import Floats, as_count
 
 _EXACT_NODES = 2000
+_MAX_SOBOLEV_ORDER = 64  # Not far beyond, the result overflows.
 
 
 class LinearSmoother(GraphEstimator, ABC):
@@ -132,7 +133,7 @@ class LinearSmoother(GraphEstimator, ABC):
         Parameters
         ----------
         order : int, default=1
-            The matrix power of the unscaled Laplacian.
+            The matrix power of the unscaled Laplacian, up to 64.
 
         Returns
         -------
@@ -140,6 +141,8 @@ class LinearSmoother(GraphEstimator, ABC):
         """
         check_is_fitted(self)
         order, threads = as_count(order, "order"), resolve_threads(self.n_jobs)
+        if order > _MAX_SOBOLEV_ORDER:
+            raise ValueError(f"order must be at most {_MAX_SOBOLEV_ORDER}, but order={order}.")
         halves = (laplacian_power(self.graph_, f, order // 2, threads) for f in self._fitted.T)
         forms = [
             np.sum(half * laplacian_power(self.graph_, half, order % 2, threads)) for half in halves

@@ -48,7 +48,7 @@ class Observations:
         order = order[np.random.default_rng(seed).permutation(len(order))]
         self.node = node_of_row[rows[first[order]]]
         self.values = y[rows[first[order]]]
-        self.weights = np.bincount(pair_of_row, weights[rows])[order]
+        self.weights = np.bincount(pair_of_row, weights[rows])[order].astype(np.float64)
 
         discrete = len(order) > count and len(merge_rows(self.values)[0]) ** 2 <= len(order)
         replicated = discrete or count < FEW_NODES

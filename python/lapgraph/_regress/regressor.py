@@ -117,7 +117,8 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, LinearSmoother):  # type:
         nodes = self._build_graph(X, values, weights, unlabeled)
 
         begin("Noise")
-        observations = Observations(nodes, self.node_of_row_, values, weights, self._seed)
+        count = int(np.clip(150_000 / X.shape[1], 500, 3000))  # Many columns make each costly.
+        observations = Observations(nodes, self.node_of_row_, values, weights, self._seed, count)
         if noise_std is None:
             variance = estimate_noise_variance(
                 nodes, observations.scatter, observations.scatter_dof

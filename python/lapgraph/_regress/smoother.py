@@ -36,11 +36,11 @@ class Smoother:
         self, graph: Graph, mass: Floats, rho: float, order: int, threads: int, rtol: float
     ) -> None:
         self.graph, self.threads, self.rtol = graph, threads, rtol
-        self.order = order if rho < 1e200 * mass.max() and graph.n_edges else 1
         self.mass = mass / mass.max()
         # rho = 0 stands for its limit, which also fills in the unlabelled nodes.
         least = 1e-20 * np.min(self.mass, where=mass > 0, initial=1)
         self.rho = max(rho / float(mass.max()), float(least))
+        self.order = order if self.rho < 1e200 and graph.n_edges else 1
         self.iterations = 0  # Of the last solve of a higher order.
         if self.order == 1:
             self.solver = make_solver(graph, self.rho, self.mass, threads)

@@ -29,7 +29,7 @@ _CLEAR_GAIN = 0.01  # In held-out squared error, for a higher order to be worth 
 class Tuning:
     order: int
     rho: float
-    freedom: float  # Degrees of freedom for each labelled node.
+    freedom: float  # Degrees of freedom for each node.
     rhos: Floats
     risks: Floats  # The mean squared distance of the fit from the truth, for each of `rhos`.
 
@@ -65,7 +65,7 @@ def _tune_heavy(nodes: Nodes, noise_variance: Floats, light: Tuning) -> Tuning:
 def _tune_rho(
     nodes: Nodes, noise_variance: Floats, order: int, near: Tuning | None = None
 ) -> Tuning:
-    labeled = np.count_nonzero(nodes.mass)
+    labeled = int(np.count_nonzero(nodes.mass))
     degrees = nodes.graph.degree[nodes.graph.degree > 0]
     degree = float(np.median(degrees)) if degrees.size else 1.0
     mass = nodes.mass.sum() / labeled
@@ -81,14 +81,14 @@ def _tune_rho(
         squares = nodes.mass @ (smoother.smooth(nodes.values) - nodes.values) ** 2
         freedom = probed_leverages(smoother.smooth, nodes.mass, nodes.draw, n_probes).sum()
         error = np.mean(squares + 2 * noise_variance * freedom) / nodes.mass.sum()
-        tried[rho_at(position)] = error - noise_variance.mean() / mass, freedom / labeled
+        tried[rho_at(position)] = error - noise_variance.mean() / mass, freedom / nodes.size
         return float(error)
 
     allowed = range(-4 * _STEPS_A_DECADE // order, 10 * _STEPS_A_DECADE)
-    start, steps = 0, (4, 2, 1)
+    start, steps = 0, [4, 2, 1]
     if near is not None:
         start = round(_STEPS_A_DECADE * np.log10(degree * (near.rho / mass) ** (1 / near.order)))
-        start, steps = int(np.clip(start, allowed[0], allowed[-1])), (1,)
+        start, steps = int(np.clip(start, allowed[0], allowed[-1])), [1]
     rho = rho_at(descend(cp, [start], [allowed], steps))
     rhos = sorted(tried)
     return Tuning(order, rho, tried[rho][1], np.array(rhos), np.array([tried[r][0] for r in rhos]))

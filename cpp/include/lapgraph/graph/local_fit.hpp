@@ -10,35 +10,33 @@ namespace detail {
 
 /// Copies what a search found into the form that the rules read.
 inline void gather_neighborhood(const KdTree& tree, Span<const double> mass, const Neighbors& found,
-                                const double* query, Neighborhood& near) {
-  const Offset n = near.size = found.size();
-  near.dims = tree.dims();
-  near.points.resize(n);
-  near.mass.resize(n);
-  near.squared.resize(n);
-  near.weights.resize(n);
-  near.offsets.resize(n * near.dims);
+                                const double* query, Neighborhood& nearby) {
+  const Offset n = nearby.size = found.size();
+  nearby.dims = tree.dims();
+  nearby.points.resize(n);
+  nearby.mass.resize(n);
+  nearby.squared.resize(n);
+  nearby.weights.resize(n);
+  nearby.offsets.resize(n * nearby.dims);
 
   const double farthest = *std::max_element(found.squared.begin(), found.squared.end());
   const double unit = 1 / std::sqrt(std::max(farthest, std::numeric_limits<double>::min()));
   for (Offset i = 0; i < n; ++i) {
-    near.points[i] = tree.order()[found.points[i]];
-    near.mass[i] = mass[near.points[i]];
-    require(near.mass[i] > 0 && near.mass[i] < infinity, "masses must be positive and finite");
-    near.squared[i] = found.squared[i] * unit * unit;
+    nearby.points[i] = tree.order()[found.points[i]];
+    nearby.mass[i] = mass[nearby.points[i]];
+    require(nearby.mass[i] > 0 && nearby.mass[i] < infinity, "masses must be positive and finite");
+    nearby.squared[i] = found.squared[i] * unit * unit;
   }
-  for (int axis = 0; axis < near.dims; ++axis) {
+  for (int axis = 0; axis < nearby.dims; ++axis) {
     const double* coordinate = tree.points().axis(axis);
-    double* offset = near.along(axis);
+    double* offset = nearby.along(axis);
     for (Offset i = 0; i < n; ++i) {
       offset[i] = unit * tree.space().step(query[axis], coordinate[found.points[i]], axis);
     }
   }
 }
 
-inline Offset queries_in_block(const KdTree& tree, Offset k) {
-  return std::clamp<Offset>(16384 / (k + tree.dims() * tree.dims()), 1, 256);
-}
+inline constexpr Offset query_block = 256;
 
 }  // namespace detail
 
@@ -53,17 +51,17 @@ void for_each_local_fit(const KdTree& tree, Span<const double> mass, const KdTre
   require(k >= 1 && k <= tree.size(), "k must be from 1 to the number of points");
   PerWorker<NearestSearch> searches(execution, tree);
   PerWorker<Neighborhood> neighborhoods(execution);
-  const Offset block = detail::queries_in_block(tree, k);
-  parallel_for(execution, queries.size(), block, [&](Offset begin, Offset end, int worker) {
-    NearestSearch& search = searches[worker];
-    Neighborhood& near = neighborhoods[worker];
-    search.find_each(queries, begin, end, k, [&](Node query, const double* at) {
-      if (worker == 0 && search.found().size() > 100) execution.poll();
-      detail::gather_neighborhood(tree, mass, search.found(), at, near);
-      rule(near);
-      visit(queries.order()[query], std::as_const(near));
-    });
-  });
+  parallel_for(execution, queries.size(), detail::query_block,
+               [&](Offset begin, Offset end, int worker) {
+                 NearestSearch& search = searches[worker];
+                 Neighborhood& nearby = neighborhoods[worker];
+                 search.find_each(queries, begin, end, k, [&](Node query, const double* at) {
+                   if (worker == 0 && search.found().size() * tree.dims() > 200) execution.poll();
+                   detail::gather_neighborhood(tree, mass, search.found(), at, nearby);
+                   rule(nearby);
+                   visit(queries.order()[query], std::as_const(nearby));
+                 });
+               });
 }
 
 /// Predicts `columns` values at each query. `values` and `out` hold one row after another.
@@ -73,13 +71,13 @@ void local_fit(const KdTree& tree, Span<const double> mass, Span<const double> v
                const Execution& execution = {}) {
   require(values.size() == tree.size() * columns, "there must be one row of values for each point");
   require(out.size() == queries.size() * columns, "there must be one row of output for each query");
-  const auto combine = [&](Node query, const Neighborhood& near) {
+  const auto combine = [&](Node query, const Neighborhood& nearby) {
     for (Offset c = 0; c < columns; ++c) {
       // Relative to one of the values, so that an offset costs no accuracy.
-      const double base = values[near.points[0] * columns + c];
+      const double base = values[nearby.points[0] * columns + c];
       out[query * columns + c] =
-          base + sum_over(0, near.size, [&](Offset i) {
-            return near.weights[i] * (values[near.points[i] * columns + c] - base);
+          base + sum_over(0, nearby.size, [&](Offset i) {
+            return nearby.weights[i] * (values[nearby.points[i] * columns + c] - base);
           });
     }
   };
@@ -93,23 +91,23 @@ inline void nearest_rows(const KdTree& tree, const KdTree& queries, Offset k,
   require(distances.size() == queries.size() * k && rows.size() == distances.size(),
           "there must be k entries of output for each query");
   PerWorker<NearestSearch> searches(execution, tree);
-  const Offset block = detail::queries_in_block(tree, k);
-  parallel_for(execution, queries.size(), block, [&](Offset begin, Offset end, int worker) {
-    std::vector<std::pair<double, Node>> ranked;
-    searches[worker].find_each(queries, begin, end, k, [&](Node query, const double*) {
-      const Neighbors& found = searches[worker].found();
-      ranked.clear();
-      for (Offset i = 0; i < found.size(); ++i) {
-        ranked.emplace_back(found.squared[i], tree.order()[found.points[i]]);
-      }
-      std::sort(ranked.begin(), ranked.end());
-      for (Offset i = 0, first = queries.order()[query] * k; i < k; ++i) {
-        const auto [squared, row] = ranked[static_cast<std::size_t>(i)];
-        distances[first + i] = tree.space().distance(squared);
-        rows[first + i] = row;
-      }
-    });
-  });
+  parallel_for(execution, queries.size(), detail::query_block,
+               [&](Offset begin, Offset end, int worker) {
+                 std::vector<std::pair<double, Node>> ranked;
+                 searches[worker].find_each(queries, begin, end, k, [&](Node query, const double*) {
+                   const Neighbors& found = searches[worker].found();
+                   ranked.clear();
+                   for (Offset i = 0; i < found.size(); ++i) {
+                     ranked.emplace_back(found.squared[i], tree.order()[found.points[i]]);
+                   }
+                   std::sort(ranked.begin(), ranked.end());
+                   for (Offset i = 0, first = queries.order()[query] * k; i < k; ++i) {
+                     const auto [squared, row] = ranked[static_cast<std::size_t>(i)];
+                     distances[first + i] = tree.space().distance(squared);
+                     rows[first + i] = row;
+                   }
+                 });
+               });
 }
 
 }  // namespace lapgraph

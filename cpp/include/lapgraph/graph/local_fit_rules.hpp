@@ -24,9 +24,9 @@ struct Neighborhood {
 
 /// The average of the neighbours by mass. With one neighbour and its ties: the nearest value.
 struct LocalMean {
-  void operator()(Neighborhood& near) const {
-    std::copy_n(near.mass.data(), near.size, near.weights.data());
-    detail::normalize(near.weights);
+  void operator()(Neighborhood& nearby) const {
+    std::copy_n(nearby.mass.data(), nearby.size, nearby.weights.data());
+    detail::normalize(nearby.weights);
   }
 };
 
@@ -38,55 +38,55 @@ class LocalLinear {
     require(ridge >= 1e-9 && ridge <= 1e9, "ridge must be from 1e-9 to 1e9");
   }
 
-  void operator()(Neighborhood& near) const {
-    double* w = near.weights.data();
-    for (Offset i = 0; i < near.size; ++i) w[i] = near.mass[i] / (near.squared[i] + 0.01);
-    detail::normalize(near.weights);
-    const double ridge = ridge_ * detail::dot(w, near.squared.data(), near.size) / near.dims;
+  void operator()(Neighborhood& nearby) const {
+    double* w = nearby.weights.data();
+    for (Offset i = 0; i < nearby.size; ++i) w[i] = nearby.mass[i] / (nearby.squared[i] + 0.01);
+    detail::normalize(nearby.weights);
+    const double ridge = ridge_ * detail::dot(w, nearby.squared.data(), nearby.size) / nearby.dims;
     if (ridge < 1e-14) return;  // The query sits on its neighbours: there is no slope to follow.
     // The two forms give the same fit, from a system of the smaller of the two sizes.
-    near.dims <= near.size ? solve_for_slope(near, ridge) : solve_for_weights(near, ridge);
+    nearby.dims <= nearby.size ? solve_for_slope(nearby, ridge) : solve_for_weights(nearby, ridge);
   }
 
  private:
-  static void solve_for_slope(Neighborhood& near, double ridge) {
-    const Offset n = near.size, d = near.dims;
-    double* w = near.weights.data();
-    near.system.resize(d);
-    near.solution.resize(d);
-    near.scratch.resize(n);
+  static void solve_for_slope(Neighborhood& nearby, double ridge) {
+    const Offset n = nearby.size, d = nearby.dims;
+    double* w = nearby.weights.data();
+    nearby.system.resize(d);
+    nearby.solution.resize(d);
+    nearby.scratch.resize(n);
     for (int a = 0; a < d; ++a) {
-      double* z = near.along(a);
-      const double centre = near.solution[a] = detail::dot(w, z, n);
-      for (Offset i = 0; i < n; ++i) near.scratch[i] = w[i] * (z[i] -= centre);
+      double* z = nearby.along(a);
+      const double centre = nearby.solution[a] = detail::dot(w, z, n);
+      for (Offset i = 0; i < n; ++i) nearby.scratch[i] = w[i] * (z[i] -= centre);
       for (int b = 0; b <= a; ++b)
-        near.system.row(b)[a] = detail::dot(near.scratch.data(), near.along(b), n);
-      near.system.row(a)[a] += ridge;
+        nearby.system.row(b)[a] = detail::dot(nearby.scratch.data(), nearby.along(b), n);
+      nearby.system.row(a)[a] += ridge;
     }
-    near.system.factor();
-    near.system.solve(near.solution.data());
-    std::fill_n(near.scratch.data(), n, 1);
+    nearby.system.factor();
+    nearby.system.solve(nearby.solution.data());
+    std::fill_n(nearby.scratch.data(), n, 1);
     for (int a = 0; a < d; ++a)
-      detail::subtract(near.scratch.data(), near.solution[a], near.along(a), n);
-    for (Offset i = 0; i < n; ++i) w[i] *= near.scratch[i];
+      detail::subtract(nearby.scratch.data(), nearby.solution[a], nearby.along(a), n);
+    for (Offset i = 0; i < n; ++i) w[i] *= nearby.scratch[i];
   }
 
-  static void solve_for_weights(Neighborhood& near, double ridge) {
-    const Offset n = near.size;
-    double* w = near.weights.data();
-    near.system.resize(n);
+  static void solve_for_weights(Neighborhood& nearby, double ridge) {
+    const Offset n = nearby.size;
+    double* w = nearby.weights.data();
+    nearby.system.resize(n);
     for (Offset i = 0; i < n; ++i) {
-      double* row = near.system.row(i);
+      double* row = nearby.system.row(i);
       std::fill(row + i, row + n, 0);
-      for (int a = 0; a < near.dims; ++a) {
-        detail::subtract(row + i, -near.along(a)[i], near.along(a) + i, n - i);
+      for (int a = 0; a < nearby.dims; ++a) {
+        detail::subtract(row + i, -nearby.along(a)[i], nearby.along(a) + i, n - i);
       }
       row[i] += ridge / w[i];
     }
-    near.system.factor();
+    nearby.system.factor();
     std::fill_n(w, n, 1);
-    near.system.solve(w);
-    detail::normalize(near.weights);
+    nearby.system.solve(w);
+    detail::normalize(nearby.weights);
   }
 
   double ridge_;
@@ -110,36 +110,36 @@ class LocalSpline {
     require(nugget >= 0 && nugget <= 1e9, "nugget must be from 0 to 1e9");
   }
 
-  void operator()(Neighborhood& near) const {
-    const double spread = squared_spread(near);
+  void operator()(Neighborhood& nearby) const {
+    const double spread = squared_spread(nearby);
     // Only a crowd of tied neighbours can exceed the limit, and no rule can choose among them.
-    if (spread < 1e-20 || near.size > max_neighbors) return LocalMean{}(near);
-    const Offset n = near.size;
+    if (spread < 1e-20 || nearby.size > max_neighbors) return LocalMean{}(nearby);
+    const Offset n = nearby.size;
     const double unit = 1 / (spread * reach_ * reach_);
     // Outside the neighbours, noise would be extrapolated as a trend, so it is feared more.
-    const double outside = detail::sum(near.squared) / (static_cast<double>(n) * spread) - 1;
+    const double outside = detail::sum(nearby.squared) / (static_cast<double>(n) * spread) - 1;
     const double noise = std::max(outside, 1.0) * nugget_ *
-                         (1 - covariance(1 / reach_, smoothness_)) * detail::sum(near.mass) /
+                         (1 - covariance(1 / reach_, smoothness_)) * detail::sum(nearby.mass) /
                          static_cast<double>(n);
-    near.system.resize(n);
+    nearby.system.resize(n);
     for (Offset i = 0; i < n; ++i) {
-      double* row = near.system.row(i) + i;
-      measure_from(near, i, row);
+      double* row = nearby.system.row(i) + i;
+      measure_from(nearby, i, row);
       to_covariances(row, n - i, unit);
-      row[0] += noise / near.mass[i] + 1e-12;
+      row[0] += noise / nearby.mass[i] + 1e-12;
     }
-    near.system.factor();
+    nearby.system.factor();
 
-    double* w = near.weights.data();
-    std::copy_n(near.squared.data(), n, w);
+    double* w = nearby.weights.data();
+    std::copy_n(nearby.squared.data(), n, w);
     to_covariances(w, n, unit);
-    near.system.solve(w);
+    nearby.system.solve(w);
     // What the covariances leave unexplained goes to the generalised least squares mean.
-    near.solution.resize(n);
-    std::fill_n(near.solution.data(), n, 1);
-    near.system.solve(near.solution.data());
-    detail::subtract(w, (detail::sum(near.weights) - 1) / detail::sum(near.solution),
-                     near.solution.data(), n);
+    nearby.solution.resize(n);
+    std::fill_n(nearby.solution.data(), n, 1);
+    nearby.system.solve(nearby.solution.data());
+    detail::subtract(w, (detail::sum(nearby.weights) - 1) / detail::sum(nearby.solution),
+                     nearby.solution.data(), n);
   }
 
  private:
@@ -156,8 +156,8 @@ class LocalSpline {
   }
 
   /// The squared distances from neighbour `first` to itself and to those after it.
-  static void measure_from(Neighborhood& near, Offset first, double* squared) {
-    vectorized([=, z = near.offsets.data(), n = near.size, d = near.dims]() LAPGRAPH_INLINE {
+  static void measure_from(Neighborhood& nearby, Offset first, double* squared) {
+    vectorized([=, z = nearby.offsets.data(), n = nearby.size, d = nearby.dims]() LAPGRAPH_INLINE {
       std::fill_n(squared, n - first, 0);
       for (int a = 0; a < d; ++a) {
         const double *along = z + a * n + first, origin = along[0];
@@ -168,13 +168,14 @@ class LocalSpline {
   }
 
   /// The mean squared distance of the neighbours from their centre.
-  static double squared_spread(Neighborhood& near) {
-    const auto n = static_cast<double>(near.size);
+  static double squared_spread(Neighborhood& nearby) {
+    const auto n = static_cast<double>(nearby.size);
     double total = 0;
-    for (int a = 0; a < near.dims; ++a) {
-      const double* z = near.along(a);
-      const double centre = detail::sum({z, near.size}) / n;
-      total += sum_over(0, near.size, [&](Offset i) { return (z[i] - centre) * (z[i] - centre); });
+    for (int a = 0; a < nearby.dims; ++a) {
+      const double* z = nearby.along(a);
+      const double centre = detail::sum({z, nearby.size}) / n;
+      total +=
+          sum_over(0, nearby.size, [&](Offset i) { return (z[i] - centre) * (z[i] - centre); });
     }
     return total / n;
   }
