@@ -130,7 +130,7 @@ class Projection:
         if not self.unlabeled.any() or not vectors.size:
             return vectors
         stand_ins = vectors * self.unlabeled[:, None]
-        return vectors - stand_ins + self._interpolation.smooth_transposed(stand_ins)
+        return np.asarray(vectors - stand_ins + self._interpolation.smooth_transposed(stand_ins))
 
 
 def _identity_minus_gram(A: Floats) -> Floats:
