@@ -74,6 +74,17 @@ TEST(a_result_may_be_passed_back_with_its_own_workspace) {
   CHECK(is_first_square(local_cluster(graph, Seeds(swept.rows), {0.01, 1e-7}, workspace)));
 }
 
+TEST(a_query_that_cannot_keep_its_edges_searches_again) {
+  const KdTree tree = two_squares();
+  const ImplicitRadiusGraph graph(tree, 1.5, Kernel::gaussian);
+  LocalWorkspace roomy, cramped;
+  cramped.region.max_kept_edges = 200;
+  CHECK(copy_of(pagerank(graph, 40, {0.01, 1e-7}, cramped).values) ==
+        copy_of(pagerank(graph, 40, {0.01, 1e-7}, roomy).values));
+  CHECK(copy_of(local_cluster(graph, 40, {}, cramped).rows) ==
+        copy_of(local_cluster(graph, 40, {}, roomy).rows));
+}
+
 TEST(a_lone_seed_is_its_own_cluster) {
   const Graph graph = radius_graph(tree_of({0, 1, 2, 9}, 1), 1);
   LocalWorkspace workspace;
