@@ -3,7 +3,8 @@
 The smallest eigenpairs of a graph that is already built, in each contender's own format. `eigsh`
 runs in shift-invert mode at our `rtol` of 1e-6, and "tuned" gives it a symmetric `splu` with
 minimum degree ordering. Its residuals usually end far below that tolerance, and ours just below.
-`SpectralEmbedding` is for the normalised Laplacian only, so that row uses it too.
+`SpectralEmbedding` is for the normalised Laplacian only, so that row uses it too. Its amg solver
+stops after 20 iterations, converged or not, so that row asks for agreement to 2% only.
 """
 
 import warnings
@@ -123,7 +124,7 @@ def cases(quick: bool) -> list[Case]:
             data=small.points,
             ours=ours(small, many, laplacian="random_walk"),
             peers=embeddings,
-            agree=agree_to(1e-4),
+            agree=agree_to(0.02),
         ),
         combinatorial("plane", plane, 20, repeats=1),
         combinatorial("towns", towns, 100),

@@ -54,7 +54,7 @@ def eigenpairs(
         By default each component gets the faster of LAPACK and the block solver. One too small
         for an iteration always gets LAPACK.
     rtol : float
-        At most 1e-4. Each residual is below `rtol` times the largest eigenvalue sought, or at the
+        At most 1e-4. Each residual is below `rtol` times the first eigenvalue left out, or at the
         level of rounding. So vectors are right to about `rtol`, and values to about ``rtol**2``.
     n_jobs : int, optional
         Threads; by default every core the process may use. The result does not depend on it.
