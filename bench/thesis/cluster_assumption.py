@@ -19,7 +19,7 @@ METHODS = {
     "kernel smoothing": drawing.PURPLE,
 }
 N_EIGENVECTORS = {"gap": 6, "step": 12, "root": 24, "doppler": 48}
-N_DESIGNS = {"gap": 30, "step": 60, "root": 20, "doppler": 12}
+N_DESIGNS = {"gap": 30, "step": 24, "root": 20, "doppler": 12}
 N_COSINES = 120
 BANDWIDTHS = np.geomspace(0.005, 0.64, 22)
 # Rho is tried at these equivalent bandwidths, taken where the density is 1.
@@ -55,10 +55,10 @@ def smoothing_risk(
 ) -> float:
     """The risk given the points: exact on the known eigenpairs, and from `noise` on the rest."""
     values, vectors = pairs
-    columns = np.column_stack([signal, noise - vectors @ (noise @ vectors)])
-    fit, rest = lg.smooth(graph, columns, rho, rtol=1e-6).T
+    probe = noise - vectors @ (noise @ vectors)
+    fit, rest = lg.smooth(graph, np.column_stack([signal + probe, probe]), rho, rtol=1e-6).T
     variance = np.sum((1 + rho * values) ** -2.0) + rest @ rest
-    return (np.sum((fit - signal) ** 2) + variance) / len(signal)
+    return (np.sum((fit - rest - signal) ** 2) + variance) / len(signal)
 
 
 def _risks(model: str, data: datasets.RegressionData) -> list[Array]:

@@ -122,7 +122,7 @@ def judge(design: str, results: Results) -> list[Finding]:
         *findings,
         Finding(
             "Its width is that of the limit, within 10%",
-            f"{share} times `equivalent_bandwidth`",
+            f"{share} times `equivalent_bandwidth`, at x = 0",
             every(share.above(0.9), share.below(1.1)),
         ),
     ]
