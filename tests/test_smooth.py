@@ -62,6 +62,25 @@ def test_wide_weights_and_unlabelled_nodes(seed, lightest, rho, unlabelled):
     assert_allclose(lg.smooth(W, y, rho), expected, atol=1e-5)
 
 
+@pytest.mark.parametrize("shape", [path(400), grid(15)], ids=["path", "grid"])
+@pytest.mark.parametrize("seed", range(12))
+def test_wide_weights_with_wide_masses(shape, seed):
+    rng = np.random.default_rng(seed)
+    W, n = with_random_weights(shape, 1e-12, rng), shape.shape[0]
+    y, mass = rng.normal(size=n), 1e-12 ** rng.random(n)
+    assert_allclose(
+        lg.smooth(W, y, 1, weights=mass), smooth_by_elimination(W, y, 1, mass), atol=1e-5
+    )
+
+
+@pytest.mark.parametrize("thread", [1e-12, 1e-30, 1e-60, 1e-150])
+def test_unlabelled_nodes_that_hang_by_a_thread(thread):
+    weights = np.r_[np.ones(29), thread, 1, 1]
+    y = np.r_[Y[:30], np.full(3, np.nan)]
+    fitted = lg.smooth(sp.diags_array([weights, weights], offsets=[1, -1]), y, 1)
+    assert_allclose(fitted[30:], fitted[29], atol=1e-5)
+
+
 def test_each_column_has_its_own_labels():
     y = np.column_stack([Y, Y, -Y])
     y[::2, 0] = y[::2, 2] = np.nan

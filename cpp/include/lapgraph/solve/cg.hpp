@@ -42,7 +42,7 @@ inline SolveReport conjugate_gradients(const System& system, double norm, SolveO
   // Iterates until the recurrence claims convergence, or has nothing left to do.
   const auto iterate = [&] {
     double previous_rz = 0;
-    for (int patience = 30;;) {
+    while (true) {
       const double* z = system.precondition(r, workspace, execution);
       deflation.means(z, workspace.sums, execution);
       const auto deflated = [&, mean = workspace.sums.data()](Offset i) {
@@ -69,10 +69,12 @@ inline SolveReport conjugate_gradients(const System& system, double norm, SolveO
       });
       previous_rz = rz.sum;
       report.residual = std::sqrt(state.sum) / norm;
+      if (report.residual > rtol) continue;
       // A light or loosely tied node hardly shows in the residual. It does in z, which estimates
-      // the error before this step; but rounding may keep z from ever settling.
-      const bool settled = rz.largest.value <= 100 * rtol * state.largest.value;
-      if (report.residual <= rtol && (settled || --patience == 0)) return;
+      // the error before this step.
+      if (rz.largest.value <= std::max(5 * rtol, 1e-11) * state.largest.value) return;
+      deflation.balance(r, workspace.sums,
+                        execution);  // or its rounding errors would hide that node
     }
   };
 

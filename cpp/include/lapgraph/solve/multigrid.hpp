@@ -29,12 +29,12 @@ class Multigrid {
     constexpr double overshoot = 1.8;
     double work_above = 0;
     for (const Level& level : levels) {
-      Stage stage{&level, {}, mass.data(), Buffer<double>(padded(level.size)), rho, 1};
+      Stage stage{&level, {}, mass.data(), Buffer<double>(padded(level.size)), {}, rho, 1};
       const auto work = static_cast<double>(level.entries + 4 * level.size);
       if (!stages_.empty()) {
         const Stage& fine = stages_.back();
         stage.own_mass.assign(padded(level.size), 0);
-        restrict_to(fine.level->aggregates, fine.mass, stage.own_mass.data(), execution);
+        restrict_to(fine, fine.mass, stage.own_mass.data(), execution);
         stage.mass = stage.own_mass.data();
         // A second visit is affordable once the work has about halved.
         stage.visits = work * 1.9 <= work_above ? 2 : 1;
@@ -46,6 +46,7 @@ class Multigrid {
         stage.inverse[i] = level.stiffness[i] > 0 && diagonal > 1e-300 ? 1 / diagonal : 0;
         return edges * stage.inverse[i];
       });
+      release_pinned(stage, execution);
       stages_.push_back(std::move(stage));
       if (edge_share < 0.6) break;  // The masses dominate, and relaxation alone will do.
     }
@@ -71,18 +72,37 @@ class Multigrid {
     const Level* level;
     Buffer<double> own_mass;
     const double* mass;
-    Buffer<double> inverse;  ///< Of the relaxation's diagonal.
+    Buffer<double> inverse;   ///< Of the relaxation's diagonal.
+    Buffer<double> coupling;  ///< How far each node follows its aggregate; empty if all do fully.
     double rho;
     int visits;
   };
 
-  static void restrict_to(const Aggregates& aggregates, const double* fine, double* coarse,
+  /// A node whose mass dwarfs its edges hardly moves, and would hold its whole aggregate still,
+  /// though the others may hang on it by a thread. So it follows the aggregate only in part, and
+  /// passes on only that part of its mass. A smaller limit could make the cycle indefinite.
+  static void release_pinned(Stage& stage, const Execution& execution) {
+    const auto coupling = [&](Offset i) {
+      const double limit = 64 * stage.rho * stage.level->stiffness[i];
+      return limit > 0 && stage.mass[i] > limit ? limit / stage.mass[i] : 1;
+    };
+    const Offset n = stage.level->size;
+    if (max_over(execution, n, [&](Offset i) { return 1 - coupling(i); }) == 0) return;
+    stage.coupling.resize(n);
+    for_each_index(execution, n, [&](Offset i) { stage.coupling[i] = coupling(i); });
+  }
+
+  static double coupled(const Stage& stage, Offset i, double value) {
+    return stage.coupling.empty() ? value : stage.coupling[i] * value;
+  }
+
+  static void restrict_to(const Stage& stage, const double* fine, double* coarse,
                           const Execution& execution) {
-    const Rows<>& members = aggregates.members;
+    const Rows<>& members = stage.level->aggregates.members;
     parallel_for(execution, members.size(), 4096, [&](Offset begin, Offset end, int) {
       for (Offset a = begin; a < end; ++a) {
         double sum = 0;
-        for (const Node i : members[a]) sum += fine[i];
+        for (const Node i : members[a]) sum += coupled(stage, i, fine[i]);
         coarse[a] = sum;
       }
     });
@@ -124,13 +144,13 @@ class Multigrid {
         relax();
       }
       if (l + 1 < stages_.size()) {
-        const Aggregates& aggregates = stage.level->aggregates;
+        const Buffer<Node>& parent = stage.level->aggregates.parent;
         Vectors& coarse = workspace[l + 1];
         residual<false>(stage, b, x.data(), spare.data(), execution);
-        restrict_to(aggregates, spare.data(), coarse.b.data(), execution);
+        restrict_to(stage, spare.data(), coarse.b.data(), execution);
         cycle(l + 1, coarse.b.data(), workspace, execution);
         for_each_index(execution, stage.level->size,
-                       [&](Offset i) { x[i] += coarse.x[aggregates.parent[i]]; });
+                       [&](Offset i) { x[i] += coupled(stage, i, coarse.x[parent[i]]); });
       }
       relax();
     }
