@@ -252,6 +252,8 @@ def spoiled(value, dtype=float):
         (spoiled(None, object), {}, "X .* NaN in row 7"),
         (spoiled("0.3", object), {}, "X .* '0.3' in row 7"),
         (np.ma.masked_equal(spoiled(-999), -999), {}, "X .* NaN in row 7"),
+        (spoiled(1.7e308), {}, "too wide a range .* row 7"),
+        (10**18 + 100 * np.arange(9)[:, None], {}, "Column 0 of X has integers"),
         (U + 1j, {}, "X .* complex"),
         (U.astype(str), {}, "X .* text"),
         (U[:0], {}, "X needs at least one row"),

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from lapgraph._core import graph as core
 from lapgraph._core.solve import Laplacian
-from lapgraph._matrices import as_csr, describe_first, rounding_of
+from lapgraph._matrices import as_csr, describe_first, symmetry_tolerance
 from lapgraph._resources import require_memory, resolve_threads
 from lapgraph._validation import Floats, check_format
 
@@ -44,7 +44,7 @@ class Graph:
                 f"adjacency must not be negative, but {describe_first(csr, negative, 'adjacency')}."
                 " For a Laplacian or another signed matrix, use SDDSolver."
             )
-        tolerance = max(64 * rounding_of(csr), 1e-10)
+        tolerance = symmetry_tolerance(csr)
         self._core = core.from_csr(csr.indptr, csr.indices, csr.data, tolerance, threads)
 
     @classmethod

@@ -55,6 +55,11 @@ def describe_first(csr: sp.csr_array, flagged: np.typing.NDArray[np.bool_], name
     return f"{name}[{row}, {csr.indices[entry]}] = {csr.data[entry]}"
 
 
+def symmetry_tolerance(csr: sp.csr_array) -> float:
+    """The relative difference between mirror entries that is put down to rounding."""
+    return max(64 * rounding_of(csr), 1e-10)
+
+
 def rounding_of(csr: sp.csr_array) -> float:
     """The relative error that its entries may carry: float32's, if that is where they came from."""
     with np.errstate(over="ignore"):

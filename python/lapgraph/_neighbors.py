@@ -114,6 +114,8 @@ def knn_graph(
     """
     k = as_count(n_neighbors, "n_neighbors")
     weights = choose(KERNELS, kernel, "kernel")
+    if mutual not in (True, False):
+        raise TypeError(f"mutual must be True or False, not {mutual!r}.")
     one_way = 0.0 if mutual else as_number(one_way_weight, "one_way_weight", 0, 1)
     threads = resolve_threads(n_jobs)
     tree = as_tree(X, metric, boxsize, threads)

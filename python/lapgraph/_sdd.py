@@ -13,7 +13,7 @@ from lapgraph._core import graph as core
 from lapgraph._core.solve import Preconditioner
 from lapgraph._errors import ConvergenceError
 from lapgraph._graph import Graph
-from lapgraph._matrices import as_csr, rounding_of
+from lapgraph._matrices import as_csr, rounding_of, symmetry_tolerance
 from lapgraph._resources import resolve_threads
 from lapgraph._smooth import as_stopping_rule, make_solver
 from lapgraph._validation import Floats, as_values, check_format, choose
@@ -37,6 +37,7 @@ class SolveResult:
         The iterations used; the most over the columns.
     residual : float
         ``norm(b - A @ x) / norm(b)``, computed afresh from `x`; the largest over the columns.
+        Rows of `A` that rounding had left short of dominance count as balanced.
     """
 
     __module__ = "lapgraph"
@@ -71,7 +72,6 @@ class SDDSolver:
         self._options = {"preconditioner": preconditioner, "n_jobs": n_jobs}
         self._threads = resolve_threads(n_jobs)
         self._matrix, edges, excess = _split(as_csr(A, "A"))
-        tolerance = max(64 * rounding_of(edges), 1e-10)
         # Gremban's reduction: each unknown gets a twin that holds its negative, and a positive
         # entry joins one to the other's twin. The result has no positive entry.
         self._doubled = bool((edges.data < 0).any())
@@ -79,7 +79,7 @@ class SDDSolver:
             same, opposite = edges.maximum(0), (-edges).maximum(0)
             edges = sp.block_array([[same, opposite], [opposite, same]], format="csr")
             excess = np.tile(excess, 2)
-        graph = _graph_of(edges, self.shape[0], tolerance, self._threads)
+        graph = _graph_of(edges, self.shape[0], self._threads)
         self._solver = make_solver(graph, 1.0, excess, self._threads, choice)
 
     @property
@@ -190,8 +190,9 @@ def _split(matrix: sp.csr_array) -> tuple[sp.csr_array, sp.csr_array, Floats]:
     return matrix, edges, np.where(excess <= noise, 0.0, excess)
 
 
-def _graph_of(edges: sp.csr_array, n: int, tolerance: float, threads: int) -> Graph:
+def _graph_of(edges: sp.csr_array, n: int, threads: int) -> Graph:
     edges.sum_duplicates()
+    tolerance = symmetry_tolerance(edges)
     try:
         return Graph._wrap(
             core.from_csr(edges.indptr, edges.indices, edges.data, tolerance, threads)

@@ -73,6 +73,7 @@ class KDTree:
         else:
             self._scale = _safe_scale(max(largest_magnitude(points, "X"), magnitude))
             magnitude *= self._scale
+            _check_span(points, self._scale)
         self._core = self._index(self._embed(points, "X"), magnitude, resolve_threads(n_jobs))
 
     @property
@@ -191,6 +192,19 @@ def _safe_scale(magnitude: float) -> float:
         return 1.0
     target = _SAFE if magnitude > 1 else 1e-50
     return 2.0 ** (math.frexp(target)[1] - math.frexp(magnitude)[1])
+
+
+def _check_span(points: NDArray[Any], scale: float) -> None:
+    """Scaling down for one huge value must not make the distances between the others vanish."""
+    if scale >= 1:
+        return
+    sizes = np.abs(points).max(axis=1)
+    if ((sizes > 0) & (sizes * scale < 1 / _SAFE)).any():
+        raise ValueError(
+            f"X spans too wide a range to measure distances in: row {sizes.argmax()} has a value "
+            f"of size {sizes.max():.1e}, over 1e200 times those of other rows. If it marks missing "
+            "data, drop such rows."
+        )
 
 
 def _unit_vectors(points: NDArray[Any], name: str) -> Floats:

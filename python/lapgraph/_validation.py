@@ -71,8 +71,18 @@ def as_points(X: ArrayLike, name: str = "X") -> NDArray[Any]:
         )
     if points.size == 0:
         raise ValueError(f"{name} needs at least one row and column, but has shape {points.shape}.")
-    largest_magnitude(points, name)
+    if largest_magnitude(points, name) > 2**53:
+        _check_integers_stay_apart(np.asarray(X), name)
     return points
+
+
+def _check_integers_stay_apart(points: NDArray[Any], name: str) -> None:
+    for index, column in enumerate(points.T if points.dtype.kind in "iu" else ()):
+        if not np.diff(np.unique(column).astype(np.float64)).all():
+            raise ValueError(
+                f"Column {index} of {name} has integers that float64 cannot tell apart. "
+                "Subtract the column's minimum first."
+            )
 
 
 def as_values(values: ArrayLike, n: int, name: str, *, allow_nan: bool = False) -> Floats:
