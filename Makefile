@@ -5,6 +5,7 @@ WERROR ?= OFF
 
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
+export NO_MKDOCS_2_WARNING := 1
 
 # Folders are listed too, so that deleting a file causes a new install.
 SOURCES := CMakeLists.txt pyproject.toml \

@@ -1,0 +1,63 @@
+site_name: lapgraph
+site_description: Statistics on neighbourhood graphs
+
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: {permalink: true}
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [python]
+          options:
+            docstring_style: numpy
+            docstring_section_style: list
+            filters: ["!^_"]
+            inherited_members: true
+            merge_init_into_class: true
+            show_bases: false
+            show_root_full_path: false
+            show_root_heading: true
+            show_source: false
+            separate_signature: true
+
+nav:
+  - index.md
+  - choosing.md
+  - Guides:
+      - regression.md
+      - eigenmaps.md
+      - testing.md
+      - clustering.md
+      - graphs.md
+      - solving.md
+      - spectrum.md
+      - dask.md
+      - cpp-and-cython.md
+      - plotting.md
+  - The thesis:
+      - theory.md
+      - thesis.md
+  - benchmarks.md
+  - limits.md
+  - Reference:
+      - reference/graphs.md
+      - reference/estimators.md
+      - reference/tests.md
+      - reference/clustering.md
+      - reference/theory.md
+      - reference/helpers.md
+  - architecture.md
