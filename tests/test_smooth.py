@@ -81,6 +81,18 @@ def test_unlabelled_nodes_that_hang_by_a_thread(thread):
     assert_allclose(fitted[30:], fitted[29], atol=1e-5)
 
 
+@given(st.integers(0, 10**6), st.floats(-4, 8), st.booleans())
+def test_labels_that_are_constant_on_each_component(seed, log_rho, weighted):
+    rng = np.random.default_rng(seed)
+    graph = lg.radius_graph(rng.random((300, 1)), 10 ** rng.uniform(-2.5, -1))
+    y = rng.normal(size=300).round(1)[graph.components]
+    weights = rng.uniform(0.1, 1, 300) if weighted else None
+    assert_allclose(lg.smooth(graph, y, 10**log_rho, weights=weights), y, atol=1e-13)
+    mass = np.ones(300) if weights is None else weights
+    A = sp.diags_array(mass) + 10 ** min(log_rho, 3) * graph.laplacian()
+    assert_allclose(lg.SDDSolver(A).solve(mass * y).x, y, atol=1e-8)
+
+
 def test_each_column_has_its_own_labels():
     y = np.column_stack([Y, Y, -Y])
     y[::2, 0] = y[::2, 2] = np.nan

@@ -22,14 +22,20 @@ struct SolveReport {
 
 namespace detail {
 
+/// The sizes against which the iteration judges its progress.
+struct Yardsticks {
+  double norm;  ///< Of the right-hand side, before it was balanced.
+  double base;  ///< Of the largest value that x will be added to.
+};
+
 /// Solves for workspace.x, with mean zero on each component, from workspace.b, which is balanced
-/// and of about unit size. Residuals are relative to `norm`.
-inline SolveReport conjugate_gradients(const System& system, double norm, SolveOptions options,
+/// and of about unit size.
+inline SolveReport conjugate_gradients(const System& system, Yardsticks sizes, SolveOptions options,
                                        SolveWorkspace& workspace, const Execution& execution) {
   require(options.rtol > 0 && options.rtol < 1, "rtol must lie between 0 and 1");
   const Deflation& deflation = system.deflation();
   const Offset n = system.n_nodes();
-  const double rtol = std::max(options.rtol, 1e-15);
+  const double rtol = std::max(options.rtol, 1e-15), norm = sizes.norm;
   workspace.x.assign(system.size(), 0);
   workspace.direction.assign(system.size(), 0);
   workspace.product.resize(system.size());
@@ -72,7 +78,9 @@ inline SolveReport conjugate_gradients(const System& system, double norm, SolveO
       if (report.residual > rtol) continue;
       // A light or loosely tied node hardly shows in the residual. It does in z, which estimates
       // the error before this step.
-      if (rz.largest.value <= std::max(5 * rtol, 1e-11) * state.largest.value) return;
+      const double negligible =
+          std::max(5 * rtol, 1e-11) * state.largest.value + 1e-15 * sizes.base;
+      if (rz.largest.value <= negligible) return;
       deflation.balance(r, workspace.sums,
                         execution);  // or its rounding errors would hide that node
     }
@@ -88,7 +96,12 @@ inline SolveReport conjugate_gradients(const System& system, double norm, SolveO
                                            return r[i] * r[i];
                                          })) /
                       norm;
-    if (report.residual <= rtol || report.residual > before / 2) return report;
+    if (report.residual <= rtol) return report;
+    if (report.residual > before / 2) {
+      const double size = std::sqrt(sum_over(execution, n, [=](Offset i) { return x[i] * x[i]; }));
+      if (report.residual * norm <= 1e-13 * (size + norm)) return report;  // all of it rounding
+      throw NotConverged("the iteration has stalled");
+    }
     deflation.balance(r, workspace.sums, execution);
   }
 }

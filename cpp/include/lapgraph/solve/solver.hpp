@@ -27,8 +27,11 @@ class Solver {
     require(unsolvable <= std::max(options.rtol, 1e-14) * norm,
             "the system is singular and has no solution: b must sum to zero on each component "
             "where the matrix is a Laplacian");
-    const SolveReport report =
-        detail::conjugate_gradients(system_, norm, options, workspace, execution);
+    const Buffer<double>& constants = workspace.constants;
+    const double base =
+        max_over(0, constants.size(), [&](Offset c) { return std::abs(constants[c]); });
+    const SolveReport report = detail::conjugate_gradients(system_, {norm, base / system_.scale()},
+                                                           options, workspace, execution);
     store(x, execution, [&](Offset i) { return unscaled(workspace.x[i], i, unit, workspace); });
     return report;
   }
@@ -71,10 +74,11 @@ class Solver {
       return std::abs(b[i] = from_y ? -system_.rho() * b[i] : mass[i] * centred[i]);
     }));
     for_each_index(execution, size(), [&](Offset i) { b[i] *= b_unit; });
+    const double norm = norm_of(b, execution);  // Balancing may leave nothing but rounding error.
     deflation().balance(b.data(), workspace.sums, execution);
 
     const SolveReport report =
-        detail::conjugate_gradients(system_, norm_of(b, execution), options, workspace, execution);
+        detail::conjugate_gradients(system_, {norm, b_unit}, options, workspace, execution);
     store(f, execution, [&](Offset i) {
       const double step = workspace.x[i] / b_unit;
       if (from_y && mass[i] > 0) return y[system_.graph().order()[i]] + step / unit;
