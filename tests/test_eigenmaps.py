@@ -100,18 +100,21 @@ def test_the_search_stops_early_on_noise_but_not_before_a_fast_wave(frequency, s
     np.testing.assert_allclose(grown.fitted_values_, whole.fitted_values_, atol=1e-4)
 
 
-def test_a_costly_search_is_refused_with_a_way_out(monkeypatch):
+def test_a_search_that_spends_its_budget_warns_and_keeps_its_fit(monkeypatch):
     monkeypatch.setattr(eigenmaps_tuning, "_MOST_SECONDS", 0.1)
     X = np.random.default_rng(3).random((2000, 2))
-    with pytest.raises(lg.TooLargeError, match=r"more than \d+ eigenvectors.*LaplacianSmoothing"):
-        LaplacianEigenmaps(**PLAIN).fit(X, wave(X, 40))
+    with pytest.warns(match=r"more than \d+ eigenvectors.*LaplacianSmoothing") as caught:
+        model = LaplacianEigenmaps(**PLAIN).fit(X, wave(X, 40))
+    assert f"This fit takes {model.n_components_}," in str(caught[0].message)
+    assert caught[0].filename == __file__
     assert 30 < LaplacianEigenmaps(max_components=40, **PLAIN).fit(X, wave(X)).n_components_ <= 40
 
 
-def test_a_hopeless_search_is_refused_before_it_starts():
-    X = np.random.default_rng(3).random((60_000, 2))
+@pytest.mark.parametrize("n", [12_000, 60_000])
+def test_a_hopeless_search_is_refused_before_it_starts(n):
+    X = np.random.default_rng(3).random((n, 2))
     with pytest.raises(lg.TooLargeError, match=r"roughly [\d,]+ eigenvectors"):
-        LaplacianEigenmaps(**PLAIN).fit(X, wave(X, 300))
+        LaplacianEigenmaps(**PLAIN).fit(X, wave(X, np.sqrt(n) / 2))
 
 
 def test_replicates_show_that_every_place_has_its_own_mean():

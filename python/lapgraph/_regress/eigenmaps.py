@@ -29,7 +29,7 @@ class LaplacianEigenmaps(GraphRegressor):
         The number of eigenvectors, counting the constant. It is raised, if need be, to take in the
         whole null space and every copy of a repeated eigenvalue. "auto" minimises generalised
         cross-validation. If that would take more than about two minutes of one core, `fit` raises
-        `TooLargeError`.
+        `TooLargeError` at once, or, where only the search shows it, warns and stops there.
     max_components : int, optional
         Makes "auto" take the best number up to this one, whatever it costs.
     radius : float, optional

@@ -1,6 +1,7 @@
 """Choosing the number of eigenvectors, from one decomposition that grows until the error turns."""
 
 import bisect
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -71,13 +72,16 @@ class Search:
 def choose_components(
     nodes: Nodes, spectrum: Spectrum, criterion: Criterion, max_components: int | None
 ) -> Search:
-    """Without `max_components`, raises if the best number is beyond what is affordable."""
+    """Without `max_components`, the search has a budget.
+
+    It raises if it can tell beforehand that the budget is too small, and warns if only later.
+    """
     zeros = nodes.graph.n_components
     end = max(criterion.most_freedom(nodes) + _unlabeled_components(nodes), zeros)
     if max_components is None:
         limit = max(bisect.bisect(range(1, end + 1), _MOST_SECONDS, key=spectrum.cost), zeros)
-        if limit < end / 4 and (wanted := _count_from_patches(nodes, criterion)) > 4 * limit:
-            raise _too_costly(nodes, f"roughly {wanted:,}", wanted, limit)
+        if limit < end and (wanted := _count_from_patches(nodes, criterion)) > limit:
+            raise TooLargeError(_too_costly(nodes, "roughly", wanted, limit))
     else:
         limit = end = max(min(end, max_components), zeros)
 
@@ -94,9 +98,10 @@ def choose_components(
         if k > zeros and used <= 0.5 and ahead <= 2 * k / nodes.size:
             return search
         if k == limit:
-            if k > zeros and used <= 0.8 and ahead <= 0.1:
-                return search
-            raise _too_costly(nodes, f"more than {k:,}", k + 1, limit)
+            if k == zeros or used > 0.8 or ahead > 0.1:
+                outcome = f" This fit takes {search.best:,}, and is too smooth."
+                warnings.warn(_too_costly(nodes, "more than", k, limit) + outcome, stacklevel=5)
+            return search
         k = min(2 * k - zeros, limit)
 
 
@@ -134,7 +139,7 @@ def _signal_left(nodes: Nodes, residuals: Floats) -> float:
 
 def _count_from_patches(nodes: Nodes, criterion: Criterion) -> int:
     """A quick guess: detail that is fine enough to show in small patches is as dense elsewhere."""
-    if nodes.size < 4 * _PATCHES * _PATCH_NODES or not nodes.mass.all():
+    if nodes.size < 2 * _PATCHES * _PATCH_NODES or not nodes.mass.all():
         return 0
     centres, counts = nodes.points[nodes.draw < _PATCHES], []
     for members in nearest(nodes.tree, centres, _PATCH_NODES, nodes.threads)[1]:
@@ -147,10 +152,10 @@ def _count_from_patches(nodes: Nodes, criterion: Criterion) -> int:
     return int(round(share * nodes.size, -2)) if share >= 0.05 else 0
 
 
-def _too_costly(nodes: Nodes, needs: str, count: int, limit: int) -> TooLargeError:
-    return TooLargeError(
-        f"n_components='auto' is too costly here: these data call for {needs} eigenvectors of "
-        f"{nodes.size:,} nodes (at least {format_bytes(8 * nodes.size * count)}), and the search "
+def _too_costly(nodes: Nodes, about: str, count: int, limit: int) -> str:
+    return (
+        f"n_components='auto' is too costly here: these data call for {about} {count:,} "
+        f"eigenvectors of {nodes.size:,} nodes ({format_bytes(8 * nodes.size * count)}), and it "
         f"stops at {limit:,}, about {_MOST_SECONDS / 60:.0f} minutes on one core. Use "
         "LaplacianSmoothing, which needs no eigenvectors, or set max_components or n_components."
     )
