@@ -215,3 +215,15 @@ def test_prediction_finds_neighbours_at_any_distance(points, new, options, exten
         n_tiles=12,
     )
     assert_allclose(predicted.compute(), model.predict(new), rtol=1e-7, atol=1e-9)
+
+
+def test_prediction_refuses_columns_in_another_order():
+    frame = pd.DataFrame(X, columns=["east", "north"])
+    with pytest.raises(ValueError, match=r"X_new has the columns \['north', 'east'\]"):
+        lg.dask.predict(frame, Y, frame[["north", "east"]])
+
+
+def test_prediction_names_a_query_that_marks_missing_data():
+    new = np.vstack([X[:7], [[-1.7e308, 0]]])
+    with pytest.raises(ValueError, match=r"X_new has a point too far out .* row 7"):
+        lg.dask.predict(chunked(X), Y, chunked(new, 3)).compute()

@@ -12,7 +12,7 @@ from distributed import get_client
 from numpy.typing import NDArray
 
 from lapgraph._tree import _ON_SPHERE, EARTH_RADIUS_KM, KDTree, _unit_vectors
-from lapgraph._validation import Floats, as_count, as_points, choose
+from lapgraph._validation import Floats, as_count, as_points, choose, first_row
 from lapgraph.dask._rows import chunk_starts, rows_counted_from
 from lapgraph.dask._stages import Stage, Table, shuffle
 from lapgraph.dask._tiling import Tiling
@@ -22,6 +22,8 @@ TILE_POINTS = 1_000_000
 #: With this many sampled points for each tile, the tiles' sizes vary by about 4%.
 _SAMPLED_PER_TILE = 512
 _SAMPLED_FOR_HALOS = 20_000
+#: In embedded coordinates. Squared distances overflow not far beyond.
+_FARTHEST = 1e150
 
 
 @dataclass(frozen=True)
@@ -145,7 +147,13 @@ def _locate(
 ) -> Table:
     with rows_counted_from(start):
         X = _clean(chunk, name)
-        tiles = layout.tiling.locate(layout.space.embed(X, name))
+        embedded = layout.space.embed(X, name)
+        if (far := np.abs(embedded) > _FARTHEST).any():
+            raise ValueError(
+                f"{name} has a point too far out to measure distances to, in row {first_row(far)}. "
+                "If it marks missing data, drop such rows."
+            )
+    tiles = layout.tiling.locate(embedded)
     others = dict(zip(labels, columns, strict=True))
     return {"to": tiles.astype(np.int32), "row": start + np.arange(len(X)), "X": X, **others}
 

@@ -42,7 +42,8 @@ def predict(
     f : Dask array or series of shape (n,) or (n, m)
         Their values, such as the result of `smooth`.
     X_new : Dask array or data frame of shape (n_new, d)
-        Where to predict. The points may lie anywhere.
+        Where to predict. The points may lie anywhere. Two data frames must have the same columns,
+        in the same order.
     extension : {"local_linear", "local_spline", "nearest"}, default="local_linear"
         As in `lapgraph.LaplacianSmoothing`.
     extension_params : dict, optional
@@ -63,6 +64,7 @@ def predict(
     values = as_aligned_rows(f, points, "f", allow_columns=True)
     if new.shape[1] != points.shape[1]:
         raise ValueError(f"X_new has {new.shape[1]} columns, but X has {points.shape[1]}.")
+    _check_column_names(X, X_new)
     k = min(params["n_neighbors"], len(points))
     layout = Layout.survey(points, metric, n_tiles, radius=0)
     tiles = layout.to_tiles(points, "X", {"values": value_chunks(values, "f", allow_nan=False)})
@@ -76,6 +78,12 @@ def predict(
     halos = shuffle(on_tiles(_reply, tiles, requests, extra=(k,)), len(layout))
     predicted = on_tiles(_extend, tiles, halos, queries, extra=(extension, params))
     return to_rows(predicted, new, values.shape[1:])
+
+
+def _check_column_names(X: Any, X_new: Any) -> None:
+    known, new = (list(getattr(frame, "columns", ())) for frame in (X, X_new))
+    if known and new and known != new:
+        raise ValueError(f"X_new has the columns {new}, but X has {known}. Pass X_new[{known}].")
 
 
 class _Places:
