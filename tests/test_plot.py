@@ -103,6 +103,11 @@ def test_null_distribution_counts_every_resample():
     assert ax.lines[0].get_xdata()[0] == result.statistic
 
 
+def test_null_distribution_of_statistics_that_differ_only_by_rounding():
+    ax = plot.null_distribution(lg.smoothing_test(X, y, rho=0))
+    assert sum(bar.get_height() for bar in ax.patches) == 999
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

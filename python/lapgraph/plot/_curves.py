@@ -1,5 +1,6 @@
 """Pictures of how a result was reached: tuning, spectrum, sweep and null distribution."""
 
+import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -128,8 +129,13 @@ def null_distribution(result: "FitTestResult", *, ax: Axes | None = None) -> Axe
     if null is None or len(null) == 0:
         raise ValueError('result holds no resamples. Run the test with method="resample".')
 
+    # Statistics that differ only by rounding, as at rho=0, leave no room for bins.
+    low, high = null.min(), null.max()
+    margin = 0.5 * abs(high) if high - low <= 1e-12 * abs(high) else 0.0
+
     ax = axes_or_new(ax)
-    ax.hist(null, bins="sqrt", label="under the null")
+    bins = math.isqrt(len(null) - 1) + 1
+    ax.hist(null, bins, range=(low - margin, high + margin), label="under the null")
     ax.axvline(result.statistic, color=CHOSEN, label=f"p = {result.pvalue:.2g}")
     ax.set(xlabel="statistic", ylabel="count")
     ax.legend()
