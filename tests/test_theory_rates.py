@@ -84,6 +84,13 @@ def test_intrinsic_dimension(dim, n_features):
     assert theory.intrinsic_dimension(X) == pytest.approx(dim, rel=0.08)
 
 
+@pytest.mark.parametrize("n_copies", [100, 2000])
+def test_intrinsic_dimension_sees_past_rounded_copies(n_copies):
+    X = datasets.make_manifold(2000, rng=0).X
+    merged = np.vstack([X, X[:n_copies].astype(np.float32)])
+    assert theory.intrinsic_dimension(merged) == pytest.approx(2, rel=0.08)
+
+
 def test_intrinsic_dimension_ignores_repeats_order_and_units():
     X = datasets.make_manifold(500, rng=0).X
     messy = np.random.default_rng(0).permutation(np.repeat(X, 3, axis=0)) * 1e-30

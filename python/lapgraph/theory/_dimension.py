@@ -9,6 +9,7 @@ from lapgraph._validation import as_count, as_points
 
 _MAX_POINTS = 100_000
 _MAX_QUERIES = 2_000
+_COPY_RATIO = 1e4  # A neighbour this many times nearer than the k-th is a rounded copy of the row.
 _QUERIES_PER_CALL = 16  # Ctrl-C is heard between calls, and one query can scan every point.
 
 
@@ -16,9 +17,9 @@ def intrinsic_dimension(X: ArrayLike, *, n_neighbors: int = 10) -> float:
     """Estimate the dimension m of the manifold that the points lie on (P3).
 
     This is Levina and Bickel's maximum likelihood estimate from the distances to the nearest
-    neighbours, pooled over up to 2,000 points. Repeated rows count once, and more than 100,000
-    distinct rows are thinned to that many. It runs low where many points are near a boundary,
-    as they are from about five dimensions up.
+    neighbours, pooled over up to 2,000 points. Repeated rows count once, a row's rounded copies
+    are not its neighbours, and more than 100,000 distinct rows are thinned to that many. It runs
+    low where many points are near a boundary, as they are from about five dimensions up.
 
     Parameters
     ----------
@@ -49,7 +50,9 @@ def intrinsic_dimension(X: ArrayLike, *, n_neighbors: int = 10) -> float:
     distances = np.vstack([tree.query(block, k + 1)[0][:, 1:] for block in blocks])
     if distances.min() == 0:
         raise ValueError("X has distinct rows under 1e-160 of its range apart. Round it first.")
-    mean_log = np.log(distances[:, -1:] / distances[:, :-1]).mean()
+    logs = np.log(distances[:, -1:] / distances[:, :-1])
+    logs = logs[logs < np.log(_COPY_RATIO)]
+    mean_log = logs.sum() / max(len(logs), 1)
     if mean_log < 1e-12:
         raise ValueError(
             f"The {k} nearest neighbours of each point are equally far. Raise n_neighbors."
