@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -116,3 +118,11 @@ def test_low_density_design_is_the_truncated_mixture():
 def test_bad_arguments_are_named(make, argument, value):
     with pytest.raises(ValueError, match=argument):
         make(**{argument: value})
+
+
+@pytest.mark.parametrize("make", GENERATORS)
+def test_a_sample_pickles_by_its_public_name(make):
+    data = make(20, rng=0)
+    saved = pickle.dumps(data)
+    assert b"lapgraph.datasets._" not in saved
+    np.testing.assert_equal(vars(pickle.loads(saved)), vars(data))

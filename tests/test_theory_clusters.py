@@ -1,5 +1,6 @@
 import itertools
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -171,3 +172,10 @@ def halves(n, rng):
 def test_bad_arguments_are_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    "name", ["Conductance", "DensityClusterBounds", "Estimate", "PopulationFunctionals"]
+)
+def test_results_pickle_by_their_public_names(name):
+    assert b"lapgraph.theory._" not in pickle.dumps(getattr(theory, name))

@@ -25,6 +25,8 @@ class ClusterData:
         The true density at each point.
     """
 
+    __module__ = "lapgraph.datasets"
+
     X: NDArray[np.float64]
     labels: NDArray[np.int64]
     density: NDArray[np.float64]

@@ -35,6 +35,8 @@ class RegressionData:
         The coordinates of each point on its manifold; `X` itself in a flat model.
     """
 
+    __module__ = "lapgraph.datasets"
+
     X: _Array
     y: _Array
     signal: _Array

@@ -20,6 +20,8 @@ class DensityClusterBounds:
         A lower bound (2.28).
     """
 
+    __module__ = "lapgraph.theory"
+
     normalized_cut: float
     conductance: float
     local_spread: float

@@ -28,6 +28,8 @@ class Conductance:
         A set whose normalized cut is `upper`.
     """
 
+    __module__ = "lapgraph.theory"
+
     lower: float
     upper: float
     nodes: NDArray[np.intp]
@@ -62,7 +64,8 @@ def conductance(G: Graph) -> Conductance:
     levels = (vectors[:, 1:] @ [np.cos(angle), np.sin(angle)] for angle in angles)
     sweeps = (sweep_cut(G, G.degree * (level + 2 * np.abs(level).max())) for level in levels)
     best = min(sweeps, key=lambda cluster: cluster.normalized_cut)
-    return Conductance(min(values[1] / 2, best.normalized_cut), best.normalized_cut, best.nodes)
+    lower = min(float(values[1]) / 2, best.normalized_cut)
+    return Conductance(lower, best.normalized_cut, best.nodes)
 
 
 def mixing_time(G: Graph) -> float:

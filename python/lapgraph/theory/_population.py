@@ -25,6 +25,8 @@ _SPREAD_SAMPLES = 8
 class Estimate:
     """A Monte Carlo mean, with its standard error."""
 
+    __module__ = "lapgraph.theory"
+
     value: float
     standard_error: float
 
@@ -46,6 +48,8 @@ class PopulationFunctionals:
     n_samples : int
         The size of each sample.
     """
+
+    __module__ = "lapgraph.theory"
 
     normalized_cut: Estimate
     conductance: Estimate
