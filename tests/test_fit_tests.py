@@ -9,9 +9,9 @@ import pytest
 import scipy.sparse as sp
 from oracles import REPEATS, U, dense_laplacian, grid, path, with_random_weights
 from sklearn.compose import make_column_transformer
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor, Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures
+from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures, StandardScaler
 from sklearn.tree import ExtraTreeRegressor
 
 import lapgraph as lg
@@ -178,6 +178,35 @@ def test_data_as_people_hold_it():
         assert found.statistic == pytest.approx(expected)
 
 
+def test_float32_inputs_are_fitted_in_double_precision():
+    pd = pytest.importorskip("pandas")
+    narrow = X.astype(np.float32)
+    for y in (np.full(200, 0.1), 1e7 + Y):
+        expected = run("smoothing", narrow, y, null=LinearRegression()).pvalue
+        assert expected > 0.05
+        assert run("smoothing", pd.DataFrame(narrow), y, null=LinearRegression()).pvalue == expected
+        for held in (narrow, pd.DataFrame(narrow, dtype="Float32")):
+            found = run("smoothing", narrow, y, null=LinearRegression(), features=held)
+            assert found.pvalue == expected
+
+
+@pytest.mark.parametrize(
+    "model",
+    [LinearRegression(copy_X=False), make_pipeline(StandardScaler(copy=False), LinearRegression())],
+)
+def test_a_model_may_work_in_place(model):
+    features = X.copy()
+    found = run("smoothing", X, Y, null=model, features=features)
+    assert found.pvalue == run("smoothing", X, Y, null=LinearRegression()).pvalue
+    np.testing.assert_array_equal(features, X)
+
+
+def test_a_large_rho_keeps_its_power():
+    y = NOISE[:200] + 3 * X[:, 0]
+    pvalues = [run("smoothing", X, y, rho=rho).pvalue for rho in (1e3, 1e6, 1e9, np.inf)]
+    assert pvalues == [0.01, 0.01, 0.01, 1]
+
+
 @both_tests
 def test_repeated_rows_share_a_departure(name):
     points = np.tile(REPEATS, (400, 1))
@@ -226,6 +255,7 @@ def test_progress_counts_the_resamples(capsys):
         ({"null": "linear"}, "null must hold real numbers"),
         ({"null": lambda X: np.full(200, np.inf)}, r"null\(X\) must be finite"),
         ({"null": LogisticRegression()}, "is a classifier"),
+        ({"y": np.round(Y**2), "null": PoissonRegressor(), "n_jobs": 1}, "not a resample of it"),
         ({"G_or_X": path(200), "null": Ridge()}, "Pass features=X"),
         ({"features": X}, "features are for"),
         ({"features": X[:5], "null": Ridge()}, "features must have 200 rows"),

@@ -27,8 +27,8 @@ def judge(
 ) -> tuple[Verdict, Floats]:
     """Compare the residuals with resamples at every scale. Returns their statistics too."""
     table = _tabulate(bands, null, n_resamples, rng, progress)
-    ties = np.array([band.ties for band in bands for _ in band.scales])
-    slack = ties * np.maximum(np.median(np.abs(table), axis=0), 1.0)
+    ties, floors = np.array([(b.ties, b.floor) for b in bands for _ in b.scales]).T
+    slack = ties * np.maximum(np.median(np.abs(table), axis=0), floors)
     if not moments:
         return by_counting(table, slack), table
     degrees = np.array([scale.degrees_of_freedom for band in bands for scale in band.scales])

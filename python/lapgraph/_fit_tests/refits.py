@@ -1,6 +1,7 @@
 """Refitting a scikit-learn regressor to many responses."""
 
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from itertools import islice
 from typing import Any
 
@@ -39,7 +40,8 @@ def seeded_clone(model: Any, rng: np.random.Generator) -> Any:
 
 
 def fit_predict(model: Any, features: Any, y: Floats) -> Any:
-    return clone(model).fit(features, y).predict(features)
+    """Each call gets a copy, since a model may work in place, as with ``copy_X=False``."""
+    return clone(model).fit(deepcopy(features), y.copy()).predict(deepcopy(features))
 
 
 def residuals_of(
@@ -65,7 +67,14 @@ def blocks_of(vectors: Iterable[Floats], size: int) -> Iterator[Floats]:
 
 
 def _refit(model: Any, features: Any, block: Floats) -> Floats:
-    return np.array([y - np.ravel(fit_predict(model, features, y)) for y in block])
+    try:
+        return np.array([y - np.ravel(fit_predict(model, features, y)) for y in block])
+    except ValueError as error:
+        raise ValueError(
+            f"null fits y, but not a resample of it: {error} Resamples flip the signs of the "
+            "residuals, so they can leave the range of y. Fit the model on other rows, and pass "
+            "null=model.predict."
+        ) from error
 
 
 def _fits_columns_apart(model: Any) -> bool:

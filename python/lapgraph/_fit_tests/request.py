@@ -79,7 +79,7 @@ def read_request(
             raise ValueError("This null needs points, which a graph lacks. Pass features=X.")
         # A model may pick the columns of a data frame by name.
         features = G_or_X if hasattr(G_or_X, "columns") else source.astype(np.float64)
-    hypothesis = make_null(null, values, features, threads, generator)
+    hypothesis = make_null(null, values, _in_double(features), threads, generator)
 
     if isinstance(source, Graph):
         design = Design(source, np.arange(n_rows), threads)
@@ -112,3 +112,13 @@ def _check_features(features: Any, null: Any, n_rows: int) -> None:
         raise ValueError("features are for a null that is a function or a regressor.")
     if np.shape(features)[:1] != (n_rows,):
         raise ValueError(f"features must have {n_rows} rows, but has shape {np.shape(features)}.")
+
+
+def _in_double(features: Any) -> Any:
+    """A model fits float32 inputs in float32, and the test would find its rounding."""
+    if hasattr(features, "select_dtypes"):
+        narrow = features.select_dtypes(["float16", "float32"]).columns
+        return features.astype(dict.fromkeys(narrow, np.float64))
+    if hasattr(features, "astype") and features.dtype in (np.float16, np.float32):
+        return features.astype(np.float64)
+    return features

@@ -29,6 +29,8 @@ class Band:
     #: For a block, the sum of squares of each vector's fit: a row a vector, a column a scale.
     statistics: Callable[[Floats], Floats]
     ties: float = DOUBLE_TIES
+    #: Ties are relative to the typical statistic, or to this if it is larger.
+    floor: float = 1.0
 
 
 def with_finest_scale(design: Design, bands: list[Band]) -> list[Band]:

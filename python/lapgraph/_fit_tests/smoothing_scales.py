@@ -17,6 +17,8 @@ _STEPS = 24
 _MOST_STEPS = 256
 _N_PROBES = 16
 _RHO_RATIO = 4.0
+#: A large rho shrinks the fit without blurring it, so the floor is near the rounding of a mean.
+_ONE_RHO_TIES = (1e-8, 1e-16)
 
 
 def rho_grid(design: Design, fewest_degrees: float = 0.0) -> list[Band]:
@@ -101,7 +103,7 @@ def one_rho(design: Design, rho: float) -> Band:
         low, high = rule.lower([rho]).mean(), rule.upper([rho]).mean()
         if high <= (1 + 1e-8) * low:
             by_recurrence = partial(_fit_squares, design, [rho], steps, False)
-            return Band([Scale(float(low), fit, rho=rho)], by_recurrence, 1e-8)
+            return Band([Scale(float(low), fit, rho=rho)], by_recurrence, *_ONE_RHO_TIES)
         steps += steps // 2
 
     def by_solves(block: Floats) -> Floats:
@@ -109,7 +111,8 @@ def one_rho(design: Design, rho: float) -> Band:
         return squares
 
     beyond = by_solves(probes - design.null_space_part(probes)).mean()
-    return Band([Scale(design.graph.n_components + float(beyond), fit, rho=rho)], by_solves, 1e-8)
+    scale = Scale(design.graph.n_components + float(beyond), fit, rho=rho)
+    return Band([scale], by_solves, *_ONE_RHO_TIES)
 
 
 def _fit_squares(
