@@ -11,10 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 from lapgraph._regress.base import GraphEstimator, is_auto
 from lapgraph._regress.eigenmaps_projection import weighted_spectrum
 from lapgraph._regress.extension import DEFAULTS, blocks, check_extension
-from lapgraph._regress.inputs import check_points
+from lapgraph._regress.inputs import check_points, check_weights
 from lapgraph._regress.nodes import Nodes, nearest
 from lapgraph._resources import require_memory, resolve_threads
-from lapgraph._validation import Floats, as_count, as_weights, choose
+from lapgraph._validation import Floats, as_count, choose
 
 _WEIGHS_BY_DEGREE = {"combinatorial": False, "random_walk": True}
 
@@ -129,10 +129,7 @@ class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Grap
         """
         with self._refitting() as draft:
             points = check_points(draft, X, reset=True)
-            weights = None
-            if sample_weight is not None:
-                weights = as_weights(sample_weight, len(points), "sample_weight")
-            draft._fit(points, weights)
+            draft._fit(points, check_weights(sample_weight, len(points)))
         return self
 
     def fit_transform(
@@ -156,7 +153,7 @@ class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Grap
         check_is_fitted(self)
         return self._place(check_points(self, X, reset=False))
 
-    def _fit(self, X: NDArray[Any], weights: Floats | None) -> None:
+    def _fit(self, X: NDArray[Any], weights: Floats) -> None:
         count = self._n_features_out = as_count(self.n_components, "n_components")
         by_degree = choose(_WEIGHS_BY_DEGREE, self.laplacian, "laplacian")
         self.extension_ = "local_linear" if is_auto(self.extension) else self.extension

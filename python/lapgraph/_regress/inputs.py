@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
-from lapgraph._validation import Floats, as_points, as_values
+from lapgraph._validation import Floats, as_points, as_values, as_weights
 
 
 def check_points(estimator: BaseEstimator, X: Any, *, reset: bool, name: str = "X") -> NDArray[Any]:
@@ -28,6 +28,13 @@ def check_targets(estimator: BaseEstimator, y: Any, n_rows: int) -> Floats:
     if targets.size == 0:
         raise ValueError(f"y needs at least one column, but has shape {targets.shape}.")
     return targets
+
+
+def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
+    """A checked copy of the weights, or ones."""
+    if sample_weight is None:
+        return np.ones(n_rows)
+    return as_weights(sample_weight, n_rows, "sample_weight").copy()
 
 
 def check_per_column(value: ArrayLike, n_columns: int, name: str) -> Floats:

@@ -12,11 +12,11 @@ from lapgraph._core.local_average import LocalAverage
 from lapgraph._regress.base import GraphEstimator, is_auto
 from lapgraph._regress.extension import blocks
 from lapgraph._regress.holdout import Observations
-from lapgraph._regress.inputs import check_points, check_targets, standardize
+from lapgraph._regress.inputs import check_points, check_targets, check_weights, standardize
 from lapgraph._regress.kernel_smoother_tuning import held_out_count, tune_window
 from lapgraph._regress.local_average import window
 from lapgraph._resources import resolve_threads
-from lapgraph._validation import Floats, as_count, as_number, as_weights
+from lapgraph._validation import Floats, as_count, as_number
 
 
 class KernelSmoother(MultiOutputMixin, RegressorMixin, GraphEstimator):  # type: ignore[misc]
@@ -123,10 +123,7 @@ class KernelSmoother(MultiOutputMixin, RegressorMixin, GraphEstimator):  # type:
         with self._refitting() as draft:
             points = check_points(draft, X, reset=True)
             targets = check_targets(draft, y, len(points))
-            weights = np.ones(len(points))
-            if sample_weight is not None:
-                weights = as_weights(sample_weight, len(points), "sample_weight")
-            draft._fit(points, targets, weights)
+            draft._fit(points, targets, check_weights(sample_weight, len(points)))
         return self
 
     def _fit(self, X: NDArray[Any], y: Floats, weights: Floats) -> None:

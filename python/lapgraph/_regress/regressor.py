@@ -15,12 +15,18 @@ from lapgraph._regress.base import is_auto
 from lapgraph._regress.explain import LinearSmoother
 from lapgraph._regress.extension import blocks, check_extension
 from lapgraph._regress.holdout import Observations
-from lapgraph._regress.inputs import check_per_column, check_points, check_targets, standardize
+from lapgraph._regress.inputs import (
+    check_per_column,
+    check_points,
+    check_targets,
+    check_weights,
+    standardize,
+)
 from lapgraph._regress.nodes import Nodes
 from lapgraph._regress.noise import estimate_noise_variance
 from lapgraph._regress.selection import HeldOut
 from lapgraph._resources import resolve_threads
-from lapgraph._validation import Floats, as_number, as_weights
+from lapgraph._validation import Floats, as_number
 
 
 @contextmanager
@@ -88,9 +94,7 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, LinearSmoother):  # type:
         with self._refitting() as draft:
             points = check_points(draft, X, reset=True)
             targets = check_targets(draft, y, len(points))
-            weights = np.ones(len(points))
-            if sample_weight is not None:
-                weights = as_weights(sample_weight, len(points), "sample_weight").copy()
+            weights = check_weights(sample_weight, len(points))
             unlabeled = None
             if X_unlabeled is not None and np.shape(X_unlabeled)[:1] != (0,):
                 unlabeled = check_points(draft, X_unlabeled, reset=False, name="X_unlabeled")
@@ -149,6 +153,10 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, LinearSmoother):  # type:
             self._extend(X[left_out], self._extended)
         )
         self.residuals_ = y - self.fitted_values_
+
+    def _given_scales(self, n_columns: int) -> tuple[Floats, bool]:
+        scales, learn = super()._given_scales(n_columns)
+        return scales, learn and not (self.extension_params or {}).get("bandwidth")
 
     def _given_share(self) -> float | None:
         tuned = self._is_tuned()

@@ -14,25 +14,38 @@ _MAX_NODES = 10_000
 _MAX_QUERIES = 1000  # In each half.
 _NEIGHBORS = 30
 _MAX_ROUNDS = 8
+_WILD = 50  # Times the usual distance from a column's median.
 
 
 def learn_scales(nodes: Nodes) -> Floats:
-    """The given geometry (all ones), unless other scales clearly predict better."""
-    given = np.ones(nodes.points.shape[1])
-    if len(given) == 1 or np.count_nonzero(nodes.mass) < 2 * FEW_NODES:
+    """The given geometry, unless other scales clearly predict better.
+
+    A constant column gets 0 either way. Another value in it would put a query far from every node.
+    """
+    varies = np.array([column.min() < column.max() for column in nodes.points.T])
+    given = varies.astype(np.float64) if varies.any() else np.ones(len(varies))
+    if np.count_nonzero(varies) < 2 or np.count_nonzero(nodes.mass) < 2 * FEW_NODES:
         return given
     nodes = nodes.labeled().sample(_MAX_NODES)
-    points = nodes.points - nodes.points[0]
+    points = nodes.points - np.median(nodes.points, axis=0)
     points /= np.abs(points).max()
     spread = points.std(axis=0)
     if np.count_nonzero(spread) < 2:
         return given
-    standard = np.divide(spread.max(), spread, out=np.zeros_like(spread), where=spread > 0)
+    # Far values may be errors, or the tail of a skewed column. Only the fit can tell.
+    tame = np.array([_tame_spread(column) for column in points.T])
+    spreads = [spread] if np.allclose(tame, spread, atol=0) else [spread, tame]
 
     queries = np.arange(min(nodes.size, 2 * int(np.clip(50_000 / len(given), 100, _MAX_QUERIES))))
     halves = queries[::2], queries[1::2]
     given_errors = _LeaveOneOut(nodes, points, queries).least_errors()
-    standard_errors = _LeaveOneOut(nodes, points * standard, queries).least_errors()
+    standard, standard_errors = min(
+        (
+            (scales, _LeaveOneOut(nodes, points * scales, queries).least_errors())
+            for scales in map(_equalizing, spreads)
+        ),
+        key=lambda candidate: candidate[1].sum(),
+    )
     start = standard if standard_errors.sum() < given_errors.sum() else given * (spread > 0)
 
     # Scales learned on either half are judged on the other.
@@ -49,6 +62,17 @@ def learn_scales(nodes: Nodes) -> Floats:
     gains = given_errors - errors
     clear = gains.mean() > max(0.05 * given_errors.mean(), 2 * gains.std() / np.sqrt(len(gains)))
     return best / best.max() if clear else given
+
+
+def _tame_spread(centred: Floats) -> float:
+    """The standard deviation without wild values, such as -9999 for a missing one."""
+    sizes = np.abs(centred)
+    usual = np.median(sizes[sizes > 0]) if sizes.any() else 0
+    return float(centred[sizes <= _WILD * usual].std())
+
+
+def _equalizing(spread: Floats) -> Floats:
+    return np.asarray(np.divide(spread.max(), spread, out=np.zeros_like(spread), where=spread > 0))
 
 
 def _improve(nodes: Nodes, points: Floats, queries: Indices) -> Floats:

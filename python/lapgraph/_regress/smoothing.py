@@ -49,7 +49,8 @@ class LaplacianSmoothing(GraphRegressor):
         The sides of a periodic box.
     column_scales : "auto", None or array-like of shape (d,), default="auto"
         Factors on the columns, applied before distances are measured. "auto" learns them where
-        held-out error clearly improves, unless you give a `radius`, `metric` or `boxsize`.
+        held-out error clearly improves, unless you give a `radius`, `metric`, `boxsize` or the
+        kernel extension's bandwidth.
     extension : {"auto", "local_linear", "local_spline", "kernel", "nearest"}, default="auto"
         How to predict at new points. "auto" is the better of the first two on held-out data.
     extension_params : dict, optional
