@@ -39,6 +39,7 @@ nav:
   - choosing.md
   - Guides:
       - regression.md
+      - accuracy.md
       - eigenmaps.md
       - testing.md
       - clustering.md
