@@ -89,7 +89,7 @@ def test_brute_force_in_many_dimensions_is_exact(instruction_set, layout):
     if layout != "outlier":  # which would leave no digits to tell ties by
         assert_array_equal(dense(lg.knn_graph(X, 9)), lists | lists.T)
     radius = 1.001 * np.median(scale)
-    assert_array_equal(dense(lg.radius_graph(X, radius)), (D <= radius) & (D > 0))
+    assert_array_equal(dense(lg.radius_graph(X, radius)), (radius >= D) & (D > 0))
 
 
 @pytest.mark.parametrize("dims", [2, 3, 6])

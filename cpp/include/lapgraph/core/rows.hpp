@@ -11,7 +11,12 @@ namespace lapgraph {
 
 template <class Value = double>
 struct Rows {
-  Buffer<Offset> offsets = Buffer<Offset>(1, 0);
+  // Not an aggregate: GCC 12 frees a nested one twice if a later initialiser throws.
+  Rows() : offsets(1, 0) {}
+  explicit Rows(Buffer<Offset> starts, Buffer<Node> entries = {}, Buffer<Value> weights = {})
+      : offsets(std::move(starts)), columns(std::move(entries)), values(std::move(weights)) {}
+
+  Buffer<Offset> offsets;
   Buffer<Node> columns;
   Buffer<Value> values;  ///< One for each column, or none at all.
 

@@ -4,6 +4,8 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <cstdlib>
+#include <exception>
 #include <memory>
 #include <mutex>
 #include <system_error>
@@ -68,7 +70,18 @@ class ThreadPool {
     wake_.notify_all();
   }
 
+  /// The runtime allocates a thread's exception state at its first throw, and aborts if it cannot.
+  /// That throw may well be std::bad_alloc, so the state is touched while there is still memory.
+  static bool can_throw() {
+    void* volatile room = std::malloc(4096);
+    if (room == nullptr) return false;
+    std::free(room);
+    const volatile int in_flight = std::uncaught_exceptions();
+    return in_flight == 0;
+  }
+
   void serve(int worker, unsigned seen) {
+    if (!can_throw()) return;
     for (bool wanted = true;;) {
       await_offer(seen, wanted);
       seen = offers_;

@@ -22,7 +22,9 @@ inline NearestLists nearest_lists(const KdTree& tree, Offset k, double max_edges
     return searches[0].find(point.data(), k + 1).size() - 1;
   });
 
-  NearestLists nearest{{}, Buffer<double>(tree.size()), Buffer<double>(tree.size())};
+  NearestLists nearest;
+  nearest.scale.resize(tree.size());
+  nearest.reach.resize(tree.size());
   const auto write = [&](Offset begin, Offset end, Rows<>& out, int worker) {
     NearestSearch& search = searches[worker];
     search.find_each(tree, begin, end, k + 1, [&](Node i, const double*) {
@@ -63,7 +65,7 @@ inline Rows<> one_way_sources(const KdTree& tree, const NearestLists& nearest,
   });
 
   // A counting sort by target, filled from the back so that each row comes out ascending.
-  Rows<> sources{Buffer<Offset>(n + 1, 0), {}, {}};
+  Rows<> sources{Buffer<Offset>(n + 1, 0)};
   for (const Buffer<Edge>& edges : blocks) {
     for (const Edge& edge : edges) ++sources.offsets[edge.target];
   }
@@ -85,7 +87,7 @@ inline Rows<> union_rows(const KdTree& tree, const NearestLists& nearest, double
   const Offset n = lists.size(), entries = lists.columns.size() + sources.columns.size();
   if (static_cast<double>(entries) > 2 * max_edges)
     throw TooManyEdges(static_cast<double>(entries) / 2);
-  Rows<> rows{Buffer<Offset>(n + 1), Buffer<Node>(entries), {}};
+  Rows<> rows{Buffer<Offset>(n + 1), Buffer<Node>(entries)};
   rows.offsets[0] = 0;
   parallel_for(execution, n, rows_per_block(n, static_cast<double>(entries)),
                [&](Offset begin, Offset end, int) {

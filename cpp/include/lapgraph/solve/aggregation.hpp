@@ -33,7 +33,9 @@ inline Buffer<Node> choose_seeds(const Rows<>& rows, const Execution& execution)
 
   parallel_for(execution, n, light_block, [&](Offset begin, Offset end, int) {
     for (Offset i = begin; i < end && weighted; ++i) {
-      strong[i] = max_over(rows.offsets[i], rows.offsets[i + 1], [&](Offset e) { return rows.values[e]; }) / 2;
+      strong[i] =
+          max_over(rows.offsets[i], rows.offsets[i + 1], [&](Offset e) { return rows.values[e]; }) /
+          2;
     }
     for (auto i = static_cast<Node>(begin); i < end; ++i) {
       if (seed[i] >= 0 || rows.length(i) == 0) continue;
@@ -42,7 +44,8 @@ inline Buffer<Node> choose_seeds(const Rows<>& rows, const Execution& execution)
       for (Offset e = rows.offsets[i]; e < rows.offsets[i + 1] && count < most_taken; ++e) {
         const Node j = taken[count] = rows.columns[e];
         if (j < begin || j >= end) continue;  // Another thread's.
-        count += (seed[j] < 0) & (!weighted || rows.values[e] >= strong[j]);
+        const bool is_strong = !weighted || rows.values[e] >= strong[j];
+        count += (seed[j] < 0) & is_strong;
       }
       // Pairs coarsen too slowly, except on a path.
       if (count < (rows.length(i) > 2 ? 2 : 1)) continue;
@@ -66,7 +69,8 @@ inline Buffer<Node> choose_seeds(const Rows<>& rows, const Execution& execution)
 /// Aggregates are numbered in the order of their seeds, which keeps neighbours close in memory.
 inline Aggregates aggregate(const Rows<>& rows, const Execution& execution) {
   const Offset n = rows.size();
-  Aggregates result{choose_seeds(rows, execution), {}};
+  Aggregates result;
+  result.parent = choose_seeds(rows, execution);
   Buffer<Node>& parent = result.parent;
   Buffer<Node> number(n);
   Node count = 0;
@@ -91,7 +95,8 @@ inline Aggregates aggregate(const Rows<>& rows, const Execution& execution) {
 
 /// Sums weight(entry) into one row for each aggregate.
 template <class Weight>
-Rows<> sum_rows(const Rows<>& rows, const Aggregates& aggregates, Weight weight, const Execution& execution) {
+Rows<> sum_rows(const Rows<>& rows, const Aggregates& aggregates, Weight weight,
+                const Execution& execution) {
   using Total = decltype(weight(0));
   const Offset n = aggregates.members.size();
   const Node *parent = aggregates.parent.data(), *columns = rows.columns.data();
@@ -116,7 +121,8 @@ Rows<> sum_rows(const Rows<>& rows, const Aggregates& aggregates, Weight weight,
       }
       total[a] = 0;
       double* sums = out.values.spare(count);
-      for (Offset e = 0; e < count; ++e) sums[e] = static_cast<double>(std::exchange(total[listed[e]], 0));
+      for (Offset e = 0; e < count; ++e)
+        sums[e] = static_cast<double>(std::exchange(total[listed[e]], 0));
       out.columns.resize(out.columns.size() + count);
       out.values.resize(out.columns.size());
       out.end_row();
@@ -128,11 +134,13 @@ Rows<> sum_rows(const Rows<>& rows, const Aggregates& aggregates, Weight weight,
 
 /// The graph of the aggregates: each weight is the sum of those between their members.
 /// Its rows are not sorted.
-inline Rows<> contract(const Rows<>& rows, const Aggregates& aggregates, const Execution& execution) {
+inline Rows<> contract(const Rows<>& rows, const Aggregates& aggregates,
+                       const Execution& execution) {
   const double* weights = rows.values.data();
   // Counting in integers is twice as fast, since each sum waits for the one before.
   return rows.values.empty()
-             ? sum_rows(rows, aggregates, [](Offset) { return Offset{1}; }, execution)
+             ? sum_rows(
+                   rows, aggregates, [](Offset) { return Offset{1}; }, execution)
              : sum_rows(rows, aggregates, [=](Offset e) { return weights[e]; }, execution);
 }
 

@@ -6,12 +6,12 @@
 
 namespace lapgraph::detail {
 
-struct alignas(64) Lanes {
+struct alignas(64) SliceWeights {
   double at[slice_height];
 };
 
-inline constexpr std::array<Lanes, 256> mask_weights = [] {
-  std::array<Lanes, 256> table{};
+inline constexpr std::array<SliceWeights, 256> mask_weights = [] {
+  std::array<SliceWeights, 256> table{};
   for (std::size_t mask = 0; mask < 256; ++mask) {
     for (int r = 0; r < slice_height; ++r) table[mask].at[r] = (mask >> r) & 1;
   }
@@ -44,17 +44,17 @@ inline void slice_product(const Node* columns, const Tile* tiles, Offset count, 
 }
 
 #if LAPGRAPH_HAS_AVX2
-struct WideLanes {
+struct WideRow {
   __m256d low, high;
 };
 
-LAPGRAPH_AVX2 inline WideLanes unpack(const Mask* mask) {
+LAPGRAPH_AVX2 inline WideRow unpack(const Mask* mask) {
   const double* weights = mask_weights[*mask].at;
   return {_mm256_load_pd(weights), _mm256_load_pd(weights + 4)};
 }
 
 /// Byte shuffles move each weight to the top of its double.
-LAPGRAPH_AVX2 inline WideLanes unpack(const Tile* tile) {
+LAPGRAPH_AVX2 inline WideRow unpack(const Tile* tile) {
   const __m256i all =
       _mm256_broadcastsi128_si256(_mm_loadu_si128(reinterpret_cast<const __m128i*>(tile)));
   constexpr long long zeros = 0x8080'8080'8080, first = 0x0100LL << 48, step = 0x0202LL << 48;
@@ -66,9 +66,9 @@ LAPGRAPH_AVX2 inline WideLanes unpack(const Tile* tile) {
 }
 
 template <class Weights>
-LAPGRAPH_AVX2 inline void add_neighbor(WideLanes& sums, const Weights* packed, WideLanes own,
+LAPGRAPH_AVX2 inline void add_neighbor(WideRow& sums, const Weights* packed, WideRow own,
                                        const double* other) {
-  const WideLanes weights = unpack(packed);
+  const WideRow weights = unpack(packed);
   const __m256d value = _mm256_broadcast_sd(other);
   sums.low = _mm256_fmadd_pd(weights.low, _mm256_sub_pd(own.low, value), sums.low);
   sums.high = _mm256_fmadd_pd(weights.high, _mm256_sub_pd(own.high, value), sums.high);
@@ -81,8 +81,8 @@ LAPGRAPH_AVX2 void slices_product_avx2(const Rows<Weights>& slices, const double
   const Weights* weights = slices.values.data();
   for (Offset s = first; s < last; ++s, out += slice_height) {
     const double* at = x + s * slice_height;
-    const WideLanes own{_mm256_loadu_pd(at), _mm256_loadu_pd(at + 4)};
-    WideLanes even{}, odd{};
+    const WideRow own{_mm256_loadu_pd(at), _mm256_loadu_pd(at + 4)};
+    WideRow even{}, odd{};
     for (Offset e = slices.offsets[s], end = slices.offsets[s + 1]; e < end; e += 2) {
       if constexpr (sizeof(Weights) > 1)
         prefetch(reinterpret_cast<const char*>(weights + e) + 1536);
