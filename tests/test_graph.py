@@ -134,3 +134,11 @@ def test_a_damaged_pickle_is_refused(key):
     state[key] = state[key] + 1
     with pytest.raises(ValueError, match=r"format|adjacency|permutation"):
         lg.Graph.__new__(lg.Graph).__setstate__(state)
+
+
+@pytest.mark.parametrize("form", ["csr", "csc", "bsr"])
+def test_row_offsets_whose_difference_overflows_are_refused(form):
+    W = path(4).asformat(form)
+    W.indptr[-1] = -(2**31)
+    with pytest.raises(ValueError, match="not a valid"):
+        lg.Graph(W)

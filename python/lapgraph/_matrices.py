@@ -32,6 +32,8 @@ def _checked_copy(matrix: Any) -> Any:
     """scipy's conversions crash on indices out of range, and add small integers with overflow."""
     if matrix.format == "dia":
         matrix = sp.dia_array((matrix.data, matrix.offsets), shape=matrix.shape)
+        inside = np.abs(matrix.offsets.astype(np.int64)) < matrix.shape[0]
+        matrix = sp.dia_array((matrix.data[inside], matrix.offsets[inside]), shape=matrix.shape)
     if matrix.format == "lil":
         lengths = [len(row) for row in matrix.rows]
         if len(lengths) != matrix.shape[0] or lengths != [len(row) for row in matrix.data]:
@@ -42,7 +44,7 @@ def _checked_copy(matrix: Any) -> Any:
     if matrix.format == "coo":
         return sp.coo_array((data, matrix.coords), shape=matrix.shape)
     copy = type(matrix)((data, matrix.indices.copy(), matrix.indptr.copy()), shape=matrix.shape)
-    if (np.diff(copy.indptr) < 0).any():
+    if (copy.indptr[1:] < copy.indptr[:-1]).any():  # A difference could overflow.
         raise ValueError("indptr must not decrease")
     copy.check_format(full_check=True)
     return copy
