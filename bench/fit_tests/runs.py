@@ -23,7 +23,7 @@ class PreparedTest:
     """The p-value of a default test. Its graph and grid ignore y, so they are built only once."""
 
     def __init__(self, name, X, moments=False):
-        design = Design(*default_graph(X, n_jobs=1)[:2], threads=1)
+        design = Design(*default_graph(X, n_jobs=1), threads=1)
         self.X, self.moments = X, moments
         self.n_components = design.graph.n_components
         self.bands = with_finest_scale(design, GRIDS[name](design))

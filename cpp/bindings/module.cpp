@@ -17,7 +17,6 @@ PYBIND11_MODULE(_core, core) {
   using namespace lapgraph;
   using namespace lapgraph::bindings;
 
-  core.def("using_avx2", &using_avx2);
   core.def("allow_avx2", &allow_avx2, "allowed"_a);
   py::register_local_exception_translator([](std::exception_ptr thrown) {
     const auto error = [](const char* name) {

@@ -63,7 +63,6 @@ void bind_solve(py::module_ module) {
   py::class_<Solver>(module, "Solver")
       .def(py::init(&make_solver), "laplacian"_a, "rho"_a, "mass"_a, "preconditioner"_a,
            "threads"_a, py::keep_alive<1, 2>())
-      .def_property_readonly("uses_multigrid", &Solver::uses_multigrid)
       .def("solve", &iterate<&Solver::solve>, "rows"_a, "rtol"_a, "max_iterations"_a, "threads"_a)
       .def("smooth", &iterate<&Solver::smooth>, "rows"_a, "rtol"_a, "max_iterations"_a, "threads"_a)
       .def("precondition", &precondition, "rows"_a, "threads"_a);

@@ -124,14 +124,14 @@ class Graph:
         self._core = core.restore(offsets, columns, weights, state["order"], resolve_threads(None))
 
 
-def as_graph(G: Any, name: str = "G") -> Graph:
+def as_graph(G: Any) -> Graph:
     """`G` itself, or the graph of a sparse matrix. A dense array could as well be points."""
     if isinstance(G, Graph):
         return G
     if sp.issparse(G):
         return Graph(G)
     raise TypeError(
-        f"{name} must be a Graph or a sparse matrix, not {type(G).__name__}. Build one from points "
+        f"G must be a Graph or a sparse matrix, not {type(G).__name__}. Build one from points "
         "with radius_graph or knn_graph, or from a dense matrix with Graph."
     )
 

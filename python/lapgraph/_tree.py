@@ -115,9 +115,9 @@ class KDTree:
             raise ValueError(f"{name} must lie within ±{limit:.0e}, but row {row} does not.")
         return self._embed(points, name)
 
-    def _query_tree(self, X: ArrayLike, threads: int, name: str = "X") -> spatial.KdTree:
+    def _query_tree(self, X: ArrayLike, threads: int) -> spatial.KdTree:
         """New points in a tree of their own, so that they can be searched a leaf at a time."""
-        return self._index(self._queries(X, name), 0.0, threads)
+        return self._index(self._queries(X), 0.0, threads)
 
     def _length(self, length: float, name: str = "radius") -> float:
         """A length in the core's units."""

@@ -84,7 +84,7 @@ def read_request(
     if isinstance(source, Graph):
         design = Design(source, np.arange(n_rows), threads)
     else:
-        design = Design(*default_graph(source, n_jobs=threads)[:2], threads)
+        design = Design(*default_graph(source, n_jobs=threads), threads)
     return Request(design, hypothesis, method, n_resamples, threshold, generator, progress)
 
 

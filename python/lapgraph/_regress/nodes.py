@@ -82,13 +82,13 @@ class GraphOptions:
         return knn_graph(tree, k, kernel=kernel, n_jobs=self.threads)
 
 
-def default_graph(X: ArrayLike, n_jobs: int | None = None) -> tuple[Graph, Indices, Floats]:
-    """The estimators' graph on the distinct rows of X, each row's node, and each node's mass."""
+def default_graph(X: ArrayLike, n_jobs: int | None = None) -> tuple[Graph, Indices]:
+    """The estimators' graph on the distinct rows of X, and each row's node."""
     points = as_points(X)
     first, node_of_row, _ = merge_rows(points)
     options = GraphOptions(threads=resolve_threads(n_jobs))
     graph = options.graph(options.tree(points[first]))
-    return graph, node_of_row, np.bincount(node_of_row).astype(np.float64)
+    return graph, node_of_row
 
 
 @dataclass(frozen=True)

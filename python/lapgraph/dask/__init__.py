@@ -3,7 +3,7 @@
 try:
     import distributed  # noqa: F401
 except ImportError as error:
-    raise ImportError("lapgraph.dask needs Dask: pip install 'lapgraph[dask]'") from error
+    raise ImportError("lapgraph.dask needs Dask: pip install 'dask[complete]'") from error
 
 from lapgraph.dask._edges import radius_graph
 from lapgraph.dask._predict import predict

@@ -16,7 +16,6 @@ class Solver {
       : system_(laplacian, mass, rho, preconditioner, execution) {}
 
   Offset size() const { return system_.n_nodes(); }
-  bool uses_multigrid() const { return system_.uses_multigrid(); }
 
   /// On a component with no mass the matrix is singular: b must sum to zero there, and x will.
   SolveReport solve(Span<const double> b, Span<double> x, SolveWorkspace& workspace,

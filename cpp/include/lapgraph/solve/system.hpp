@@ -60,7 +60,6 @@ class System {
   /// Whether the largest degree times rho is below the largest mass.
   bool masses_lead() const { return masses_lead_; }
   const Deflation& deflation() const { return deflation_; }
-  bool uses_multigrid() const { return multigrid_.has_value(); }
 
   /// Calls use(first, last) as soon as `out` holds L x on those nodes, and sums what it returns.
   template <class Use>
