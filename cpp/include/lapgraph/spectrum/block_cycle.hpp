@@ -1,4 +1,4 @@
-// The solver's multigrid cycle, for many vectors in one pass over each level.
+// A multigrid cycle like the solver's, but for many vectors in one pass over each level.
 #pragma once
 
 #include "lapgraph/spectrum/pencil.hpp"
