@@ -14,6 +14,9 @@ import resource
 import numpy as np, psutil
 import lapgraph as lg
 
+# NumPy itself can crash when a ufunc's buffer is the allocation that fails. Tiny ones never are.
+np.setbufsize(16)
+
 X = np.random.default_rng(0).random((20_000, 2))
 y = X[:, 0].copy()
 fresh = lambda: lg.radius_graph(X, 0.014, n_jobs=1)
