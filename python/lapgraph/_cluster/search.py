@@ -23,6 +23,7 @@ from lapgraph._cluster.results import Cluster, read_sweep
 from lapgraph._cluster.vectors import push_budget, solve_pagerank
 from lapgraph._core import local as core
 from lapgraph._graph import Graph
+from lapgraph._progress import progress_bar
 from lapgraph._resources import resolve_threads
 from lapgraph._tree import KDTree
 from lapgraph._validation import as_real
@@ -145,14 +146,12 @@ def local_clusters(
         batch = seeds_at(source, locations)  # type: ignore[arg-type]
     domain = make_domain(source, radius, kernel, n_jobs)
 
-    from tqdm.auto import tqdm
-
     clusters: list[Cluster] = []
     step = 64 * resolve_threads(n_jobs)
-    with tqdm(total=len(batch), unit="seed", disable=not progress) as bar:
+    with progress_bar(progress, "seed", len(batch)) as bar:
         for first in range(0, len(batch), step):
             clusters += search.run(domain, batch[first : first + step])
-            bar.update(len(clusters) - first)
+            bar.advance(len(clusters) - first)
     return clusters
 
 

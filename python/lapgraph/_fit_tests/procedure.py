@@ -3,13 +3,13 @@
 from itertools import chain
 
 import numpy as np
-from tqdm.auto import tqdm
 
 from lapgraph._fit_tests.calibration import Verdict, by_counting, by_moments
 from lapgraph._fit_tests.nulls import Null
 from lapgraph._fit_tests.refits import blocks_of
 from lapgraph._fit_tests.result import FitTestResult
 from lapgraph._fit_tests.scales import Band, Scale
+from lapgraph._progress import progress_bar
 from lapgraph._validation import Floats
 
 #: With the data, these fill one block of the core.
@@ -83,8 +83,10 @@ def _tabulate(
 ) -> Floats:
     """The data go the same way as the resamples, so no approximation can upset the level."""
     resamples = null.resample(n_resamples, rng)
-    if progress:
-        resamples = iter(tqdm(resamples, total=n_resamples, unit="resample"))
     size = 32 * int(np.clip(2**15 // len(null.residuals), 1, 32))
-    blocks = blocks_of(chain([null.residuals], resamples), size)
-    return np.vstack([np.hstack([band.statistics(block) for band in bands]) for block in blocks])
+    parts: list[Floats] = []
+    with progress_bar(progress, "resample", n_resamples) as bar:
+        for block in blocks_of(chain([null.residuals], resamples), size):
+            bar.advance(len(block) if parts else len(block) - 1)
+            parts.append(np.hstack([band.statistics(block) for band in bands]))
+    return np.vstack(parts)

@@ -8,9 +8,9 @@ from typing import Any, cast
 import dask.array as da
 import numpy as np
 from distributed import get_client
-from tqdm.auto import tqdm
 
 from lapgraph._neighbors import KERNELS
+from lapgraph._progress import progress_bar
 from lapgraph._smooth import as_stopping_rule
 from lapgraph._validation import Floats, as_number, choose
 from lapgraph.dask._column import smooth_column
@@ -105,11 +105,11 @@ def smooth(
     graph = TiledGraph(client, rule, rule.layout.to_tiles(points, "X", columns), len(points))
 
     names = [f"Column {j} of y" for j in range(values.shape[1])] if values.ndim == 2 else ["y"]
-    with tqdm(desc="smoothing", disable=not progress) as bar:
+    with progress_bar(progress, "iteration") as bar:
 
         def observe(residual: float) -> None:
-            bar.set_postfix_str(f"residual {residual:.0e}", refresh=False)
-            bar.update()
+            bar.describe(f"residual {residual:.0e}", redraw=False)
+            bar.advance()
             if callback is not None:
                 callback(residual)
 

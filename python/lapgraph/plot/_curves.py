@@ -126,7 +126,7 @@ def null_distribution(result: "FitTestResult", *, ax: Axes | None = None) -> Axe
     matplotlib.axes.Axes
     """
     null = result.null_distribution
-    if null is None or len(null) == 0:
+    if len(null) == 0:
         raise ValueError('result holds no resamples. Run the test with method="resample".')
 
     # Statistics that differ only by rounding, as at rho=0, leave no room for bins.
