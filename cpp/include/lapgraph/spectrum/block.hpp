@@ -53,11 +53,7 @@ class Panel {
 
 template <int Width, class Real>
 LAPGRAPH_INLINE inline void prefetch_row(const Real* row) {
-  for (int k = 0; k < Width; k += 64 / sizeof(Real)) {
-#if defined(__GNUC__)
-    __builtin_prefetch(row + k);  // GCC drops calls to a function that only prefetches.
-#endif
-  }
+  for (int k = 0; k < Width; k += 64 / sizeof(Real)) prefetch(row + k);
 }
 
 /// Cuts the columns into panels of at most `Bytes` a node, and calls body(first, width) for each.
