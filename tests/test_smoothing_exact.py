@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import U, dense_laplacian, distances
 
-from lapgraph import LaplacianSmoothing, knn_graph
-from lapgraph._regress.nodes import merge_rows
+from lapgraph import KDTree, LaplacianSmoothing, knn_graph
+from lapgraph._core.local_fit import draw
+from lapgraph._regress.groups import merge_rows
 from lapgraph._regress.smoother import Smoother
 
 RNG = np.random.default_rng(2)
@@ -123,7 +124,18 @@ def test_the_tuning_curve_is_mallows_cp():
 @given(st.lists(st.tuples(*[st.sampled_from([-1.0, -0.0, 0.0, 2.5])] * 3), min_size=1))
 def test_merging_rows(rows):
     distinct = list(dict.fromkeys(rows))
-    first, number, lexical = merge_rows(np.array(rows))
+    first, number = merge_rows(KDTree(rows))
     assert first.tolist() == [rows.index(row) for row in distinct]
     assert number.tolist() == [distinct.index(row) for row in rows]
-    assert [distinct[i] for i in lexical] == sorted(distinct)
+
+
+@pytest.mark.parametrize("n", [1, 2, 3, 64, 65, 5000])
+def test_the_draw_is_a_ranking_that_ignores_the_row_order(n):
+    points = np.random.default_rng(0).random((n, 2))
+    ranks, backwards = (draw(KDTree(rows)._core, 7, 2) for rows in (points, points[::-1]))
+    assert_array_equal(np.sort(ranks), np.arange(n))
+    assert_array_equal(backwards[::-1], ranks)
+    if n > 1000:  # Neighbours, and seeds, share a fold no more often than by chance.
+        folds, others = ranks[KDTree(points)._core.order] % 10, draw(KDTree(points)._core, 8, 1)
+        assert np.mean(folds[1:] == folds[:-1]) == pytest.approx(0.1, abs=0.015)
+        assert np.mean(ranks % 10 == others % 10) == pytest.approx(0.1, abs=0.015)

@@ -1,6 +1,7 @@
 #include "lapgraph/graph/local_fit.hpp"
 
 #include "common.hpp"
+#include "lapgraph/spatial/draw.hpp"
 
 namespace lapgraph::bindings {
 namespace {
@@ -52,6 +53,11 @@ Array<Node> leaf_starts(const KdTree& tree) {
   return to_array(std::move(starts));
 }
 
+Array<Node> draw(const KdTree& tree, std::uint64_t seed, int threads) {
+  return to_array(without_gil(
+      threads, [&](const Execution& execution) { return draw_ranks(tree, seed, execution); }));
+}
+
 template <class Rule>
 py::class_<Rule> bind_rule(py::module_& module, const char* name) {
   return py::class_<Rule>(module, name)
@@ -68,6 +74,7 @@ void bind_local_fit(py::module_ module) {
   bind_rule<LocalSpline>(module, "LocalSpline")
       .def(py::init<double, double, double>(), "smoothness"_a, "reach"_a, "nugget"_a);
   module.def("nearest", &nearest, "tree"_a, "queries"_a, "k"_a, "threads"_a);
+  module.def("draw", &draw, "tree"_a, "seed"_a, "threads"_a);
   module.def("leaf_starts", &leaf_starts, "tree"_a);
 }
 

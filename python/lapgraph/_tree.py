@@ -1,7 +1,7 @@
 """Points in a kd-tree, and the passage between the user's coordinates and the core's."""
 
 import math
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -134,13 +134,25 @@ class KDTree:
 
         The numbering follows the tree, so it does not depend on the order of the rows.
         """
-        points = self._core.points
-        is_first = np.zeros(len(points), dtype=bool)
-        is_first[0] = True
-        for column in points.T:  # The tree keeps equal points next to each other.
-            is_first[1:] |= column[1:] != column[:-1]
-        place = np.cumsum(is_first, dtype=np.int32) - 1
-        return self._core.order[is_first], place[self._core.rank]
+        is_new = self._is_new_place()
+        place = np.cumsum(is_new, dtype=np.int32) - 1
+        return self._core.order[is_new], place[self._core.rank]
+
+    def _is_new_place(self) -> NDArray[np.bool_]:
+        """In tree order, which keeps equal points together, whether each is the first of them."""
+        is_new = np.zeros(self.n_points, dtype=bool)
+        is_new[0] = True
+        for column in self._core.points.T:
+            is_new[1:] |= column[1:] != column[:-1]
+        return is_new
+
+    def _subset(self, kept: NDArray[np.bool_], threads: int) -> tuple[Self, NDArray[np.int32]]:
+        """A tree of some rows, and which they are. They are nearly sorted, so this is quick."""
+        kept = kept.take(self._core.order)
+        subset = object.__new__(type(self))
+        vars(subset).update(vars(self))
+        subset._core = self._index(np.compress(kept, self._core.points.T, axis=1).T, 0.0, threads)
+        return subset, self._core.order[kept]
 
     def __getstate__(self) -> dict[str, Any]:
         return {

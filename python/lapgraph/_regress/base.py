@@ -11,8 +11,10 @@ from sklearn.base import BaseEstimator
 
 from lapgraph._blas import one_blas_thread
 from lapgraph._regress.extension import Params, blocks, extend, extension_mass
+from lapgraph._regress.geometry import GraphOptions
 from lapgraph._regress.inputs import check_per_column
-from lapgraph._regress.nodes import GraphOptions, Indices, Nodes, mean_by, merge_rows
+from lapgraph._regress.near_repeats import merge_near_repeats
+from lapgraph._regress.nodes import Nodes
 from lapgraph._regress.scales import learn_scales
 from lapgraph._resources import resolve_threads
 from lapgraph._validation import Floats, as_count, as_number, check_format
@@ -66,35 +68,36 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
         weights = np.ones(len(X)) if weights is None else weights
         y = np.empty((len(X), 0)) if y is None else y
         kept = weights > 0
-        points = np.compress(kept, X, axis=0).astype(np.float64, copy=False)
-        y, weights = np.compress(kept, y, axis=0), weights[kept]
+        if not kept.all():
+            X, y, weights = X[kept], y[kept], weights[kept]
+        points, labeled = X.astype(np.float64, copy=False), len(X)
         if X_unlabeled is not None:
-            points = np.vstack([points, X_unlabeled])
-
-        def make_nodes() -> tuple[Nodes, Indices]:
-            scaled = self._scaled(points)
-            first, node, lexical = merge_rows(scaled)
-            if options.radius is not None:  # The thesis joins repeated rows like any others.
-                lexical = np.argsort(np.argsort(lexical)[node], kind="stable")
-                first = node = np.arange(len(points))
-            mass, values = mean_by(node[: len(y)], y, weights, len(first))
-            draw = np.empty_like(lexical)
-            draw[lexical] = np.random.default_rng(self._seed).permutation(len(draw))
-            return Nodes(scaled.take(first, axis=0), mass, values, draw, options), node
+            points, extra = np.vstack([points, X_unlabeled]), (0, len(X_unlabeled))
+            y, weights = np.pad(y, (extra, (0, 0))), np.pad(weights, extra)
 
         self.column_scales_, learn = self._given_scales(X.shape[1])
-        nodes, node = make_nodes()
-        if learn and y.size:
+        learn = learn and y.size > 0
+        nodes, node = Nodes.of_rows(self._scaled(points), y, weights, options, self._seed)
+        if learn:
+            # Until the scales are known, a narrow column may matter as much as a wide one.
+            nodes, node = merge_near_repeats(nodes, node, self._seed, any_units=True)
             self.column_scales_ = learn_scales(nodes)
             if (self.column_scales_ != 1).any():
-                nodes, node = make_nodes()
+                rows = self._scaled(nodes.points), nodes.values, nodes.mass
+                nodes, moved = Nodes.of_rows(*rows, options, self._seed)
+                node = moved[node]
+        if self._merges_near_repeats():
+            nodes, node = merge_near_repeats(nodes, node, self._seed)
 
-        self.node_of_row_ = np.full(len(X), -1)
-        self.node_of_row_[kept] = node[: len(y)]
-        self._node_of_unlabeled = node[len(y) :].copy()
+        self.node_of_row_ = np.full(len(kept), -1)
+        self.node_of_row_[kept] = node[:labeled]
+        self._node_of_unlabeled = node[labeled:].copy()
         self._mass, self._extension_mass = nodes.mass, extension_mass(nodes.mass)
         self._tree = nodes.tree
         return nodes
+
+    def _merges_near_repeats(self) -> bool:
+        return self.radius is None
 
     def _graph_options(self) -> GraphOptions:
         return GraphOptions(

@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 from lapgraph._regress.base import is_auto
 from lapgraph._regress.eigenmaps_projection import Projection, weighted_spectrum
 from lapgraph._regress.eigenmaps_tuning import Criterion, choose_components
+from lapgraph._regress.groups import Indices, filled
 from lapgraph._regress.holdout import Observations
-from lapgraph._regress.nodes import Indices, Nodes
+from lapgraph._regress.nodes import Nodes
 from lapgraph._regress.regressor import GraphRegressor
 from lapgraph._resources import resolve_threads
 from lapgraph._validation import Floats, as_count
@@ -126,7 +127,7 @@ class LaplacianEigenmaps(GraphRegressor):
         self, nodes: Nodes, noise_variance: Floats, observations: Observations
     ) -> Floats:
         zeros = nodes.graph.n_components
-        spectrum = weighted_spectrum(nodes, self._extension_mass, self.progress)
+        spectrum = weighted_spectrum(nodes, filled(self._mass), self.progress)
         known = None if self.noise_std is None else float(noise_variance.mean())
         criterion = Criterion(float(observations.scatter.mean()), observations.scatter_dof, known)
         counts: Indices = np.empty(0, np.intp)
@@ -163,4 +164,4 @@ class LaplacianEigenmaps(GraphRegressor):
 
     def _projection(self, mass: Floats) -> Projection:
         threads = resolve_threads(self.n_jobs)
-        return Projection(self.graph_, self._vectors, self._extension_mass, mass, threads)
+        return Projection(self.graph_, self._vectors, filled(self._mass), mass, threads)

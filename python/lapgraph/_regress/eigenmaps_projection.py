@@ -6,7 +6,8 @@ import numpy as np
 from scipy.linalg import cho_solve, cholesky, solve_triangular
 
 from lapgraph._graph import Graph
-from lapgraph._regress.nodes import Nodes, mean_by
+from lapgraph._regress.groups import mean_by
+from lapgraph._regress.nodes import Nodes
 from lapgraph._regress.smoother import Smoother
 from lapgraph._spectrum import Spectrum
 from lapgraph._validation import Floats

@@ -8,8 +8,9 @@ import numpy as np
 
 from lapgraph._errors import TooLargeError
 from lapgraph._regress.eigenmaps_projection import Projection, weighted_spectrum
-from lapgraph._regress.extension import extension_mass
-from lapgraph._regress.nodes import Indices, Nodes, nearest
+from lapgraph._regress.geometry import nearest
+from lapgraph._regress.groups import Indices, filled
+from lapgraph._regress.nodes import Nodes
 from lapgraph._resources import format_bytes
 from lapgraph._spectrum import Spectrum
 from lapgraph._validation import Floats
@@ -107,9 +108,7 @@ def choose_components(
 
 def _search(nodes: Nodes, spectrum: Spectrum, criterion: Criterion, k: int) -> Search:
     values, vectors = spectrum.smallest(k, null_space=False)
-    projection = Projection(
-        nodes.graph, vectors, extension_mass(nodes.mass), nodes.mass, nodes.threads
-    )
+    projection = Projection(nodes.graph, vectors, filled(nodes.mass), nodes.mass, nodes.threads)
     squares, residuals = projection.residual_curve(nodes.values)
     counts = spectrum.boundaries(k)
     freedom = counts - _unlabeled_components(nodes)

@@ -11,8 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 from lapgraph._regress.base import GraphEstimator, is_auto
 from lapgraph._regress.eigenmaps_projection import weighted_spectrum
 from lapgraph._regress.extension import DEFAULTS, blocks, check_extension
+from lapgraph._regress.geometry import nearest
+from lapgraph._regress.groups import Indices
 from lapgraph._regress.inputs import check_points, check_weights
-from lapgraph._regress.nodes import Nodes, nearest
+from lapgraph._regress.nodes import Nodes
 from lapgraph._resources import require_memory, resolve_threads
 from lapgraph._validation import Floats, as_count, choose
 
@@ -81,7 +83,9 @@ class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Grap
 
     __module__ = "lapgraph"
 
-    random_state = None  # Nothing is tuned, so nothing is sampled.
+    _FORMAT = 2
+
+    random_state = None  # Nothing is tuned.
 
     def __init__(
         self,
@@ -181,7 +185,16 @@ class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Grap
 
         self.embedding_ = self._coordinates[self.node_of_row_]
         left_out = self.node_of_row_ < 0
+        self._reach = self._reach_of(nodes, X[~left_out], self.node_of_row_[~left_out])
         self.embedding_[left_out] = self._place(X[left_out])
+
+    def _reach_of(self, nodes: Nodes, X: NDArray[Any], node: Indices) -> Floats:
+        """How far from each node its near repeats lie."""
+        points, reach = self._scaled(X), np.zeros(nodes.size)
+        if (moved := (points != nodes.points[node]).any(axis=1)).any():
+            gaps, found = nearest(nodes.tree, points[moved], 1, nodes.threads)
+            np.maximum.at(reach, found, gaps)
+        return reach
 
     def _place(self, X: NDArray[Any]) -> Floats:
         result = self._extend(X, self._coordinates)
@@ -191,9 +204,14 @@ class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Grap
             gaps, found = nearest(
                 self._tree, self._scaled(X[block]), 1, resolve_threads(self.n_jobs)
             )
-            known = gaps[:, 0] == 0
+            known = gaps[:, 0] <= self._reach[found[:, 0]]
             result[block][known] = self._coordinates[found[known, 0]]
         return result
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if state["format"] == 1 and hasattr(self, "embedding_"):
+            self._reach = np.zeros(self._tree.n_points)
 
 
 def _contrasts(nodes: Nodes, mass: Floats, count: int) -> Floats:

@@ -10,7 +10,8 @@ import itertools
 import numpy as np
 from scipy.special import ndtri
 
-from lapgraph._regress.nodes import Nodes, nearest
+from lapgraph._regress.geometry import nearest
+from lapgraph._regress.nodes import Nodes
 from lapgraph._tree import KDTree
 from lapgraph._validation import Floats
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
-import numpy as np
 from numpy.typing import NDArray
 
 from lapgraph._core import local_fit as core
+from lapgraph._regress.groups import filled, tempered
 from lapgraph._regress.local_average import local_average, local_average_weights
 from lapgraph._resources import resolve_threads
 from lapgraph._tree import KDTree
@@ -84,8 +84,8 @@ def extension_weights(
 
 
 def extension_mass(mass: Floats) -> Floats:
-    """An unlabelled node has a fitted value too, and counts as much as the average node."""
-    return mass if mass.all() else np.where(mass > 0, mass, mass[mass > 0].mean())
+    """However exact a node's value, it says only so much about the places around it."""
+    return tempered(filled(mass))
 
 
 def _rule(kind: str, params: Params, tree: KDTree) -> tuple["core._Rule", int]:

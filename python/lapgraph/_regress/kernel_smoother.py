@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
-from tqdm.auto import tqdm
 
 from lapgraph._core.local_average import LocalAverage
+from lapgraph._progress import progress_bar
 from lapgraph._regress.base import GraphEstimator, is_auto
 from lapgraph._regress.extension import blocks
 from lapgraph._regress.holdout import Observations
@@ -170,9 +170,11 @@ class KernelSmoother(MultiOutputMixin, RegressorMixin, GraphEstimator):  # type:
         points, threads = check_points(self, X, reset=False), resolve_threads(self.n_jobs)
         shape = window(self._tree, self.bandwidth_, self.min_neighbors_, **self._profile)
         result = np.empty((len(points), len(self._spread)))
-        for block in tqdm(list(blocks(len(points), self._tree)), disable=not self.progress):
-            queries = self._tree._query_tree(self._scaled(points[block]), threads)
-            result[block] = self._average.predict(queries, shape, threads)
+        with progress_bar(self.progress, "point", len(points)) as bar:
+            for block in blocks(len(points), self._tree):
+                queries = self._tree._query_tree(self._scaled(points[block]), threads)
+                result[block] = self._average.predict(queries, shape, threads)
+                bar.advance(queries.size)
         result *= self._spread
         result += self._centre
         return result.reshape(len(points), *self._output_shape)
@@ -180,6 +182,9 @@ class KernelSmoother(MultiOutputMixin, RegressorMixin, GraphEstimator):  # type:
     def _given_scales(self, n_columns: int) -> tuple[Floats, bool]:
         scales, learn = super()._given_scales(n_columns)
         return scales, learn and is_auto(self.bandwidth)
+
+    def _merges_near_repeats(self) -> bool:
+        return is_auto(self.bandwidth)  # A given bandwidth says which distances matter.
 
     def _prepare(self) -> None:
         threads = resolve_threads(self.n_jobs)

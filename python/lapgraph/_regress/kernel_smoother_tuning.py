@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from tqdm.auto import tqdm
 
 from lapgraph._core.local_average import LocalAverage
+from lapgraph._progress import progress_bar
 from lapgraph._regress.holdout import Fold
 from lapgraph._regress.local_average import window
 from lapgraph._regress.nodes import Nodes
 from lapgraph._regress.search import descend
+from lapgraph._tree import KDTree
 from lapgraph._validation import Floats
 
 _OCTAVE = 16  # Steps of the grid in each doubling of the bandwidth, or of the neighbours.
@@ -34,7 +35,7 @@ def tune_window(
     progress: bool,
 ) -> tuple[float, int, Floats, Floats]:
     """The best bandwidth and least number of neighbours, and a curve of bandwidths and errors."""
-    held_out = [_HeldOut(fold) for fold in folds]
+    held_out = [_HeldOut(nodes.tree, fold) for fold in folds]
     total = sum(part.weights.sum() for part in held_out)
 
     def bandwidth(step: int) -> float:
@@ -45,7 +46,7 @@ def tune_window(
 
     @functools.cache
     def error(step: int, k: int) -> float:
-        bar.update()
+        bar.advance()
         return float(sum(part.squares(bandwidth(step), k, profile) for part in held_out) / total)
 
     def cost(position: tuple[int, ...]) -> float:
@@ -54,7 +55,8 @@ def tune_window(
     ranges = [range(-10 * _OCTAVE, 30 * _OCTAVE), range(_MOST_NEIGHBORS_OCTAVES * _OCTAVE + 1)]
     # In many dimensions a small step in the bandwidth is a large one in the points within it.
     steps = (16, 8, 4) if nodes.points.shape[1] <= 3 else (16, 8, 4, 2, 1)
-    with tqdm(desc="Bandwidth", unit="trial", disable=not progress) as bar:
+    with progress_bar(progress, "trial") as bar:
+        bar.describe("Bandwidth")
         # Whichever of the two gives the wider window hides the other, so each leads one search.
         by_bandwidth = descend(cost, (0, 0), ranges, steps)
         by_neighbors = descend(cost, (-2 * _OCTAVE, 3 * _OCTAVE), ranges, steps)
@@ -71,10 +73,10 @@ def tune_window(
 class _HeldOut:
     """A fold's observations, and the average of the nodes without them."""
 
-    def __init__(self, fold: Fold) -> None:
-        nodes, kept = fold.nodes, fold.nodes.mass > 0
+    def __init__(self, tree: KDTree, fold: Fold) -> None:
+        nodes = fold.nodes
         self.values, self.weights, self.threads = fold.values, fold.weights, nodes.threads
-        self.tree = nodes.options.tree(nodes.points[kept])
+        self.tree, kept = tree._subset(nodes.mass > 0, self.threads)
         self.queries = self.tree._query_tree(nodes.points[fold.node], self.threads)
         self.average = LocalAverage(
             self.tree._core, nodes.mass[kept], nodes.values[kept], self.threads

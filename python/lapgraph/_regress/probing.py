@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lapgraph._regress.nodes import Indices
+from lapgraph._regress.groups import Indices
 from lapgraph._validation import Floats
 
 

@@ -1,8 +1,6 @@
 """The fit and the predictions of a regressor that smooths on a graph."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from lapgraph._progress import Bar, progress_bar
 from lapgraph._regress import error_bars
 from lapgraph._regress.base import is_auto
 from lapgraph._regress.explain import LinearSmoother
@@ -27,24 +26,6 @@ from lapgraph._regress.noise import estimate_noise_variance
 from lapgraph._regress.selection import HeldOut
 from lapgraph._resources import resolve_threads
 from lapgraph._validation import Floats, as_number
-
-
-@contextmanager
-def _stages(count: int, shown: bool) -> Iterator[Callable[[str], None]]:
-    """Gives a function to call with the name of each stage as it begins."""
-    if not shown:  # Even a hidden bar would start a thread.
-        yield lambda _: None
-        return
-    from tqdm.auto import tqdm
-
-    with tqdm(total=count, unit="stage") as bar:
-
-        def begin(stage: str) -> None:
-            bar.update(1 if bar.desc else 0)
-            bar.set_description(stage)
-
-        yield begin
-        bar.update()
 
 
 class GraphRegressor(MultiOutputMixin, RegressorMixin, LinearSmoother):  # type: ignore[misc]
@@ -98,8 +79,8 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, LinearSmoother):  # type:
             unlabeled = None
             if X_unlabeled is not None and np.shape(X_unlabeled)[:1] != (0,):
                 unlabeled = check_points(draft, X_unlabeled, reset=False, name="X_unlabeled")
-            with _stages(5, self.progress) as begin:
-                draft._fit(points, targets, weights, unlabeled, begin)
+            with progress_bar(self.progress, "stage", 5) as bar:
+                draft._fit(points, targets, weights, unlabeled, bar)
         return self
 
     def _fit(
@@ -108,7 +89,7 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, LinearSmoother):  # type:
         y: Floats,
         weights: Floats,
         unlabeled: NDArray[Any] | None,
-        begin: Callable[[str], None],
+        bar: Bar,
     ) -> None:
         share, fixed = self._given_share(), check_extension(self.extension, self.extension_params)
         self._output_shape, self._weights = y.shape[1:], weights
@@ -117,10 +98,11 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, LinearSmoother):  # type:
         if self.noise_std is not None:
             noise_std = check_per_column(self.noise_std, values.shape[1], "noise_std")
 
-        begin("Graph")
+        bar.describe("Graph")
         nodes = self._build_graph(X, values, weights, unlabeled)
+        bar.advance()
 
-        begin("Noise")
+        bar.describe("Noise")
         count = int(np.clip(150_000 / X.shape[1], 500, 3000))  # Many columns make each costly.
         observations = Observations(nodes, self.node_of_row_, values, weights, self._seed, count)
         if noise_std is None:
@@ -129,19 +111,22 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, LinearSmoother):  # type:
             )
             noise_std = np.sqrt(variance) * self._spread
         self.noise_std_ = noise_std if self._output_shape else float(noise_std[0])
+        bar.advance()
 
-        begin("Smoothing")
+        bar.describe("Smoothing")
         fitted = self._fit_nodes(nodes, (noise_std / self._spread) ** 2, observations)
+        bar.advance()
 
-        begin("Extension")
-        held_out = HeldOut(observations.folds(), self._smooth)
+        bar.describe("Extension")
+        held_out = HeldOut(nodes.tree, observations.folds(), self._smooth)
         choice = held_out.choose(self.extension, fixed, share)
         self.extension_, self.extension_params_ = choice.kind, choice.params
         self.residual_share_ = choice.share
         residuals = np.where(nodes.mass[:, None] > 0, nodes.values - fitted, 0)
         self._extended = np.ascontiguousarray(fitted + choice.share * residuals)
+        bar.advance()
 
-        begin("Error bars")
+        bar.describe("Error bars")
         self._calibration = error_bars.calibrate(
             choice.residuals, held_out.weights, held_out.gaps(), nodes, fitted
         )
@@ -153,6 +138,7 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, LinearSmoother):  # type:
             self._extend(X[left_out], self._extended)
         )
         self.residuals_ = y - self.fitted_values_
+        bar.advance()
 
     def _given_scales(self, n_columns: int) -> tuple[Floats, bool]:
         scales, learn = super()._given_scales(n_columns)

@@ -7,7 +7,9 @@ held fixed that error has a cheap gradient, so many columns cost little more tha
 import numpy as np
 from scipy.optimize import minimize, minimize_scalar
 
-from lapgraph._regress.nodes import FEW_NODES, Indices, Nodes, nearest
+from lapgraph._regress.geometry import nearest
+from lapgraph._regress.groups import Indices, tempered
+from lapgraph._regress.nodes import FEW_NODES, Nodes
 from lapgraph._validation import Floats
 
 _MAX_NODES = 10_000
@@ -22,7 +24,7 @@ def learn_scales(nodes: Nodes) -> Floats:
 
     A constant column gets 0 either way. Another value in it would put a query far from every node.
     """
-    varies = np.array([column.min() < column.max() for column in nodes.points.T])
+    varies = np.array([column.min() < column.max() for column in nodes.tree._core.points.T])
     given = varies.astype(np.float64) if varies.any() else np.ones(len(varies))
     if np.count_nonzero(varies) < 2 or np.count_nonzero(nodes.mass) < 2 * FEW_NODES:
         return given
@@ -100,7 +102,8 @@ class _LeaveOneOut:
         self.squared_steps = (points[found] - points[queries, None]) ** 2
         self.mass = nodes.mass[found] * (found != queries[:, None])
         self.differences = nodes.values[found] - nodes.values[queries, None]
-        self.query_mass = nodes.mass[queries] / nodes.mass.mean()
+        self.query_mass = tempered(nodes.mass[queries])
+        self.query_mass /= self.query_mass.mean()
 
         self.squared = self._relative(self.squared_steps.sum(axis=2))[0]
         self.log_softening = minimize_scalar(

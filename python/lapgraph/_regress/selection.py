@@ -43,18 +43,21 @@ class Choice:
 class HeldOut:
     """Held-out observations, each with the fit that was made without it."""
 
-    def __init__(self, folds: Iterable[Fold], smooth: Callable[[Floats, Floats], Floats]) -> None:
+    def __init__(
+        self, whole: KDTree, folds: Iterable[Fold], smooth: Callable[[Floats, Floats], Floats]
+    ) -> None:
         self._fits: list[tuple[KDTree, Floats, Floats, Floats]] = []
         values, weights = [], []
         for fold in folds:
             nodes, self._threads = fold.nodes, fold.nodes.threads
             fitted = smooth(nodes.values, nodes.mass)
-            residuals = np.where(nodes.mass[:, None] > 0, nodes.values - fitted, 0)
             present = np.ones(nodes.size, dtype=bool)
             present[fold.node] = nodes.mass[fold.node] > 0
-            tree = nodes.options.tree(np.compress(present, nodes.points, axis=0))
-            columns = np.compress(present, np.hstack([fitted, residuals]), axis=0)
-            mass = extension_mass(nodes.mass[present])
+            tree, kept = whole._subset(present, self._threads)
+            fitted, mass = fitted.take(kept, axis=0), nodes.mass.take(kept)
+            residuals = nodes.values.take(kept, axis=0) - fitted
+            residuals[mass == 0] = 0
+            columns, mass = np.hstack([fitted, residuals]), extension_mass(mass)
             self._fits.append((tree, columns, mass, nodes.points[fold.node]))
             values.append(fold.values)
             weights.append(fold.weights)

@@ -4,7 +4,7 @@ import numpy as np
 
 from lapgraph._errors import ConvergenceError
 from lapgraph._graph import Graph
-from lapgraph._regress.nodes import mean_by
+from lapgraph._regress.groups import mean_by
 from lapgraph._smooth import make_solver
 from lapgraph._validation import Floats
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from lapgraph._regress.groups import tempered
 from lapgraph._regress.nodes import Nodes
 from lapgraph._regress.probing import probed_leverages
 from lapgraph._regress.search import descend
@@ -42,7 +43,7 @@ def tune(nodes: Nodes, noise_variance: Floats, orders: Sequence[int]) -> Tuning:
         return _tune_heavy(nodes, noise_variance, best)
     for order in orders[1:]:
         # The rho that smooths over the same distance is close enough to the best one to judge by.
-        mass = patches.mass[patches.mass > 0].mean()
+        mass = _usual_mass(patches)
         rho = mass * (best.rho / mass) ** (order / best.order)
         error = _held_out_error(patches, best.rho, best.order)
         if _held_out_error(patches, rho, order) >= (1 - _CLEAR_GAIN) * error:
@@ -68,7 +69,7 @@ def _tune_rho(
     labeled = int(np.count_nonzero(nodes.mass))
     degrees = nodes.graph.degree[nodes.graph.degree > 0]
     degree = float(np.median(degrees)) if degrees.size else 1.0
-    mass = nodes.mass.sum() / labeled
+    mass, mean_mass = _usual_mass(nodes), nodes.mass.sum() / labeled
     n_probes = nodes.size if nodes.size <= _EXACT_TRACE_NODES else 1 + min(8000 // labeled, 7)
     tried: dict[float, tuple[float, float]] = {}
 
@@ -81,7 +82,7 @@ def _tune_rho(
         squares = nodes.mass @ (smoother.smooth(nodes.values) - nodes.values) ** 2
         freedom = probed_leverages(smoother.smooth, nodes.mass, nodes.draw, n_probes).sum()
         error = np.mean(squares + 2 * noise_variance * freedom) / nodes.mass.sum()
-        tried[rho_at(position)] = error - noise_variance.mean() / mass, freedom / nodes.size
+        tried[rho_at(position)] = error - noise_variance.mean() / mean_mass, freedom / nodes.size
         return float(error)
 
     allowed = range(-4 * _STEPS_A_DECADE // order, 10 * _STEPS_A_DECADE)
@@ -94,6 +95,10 @@ def _tune_rho(
     return Tuning(order, rho, tried[rho][1], np.array(rhos), np.array([tried[r][0] for r in rhos]))
 
 
+def _usual_mass(nodes: Nodes) -> float:
+    return float(tempered(nodes.mass[nodes.mass > 0]).mean())
+
+
 def _smoother(nodes: Nodes, mass: Floats, rho: float, order: int) -> Smoother:
     rtol = _RTOL if order == 1 else _HIGHER_ORDER_RTOL
     return Smoother(nodes.graph, mass, rho, order, nodes.threads, rtol)
@@ -101,12 +106,12 @@ def _smoother(nodes: Nodes, mass: Floats, rho: float, order: int) -> Smoother:
 
 def _held_out_error(nodes: Nodes, rho: float, order: int) -> float:
     """The squared error at nodes whose labels are hidden, a tenth at a time."""
-    total = 0.0
+    total, say = 0.0, np.minimum(nodes.mass, tempered(nodes.mass[nodes.mass > 0]).max())
     for fold in range(min(1 + 20_000 // nodes.size, 10)):
         hidden = nodes.draw % 10 == fold
         mass = np.where(hidden, 0, nodes.mass)
         if mass.any():
             smoother = _smoother(nodes, mass, rho, order)
             errors = (smoother.smooth(nodes.values) - nodes.values)[hidden] ** 2
-            total += float(np.sum(nodes.mass[hidden] @ errors))
+            total += float(np.sum(say[hidden] @ errors))
     return total
