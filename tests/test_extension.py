@@ -57,6 +57,31 @@ def test_local_fits_match_their_definitions(seed, d, k, periodic, smoothness):
             assert_allclose(found, expected, atol=1e-6)
 
 
+def test_one_hot_columns_match_the_definitions():
+    rng = np.random.default_rng(0)
+    X = np.c_[np.eye(30)[rng.integers(30, size=64)], rng.random(64)]
+    (X, queries), values, mass = np.split(X, [60]), rng.normal(size=(60, 1)), rng.uniform(1, 3, 60)
+    for kind, reference in [("local_linear", plane_fit), ("local_spline", kriging)]:
+        result = extend(KDTree(X), values, mass, queries, kind, {"n_neighbors": 40})
+        for query, found in zip(queries, result, strict=True):
+            near = np.argsort(((X - query) ** 2).sum(axis=1))[:40]
+            assert_allclose(found, reference(X[near] - query, values[near], mass[near]), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("kind", "reference"), [("local_linear", plane_fit), ("local_spline", kriging)]
+)
+def test_a_crowd_of_ties_counts_as_one_neighbour(kind, reference):
+    rng = np.random.default_rng(0)
+    X, values, mass = np.eye(300), rng.normal(size=(300, 1)), rng.uniform(1, 3, 300)
+    steps = np.zeros((2, 301))
+    steps[1, :-1] = np.average(X[1:] - X[0], axis=0, weights=mass[1:])
+    steps[1, -1] = np.sqrt(2 - steps[1] @ steps[1])
+    crowd = np.average(values[1:], axis=0, weights=mass[1:])
+    expected = reference(steps, np.array([values[0], crowd]), np.array([mass[0], mass[1:].mean()]))
+    assert_allclose(extend(KDTree(X), values, mass, X[:1], kind, {})[0], expected, atol=1e-8)
+
+
 def test_both_instruction_sets(instruction_set):
     near = np.argsort(np.linalg.norm(U - 0.5, axis=1))[:25]
     found = extend(KDTree(U), U**3, np.ones(500), [[0.5, 0.5]], "local_spline", {})

@@ -11,13 +11,8 @@ namespace detail {
 /// Copies what a search found into the form that the rules read.
 inline void gather_neighborhood(const KdTree& tree, Span<const double> mass, const Neighbors& found,
                                 const double* query, Neighborhood& nearby) {
-  const Offset n = nearby.size = found.size();
-  nearby.dims = tree.dims();
-  nearby.points.resize(n);
-  nearby.mass.resize(n);
-  nearby.squared.resize(n);
-  nearby.weights.resize(n);
-  nearby.offsets.resize(n * nearby.dims);
+  const Offset n = found.size();
+  nearby.resize(n, tree.dims());
 
   const double farthest = *std::max_element(found.squared.begin(), found.squared.end());
   const double unit = 1 / std::sqrt(std::max(farthest, std::numeric_limits<double>::min()));
@@ -34,6 +29,9 @@ inline void gather_neighborhood(const KdTree& tree, Span<const double> mass, con
       offset[i] = unit * tree.space().step(query[axis], coordinate[found.points[i]], axis);
     }
   }
+  const Buffer<double>& offsets = nearby.offsets;
+  nearby.sparse =
+      nearby.dims >= 16 && 4 * std::count(offsets.begin(), offsets.end(), 0.0) > 3 * offsets.size();
 }
 
 }  // namespace detail
@@ -48,7 +46,7 @@ void for_each_local_fit(const KdTree& tree, Span<const double> mass, const KdTre
   require(mass.size() == tree.size(), "there must be one mass for each point");
   require(k >= 1 && k <= tree.size(), "k must be from 1 to the number of points");
   PerWorker<NearestSearch> searches(execution, tree);
-  PerWorker<Neighborhood> neighborhoods(execution);
+  PerWorker<Neighborhood> neighborhoods(execution), pooled(execution);
   parallel_for(execution, queries.size(), detail::query_block,
                [&](Offset begin, Offset end, int worker) {
                  NearestSearch& search = searches[worker];
@@ -56,7 +54,11 @@ void for_each_local_fit(const KdTree& tree, Span<const double> mass, const KdTre
                  search.find_each(queries, begin, end, k, [&](Node query, const double* at) {
                    if (worker == 0 && search.found().size() * tree.dims() > 200) execution.poll();
                    detail::gather_neighborhood(tree, mass, search.found(), at, nearby);
-                   rule(nearby);
+                   if (nearby.size <= 2 * k || rule.affords(nearby.size, nearby.dims)) {
+                     rule(nearby);
+                   } else {
+                     detail::weigh_with_ties_pooled(rule, nearby, pooled[worker]);
+                   }
                    visit(queries.order()[query], std::as_const(nearby));
                  });
                });

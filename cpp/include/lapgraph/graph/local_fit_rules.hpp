@@ -1,29 +1,16 @@
 // Rules that predict at a point from its neighbours. Each is linear in the neighbours' values, so
-// a rule only sets their weights, which sum to one.
+// a rule only sets their weights, which sum to one. affords(size, dims) says whether that is
+// quick enough for so many neighbours.
 #pragma once
 
-#include "lapgraph/graph/local_fit_algebra.hpp"
+#include "lapgraph/graph/local_fit_neighborhood.hpp"
 
 namespace lapgraph {
 
-/// The neighbours of one query, and one thread's scratch space for weighing them.
-struct Neighborhood {
-  Offset size = 0;
-  int dims = 0;
-  Buffer<Node> points;
-  Buffer<double> mass;     ///< All positive.
-  Buffer<double> squared;  ///< Squared distances, in units of the largest.
-  Buffer<double> offsets;  ///< Steps from the query, in the same units, one axis after another.
-  Buffer<double> weights;  ///< The rule's answer.
-
-  detail::SmallCholesky system;
-  Buffer<double> solution, scratch;
-
-  double* along(int axis) { return offsets.data() + axis * size; }
-};
-
 /// The average of the neighbours by mass. With one neighbour and its ties: the nearest value.
 struct LocalMean {
+  static bool affords(Offset, int) { return true; }
+
   void operator()(Neighborhood& nearby) const {
     std::copy_n(nearby.mass.data(), nearby.size, nearby.weights.data());
     detail::normalize(nearby.weights);
@@ -38,14 +25,17 @@ class LocalLinear {
     require(ridge >= 1e-9 && ridge <= 1e9, "ridge must be from 1e-9 to 1e9");
   }
 
+  static bool affords(Offset size, int dims) { return std::min<Offset>(size, dims) <= 256; }
+
   void operator()(Neighborhood& nearby) const {
     double* w = nearby.weights.data();
     for (Offset i = 0; i < nearby.size; ++i) w[i] = nearby.mass[i] / (nearby.squared[i] + 0.01);
     detail::normalize(nearby.weights);
     const double ridge = ridge_ * detail::dot(w, nearby.squared.data(), nearby.size) / nearby.dims;
     if (ridge < 1e-14) return;  // The query sits on its neighbours: there is no slope to follow.
-    // The two forms give the same fit, from a system of the smaller of the two sizes.
-    nearby.dims <= nearby.size ? solve_for_slope(nearby, ridge) : solve_for_weights(nearby, ridge);
+    // The two forms give the same fit. The second has a row for each neighbour, not each axis.
+    const bool by_slope = nearby.dims * (nearby.sparse ? 2 : 1) <= nearby.size;
+    by_slope ? solve_for_slope(nearby, ridge) : solve_for_weights(nearby, ridge);
   }
 
  private:
@@ -77,10 +67,7 @@ class LocalLinear {
     nearby.system.resize(n);
     for (Offset i = 0; i < n; ++i) {
       double* row = nearby.system.row(i);
-      std::fill(row + i, row + n, 0);
-      for (int a = 0; a < nearby.dims; ++a) {
-        detail::subtract(row + i, -nearby.along(a)[i], nearby.along(a) + i, n - i);
-      }
+      nearby.products_from(i, row + i);
       row[i] += ridge / w[i];
     }
     nearby.system.factor();
@@ -110,9 +97,10 @@ class LocalSpline {
     require(nugget >= 0 && nugget <= 1e9, "nugget must be from 0 to 1e9");
   }
 
+  static bool affords(Offset size, int) { return size <= 256; }
+
   void operator()(Neighborhood& nearby) const {
     const double spread = squared_spread(nearby);
-    // Only a crowd of tied neighbours can exceed the limit, and no rule can choose among them.
     if (spread < 1e-20 || nearby.size > max_neighbors) return LocalMean{}(nearby);
     const Offset n = nearby.size;
     const double unit = 1 / (spread * reach_ * reach_);
@@ -157,6 +145,14 @@ class LocalSpline {
 
   /// The squared distances from neighbour `first` to itself and to those after it.
   static void measure_from(Neighborhood& nearby, Offset first, double* squared) {
+    if (nearby.sparse) {
+      nearby.products_from(first, squared);
+      const double* length = nearby.squared.data() + first;
+      for (Offset i = 1; i < nearby.size - first; ++i)
+        squared[i] = std::max(length[0] + length[i] - 2 * squared[i], 0.0);
+      squared[0] = 0;
+      return;
+    }
     vectorized([=, z = nearby.offsets.data(), n = nearby.size, d = nearby.dims]() LAPGRAPH_INLINE {
       std::fill_n(squared, n - first, 0);
       for (int a = 0; a < d; ++a) {
