@@ -102,6 +102,7 @@ def test_the_search_stops_early_on_noise_but_not_before_a_fast_wave(frequency, s
 
 def test_a_search_that_spends_its_budget_warns_and_keeps_its_fit(monkeypatch):
     monkeypatch.setattr(eigenmaps_tuning, "_MOST_SECONDS", 0.1)
+    monkeypatch.setattr(eigenmaps_tuning, "_guess_count", lambda *_: 0)
     X = np.random.default_rng(3).random((2000, 2))
     with pytest.warns(match=r"more than \d+ eigenvectors.*LaplacianSmoothing") as caught:
         model = LaplacianEigenmaps(**PLAIN).fit(X, wave(X, 40))
@@ -115,6 +116,17 @@ def test_a_hopeless_search_is_refused_before_it_starts(n):
     X = np.random.default_rng(3).random((n, 2))
     with pytest.raises(lg.TooLargeError, match=r"roughly [\d,]+ eigenvectors"):
         LaplacianEigenmaps(**PLAIN).fit(X, wave(X, np.sqrt(n) / 2))
+
+
+@pytest.mark.parametrize("frequency", [40, 100])
+def test_so_is_one_for_detail_that_is_too_wide_or_faint_for_a_patch(frequency, monkeypatch):
+    monkeypatch.setattr(eigenmaps_tuning, "_MOST_SECONDS", 5)
+    rng = np.random.default_rng(3)
+    X = rng.random((100_000, 2))
+    with pytest.raises(lg.TooLargeError, match="roughly") as refusal:
+        LaplacianEigenmaps(**PLAIN).fit(X, wave(X, frequency) + rng.normal(size=len(X)))
+    guess = int(str(refusal.value).partition("roughly ")[2].split()[0].replace(",", ""))
+    assert 1 < guess / (frequency**2 / (2 * np.pi)) < 6  # Weyl's count of the slower waves.
 
 
 def test_replicates_show_that_every_place_has_its_own_mean():

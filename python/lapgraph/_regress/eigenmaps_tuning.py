@@ -2,7 +2,7 @@
 
 import bisect
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -81,7 +81,8 @@ def choose_components(
     end = max(criterion.most_freedom(nodes) + _unlabeled_components(nodes), zeros)
     if max_components is None:
         limit = max(bisect.bisect(range(1, end + 1), _MOST_SECONDS, key=spectrum.cost), zeros)
-        if limit < end and (wanted := _count_from_patches(nodes, criterion)) > limit:
+        local = Criterion(noise_variance=criterion.noise_variance)
+        if limit < end and (wanted := _guess_count(nodes.labeled(), local)) > limit:
             raise TooLargeError(_too_costly(nodes, "roughly", wanted, limit))
     else:
         limit = end = max(min(end, max_components), zeros)
@@ -136,19 +137,26 @@ def _signal_left(nodes: Nodes, residuals: Floats) -> float:
     return float(np.sum(residuals * (edges @ residuals)) / squares - 3 * np.sqrt(2 / degree.sum()))
 
 
-def _count_from_patches(nodes: Nodes, criterion: Criterion) -> int:
-    """A quick guess: detail that is fine enough to show in small patches is as dense elsewhere."""
-    if nodes.size < 2 * _PATCHES * _PATCH_NODES or not nodes.mass.all():
-        return 0
-    centres, counts = nodes.points[nodes.draw < _PATCHES], []
-    for members in nearest(nodes.tree, centres, _PATCH_NODES, nodes.threads)[1]:
-        patch = nodes.take(members)
-        spectrum = weighted_spectrum(patch, patch.mass)
-        local = Criterion(noise_variance=criterion.noise_variance)
-        best = _search(patch, spectrum, local, _PATCH_NODES // 2).best
-        counts.append(max(best - patch.graph.n_components, 0))
-    share = np.median(counts) / _PATCH_NODES
-    return int(round(share * nodes.size, -2)) if share >= 0.05 else 0
+def _guess_count(nodes: Nodes, criterion: Criterion) -> int:
+    """A quick guess: fine detail shows in small patches, and the rest in a coarse copy."""
+    if nodes.size <= 3 * _PATCH_NODES:
+        return _best_count(nodes, criterion)
+    patches = nearest(nodes.tree, nodes.points[nodes.draw < _PATCHES], _PATCH_NODES, nodes.threads)
+    count = np.median([_best_count(nodes.take(members), criterion) for members in patches[1]])
+    if count < _PATCH_NODES / 20 and (coarse := nodes.pooled()).size <= nodes.size / 2:
+        # Only a graph of nearest neighbours keeps its character when the points are pooled.
+        options = replace(coarse.options, radius=None, kernel=None)
+        guess = _guess_count(replace(coarse, options=options), criterion)
+        # The whole needs no fewer than a patch does, unless pooling has blurred the detail away.
+        if guess >= count or count < 5:
+            return guess
+    return int(round(count / _PATCH_NODES * nodes.size, -1))
+
+
+def _best_count(nodes: Nodes, criterion: Criterion) -> int:
+    """Past the null space, and among the first half of the eigenvectors."""
+    spectrum, zeros = weighted_spectrum(nodes, nodes.mass), nodes.graph.n_components
+    return _search(nodes, spectrum, criterion, max(nodes.size // 2, zeros)).best - zeros
 
 
 def _too_costly(nodes: Nodes, about: str, count: int, limit: int) -> str:
