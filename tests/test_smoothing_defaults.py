@@ -5,6 +5,11 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from lapgraph import LaplacianSmoothing, smooth
+from lapgraph._regress import fold_fit, smoothing
+from lapgraph._regress.extension import extend
+from lapgraph._regress.geometry import GraphOptions
+from lapgraph._regress.holdout import Observations
+from lapgraph._regress.nodes import Nodes
 
 
 def wave(X):
@@ -100,3 +105,26 @@ def test_few_labels_among_many_points():
     (X, y), unlabeled = sample(100, 0.1), sample(26_000, 0, seed=1)[0]
     model = LaplacianSmoothing(extension="nearest").fit(X, y, X_unlabeled=unlabeled)
     assert rms(model.fitted_values_ - wave(X)) < 0.11
+
+
+def test_the_shortcuts_of_a_large_fit_agree_with_exact_solves(monkeypatch):
+    X, y = sample(30_000, 3)
+    settings = {"column_scales": None, "extension": "local_linear", "residual_share": 0.5}
+    exact = LaplacianSmoothing(**settings).fit(X, y)
+    monkeypatch.setattr(smoothing, "_MANY_NODES", 0)
+    quick = LaplacianSmoothing(**settings).fit(X, y)
+    error = rms(exact.fitted_values_ - wave(X))
+    assert 0 < rms(quick.fitted_values_ - exact.fitted_values_) < 0.01 * error
+    assert quick.predict(X[:9], True)[1] == pytest.approx(exact.predict(X[:9], True)[1], rel=2e-3)
+
+
+def test_a_fold_is_predicted_alike_from_its_surroundings_and_from_all_nodes(monkeypatch):
+    X, y = sample(20_000, 1)
+    nodes, node = Nodes.of_rows(X, y[:, None], np.ones(len(X)), GraphOptions(), 0)
+    fold = next(Observations(nodes, node, nodes.values, nodes.mass, 0, held_out=100).folds())
+    monkeypatch.setattr(fold_fit, "_MANY_NODES", 0)
+    fit = fold_fit.FoldFit(nodes, fold, X[:, :1])
+    part, whole = fit.source(25), fit.source(np.inf)
+    assert part[0].n_points <= 4000 < whole[0].n_points == 19_900
+    found, expected = (extend(*each, fit.queries, "local_spline", {}) for each in (part, whole))
+    assert found == pytest.approx(expected)

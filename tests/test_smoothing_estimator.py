@@ -63,7 +63,7 @@ def test_row_order_does_not_matter(points):
 
 @pytest.mark.parametrize(
     ("x_scale", "x_offset", "y_scale", "y_offset"),
-    [(1, [5e5, 5e6], 1, 1e6), (1e-170, 0, 1e170, 0), (1e170, 0, 1e-170, 0)],
+    [(1, [5e5, 5e6], 1, 1e6), (1e-170, 0, 1e170, 0), (1e170, 0, 1e-170, 0), (1.7e308, 0, 7e307, 0)],
 )
 def test_units_and_offsets_do_not_matter(model, x_scale, x_offset, y_scale, y_offset):
     moved = LaplacianSmoothing().fit(X * x_scale + x_offset, Y * y_scale + y_offset)
@@ -164,6 +164,7 @@ def spoiled(array, value):
         ({}, {"y": spoiled(Y, np.inf)}, "y .* infinity in row 7"),
         ({}, {"y": Y[1:]}, r"y must have shape \(150,\)"),
         ({}, {"sample_weight": spoiled(Y**2, -1.0)}, "sample_weight .* row 7"),
+        ({}, {"sample_weight": spoiled(Y**2, 1e308)}, "sample_weight .* row 7"),
         ({}, {"X_unlabeled": spoiled(X, np.nan)}, "X_unlabeled .* row 7"),
         ({}, {"X_unlabeled": X[:, :1]}, "1 features"),
         ({"rho": -1}, {}, "rho=-1"),

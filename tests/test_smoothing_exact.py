@@ -124,7 +124,8 @@ def test_the_tuning_curve_is_mallows_cp():
 @given(st.lists(st.tuples(*[st.sampled_from([-1.0, -0.0, 0.0, 2.5])] * 3), min_size=1))
 def test_merging_rows(rows):
     distinct = list(dict.fromkeys(rows))
-    first, number = merge_rows(KDTree(rows))
+    first, number, repeated = merge_rows(KDTree(rows))
+    assert sorted(repeated) == [i for i, row in enumerate(rows) if rows.count(row) > 1]
     assert first.tolist() == [rows.index(row) for row in distinct]
     assert number.tolist() == [distinct.index(row) for row in rows]
 

@@ -78,6 +78,7 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
         self.column_scales_, learn = self._given_scales(X.shape[1])
         learn = learn and y.size > 0
         nodes, node = Nodes.of_rows(self._scaled(points), y, weights, options, self._seed)
+        search = self._merges_near_repeats()
         if learn:
             # Until the scales are known, a narrow column may matter as much as a wide one.
             nodes, node = merge_near_repeats(nodes, node, self._seed, any_units=True)
@@ -86,7 +87,9 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
                 rows = self._scaled(nodes.points), nodes.values, nodes.mass
                 nodes, moved = Nodes.of_rows(*rows, options, self._seed)
                 node = moved[node]
-        if self._merges_near_repeats():
+            elif nodes.extents.max() < 4 * nodes.extents.min():
+                search = False  # It would be the same search again.
+        if search:
             nodes, node = merge_near_repeats(nodes, node, self._seed)
 
         self.node_of_row_ = np.full(len(kept), -1)

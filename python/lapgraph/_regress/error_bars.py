@@ -6,6 +6,7 @@ variance grows at least as it does when the data are thinned. A calibration is a
 """
 
 import itertools
+import sys
 
 import numpy as np
 from scipy.special import ndtri
@@ -22,7 +23,11 @@ _LEVELS = np.linspace(0, 1, 1001)
 
 def gaps(tree: KDTree, X: Floats, threads: int) -> Floats:
     """How far each point is from the data: the mean distance to its three nearest nodes."""
-    return np.asarray(nearest(tree, X, min(3, tree.n_points), threads)[0].mean(axis=1))
+    return _mean_distance(nearest(tree, X, min(3, tree.n_points), threads)[0])
+
+
+def _mean_distance(distances: Floats) -> Floats:
+    return np.asarray((distances / distances.shape[1]).sum(axis=1))  # The plain sum may overflow.
 
 
 def calibrate(
@@ -33,7 +38,8 @@ def calibrate(
     squares = residuals**2
     typical = float(np.quantile(gaps, 0.95)) or float(gaps.max()) or 1.0
     # The longest reach is finite: far enough from the data, the error bars always widen.
-    shapes = np.array(list(itertools.product(typical * 2.0 ** np.arange(3, -9, -1), (1, 2, 3))))
+    reaches = min(typical, sys.float_info.max / 8) * 2.0 ** np.arange(3, -9, -1)
+    shapes = np.array(list(itertools.product(reaches, (1, 2, 3))))
     growth = 1 + (gaps / shapes[:, :1]) ** shapes[:, 1:]
     base = (weights / growth) @ squares + 1e-30
     best = np.argmin(np.log(base) + np.log(growth) @ weights[:, None], axis=0)
@@ -58,7 +64,7 @@ def _wide_gaps(nodes: Nodes, fitted: Floats, start: float) -> Calibration:
     while len(kept) >= 3:
         tree = nodes.options.tree(nodes.points[kept])
         distances, found = nearest(tree, nodes.points[probes], 3, nodes.threads)
-        widths.append(float(np.median(distances.mean(axis=1))))
+        widths.append(float(np.quantile(_mean_distance(distances), 0.5)))
         errors.append(np.mean((fitted[kept[found]].mean(axis=1) - fitted[probes]) ** 2, axis=0))
         kept = kept[: len(kept) // 4]
     wider, larger = np.maximum.accumulate(widths), np.maximum.accumulate(errors)
@@ -70,7 +76,7 @@ def _wide_gaps(nodes: Nodes, fitted: Floats, start: float) -> Calibration:
 def standard_error(calibration: Calibration, gaps: Floats) -> Floats:
     """It levels off where a prediction is no better than another observation drawn at random."""
     base = calibration["base"]
-    distance = np.minimum(gaps[:, None], 1e30 * calibration["reach"]) / calibration["reach"]
+    distance = gaps[:, None] / np.maximum(calibration["reach"], gaps[:, None] / 1e30)
     variance = base * (1 + distance ** calibration["power"])
     for column, extra in enumerate(calibration["extra"].T):
         least = base[column] + np.interp(gaps, calibration["gaps"], extra)

@@ -13,8 +13,11 @@ Indices: TypeAlias = NDArray[np.integer[Any]]
 SAME_VALUE = 1e-5  # Standardised values of y that are this close may differ by rounding alone.
 
 
-def merge_rows(tree: KDTree) -> tuple[Indices, Indices]:
-    """The first row of each distinct point, ascending, and each row's number among those."""
+def merge_rows(tree: KDTree) -> tuple[Indices, Indices, Indices]:
+    """The distinct points, numbered in order of first appearance.
+
+    Returns the first row of each, the number of each row, and the rows that share their number.
+    """
     is_new = tree._is_new_place()
     repeated = np.flatnonzero(~is_new | np.append(~is_new[1:], False))
     rows, starts = tree._core.order[repeated], np.flatnonzero(is_new[repeated])
@@ -23,7 +26,7 @@ def merge_rows(tree: KDTree) -> tuple[Indices, Indices]:
     is_first[rows] = rows == originals
     number = np.cumsum(is_first) - 1
     number[rows] = number[originals]
-    return np.flatnonzero(is_first), number
+    return np.flatnonzero(is_first), number, rows
 
 
 def mean_by(group: Indices, values: Floats, weights: Floats, size: int) -> tuple[Floats, Floats]:

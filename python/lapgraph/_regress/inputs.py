@@ -10,6 +10,8 @@ from sklearn.utils.validation import check_array, validate_data
 
 from lapgraph._validation import Floats, as_points, as_values, as_weights
 
+_MOST_WEIGHT = 1e250  # Sums of weights, and rho, which is in their unit, must stay finite.
+
 
 def check_points(estimator: BaseEstimator, X: Any, *, reset: bool, name: str = "X") -> NDArray[Any]:
     """Finite points. Their columns are recorded if `reset`, and otherwise must match the record."""
@@ -34,7 +36,13 @@ def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
     """A checked copy of the weights, or ones."""
     if sample_weight is None:
         return np.ones(n_rows)
-    return as_weights(sample_weight, n_rows, "sample_weight").copy()
+    weights = as_weights(sample_weight, n_rows, "sample_weight")
+    if not 1 / _MOST_WEIGHT <= weights.max() <= _MOST_WEIGHT:
+        raise ValueError(
+            f"The largest sample_weight must be from {1 / _MOST_WEIGHT:.0e} to {_MOST_WEIGHT:.0e}, "
+            f"but row {weights.argmax()} has {weights.max():.1e}. Divide the weights by it."
+        )
+    return weights.copy()
 
 
 def check_per_column(value: ArrayLike, n_columns: int, name: str) -> Floats:
@@ -50,15 +58,21 @@ def check_per_column(value: ArrayLike, n_columns: int, name: str) -> Floats:
 def standardize(y: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
     """The columns with weighted mean 0 and variance 1, and their means and spreads."""
     origin = y[np.argmax(weights)]
-    shifted = np.where(weights[:, None] > 0, y - origin, 0)
-    extent = np.abs(shifted).max(axis=0)
-    extent[extent == 0] = 1
+    shares = weights / weights.max()
+    shares /= shares.sum()
+    # Halved, so that the difference of two finite numbers is finite.
+    shifted = y / 2
+    shifted -= origin / 2
+    shifted[weights == 0] = 0
+    extent = np.maximum(shifted.max(axis=0), -shifted.min(axis=0))
+    extent[extent == 0] = 0.5
     shifted /= extent  # Now the squares neither overflow nor vanish.
-    mean = np.average(shifted, axis=0, weights=weights)
+    mean = shares @ shifted
     shifted -= mean
-    spread = np.sqrt(np.average(shifted**2, axis=0, weights=weights))
+    spread = np.sqrt(np.einsum("i,ij,ij->j", shares, shifted, shifted))
     spread[spread == 0] = 1
-    return shifted / spread, origin + mean * extent, spread * extent
+    shifted /= spread
+    return shifted, 2 * (origin / 2 + mean * extent), 2 * spread * extent
 
 
 def _in_both_wordings(

@@ -5,6 +5,8 @@ longitude is not. What gives them away is a valley in the distances between neig
 tiny, and almost none are a few times longer. Lengths here are fractions of the data's extent.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,6 +15,8 @@ from lapgraph._regress.groups import SAME_VALUE, Indices, mean_by
 from lapgraph._regress.nodes import FEW_NODES, Nodes
 from lapgraph._tree import KDTree
 from lapgraph._validation import Floats
+
+Octaves: TypeAlias = NDArray[np.uint8]
 
 _OCTAVES = 64  # Lengths are counted by powers of two, from 2**-64 up.
 _LONGEST = _OCTAVES - 10
@@ -28,7 +32,7 @@ def merge_near_repeats(
     With `any_units`, a clump must be tight in every column, measured by that column's own extent.
     """
     while nodes.size > FEW_NODES:
-        extents = np.array([np.ptp(column) for column in nodes.tree._core.points.T])
+        extents = nodes.extents
         units = np.where(any_units & (extents > 0), extents, extents.max())
         steps = _steps(nodes.tree._core.points, units)
         for radius, least in sorted(_proposals(nodes, units, steps), reverse=True):
@@ -43,27 +47,27 @@ def merge_near_repeats(
     return nodes, node_of_row
 
 
-def _steps(points: Floats, units: Floats) -> NDArray[np.float32]:
-    """The squared distances between consecutive points."""
-    squares = np.zeros(len(points) - 1, dtype=np.float32)
+def _steps(points: Floats, units: Floats) -> Octaves:
+    """The distances between consecutive points."""
+    octaves = np.empty(len(points) - 1, dtype=np.uint8)
     rows = max(2**15 // len(units), 256)  # Blocks stay in the cache.
-    for start in range(0, len(squares), rows):
+    for start in range(0, len(octaves), rows):
         steps = np.diff(points[start : start + rows + 1].T) / units[:, None]
-        squares[start : start + rows] = np.einsum("ij,ij->j", steps, steps)
-    return squares
+        octaves[start : start + rows] = _octaves(np.einsum("ij,ij->j", steps, steps))
+    return octaves
 
 
-def _octaves(squares: NDArray[np.float32]) -> NDArray[np.uint8]:
-    """For each length, the b that puts it near 2**(b - _OCTAVES), read off the exponent."""
-    return ((squares.view(np.int32) >> 24) + 1).astype(np.uint8)
+def _octaves(squares: Floats) -> Octaves:
+    """For each squared length, the b that puts the length near 2**(b - _OCTAVES)."""
+    return ((squares.astype(np.float32).view(np.int32) >> 24) + 1).astype(np.uint8)
 
 
-def _proposals(nodes: Nodes, units: Floats, steps: NDArray[np.float32]) -> set[tuple[float, int]]:
+def _proposals(nodes: Nodes, units: Floats, steps: Octaves) -> set[tuple[float, int]]:
     """Radii within which points may be repeats, each with the least size of a clump."""
     # Small clumps matter only if they are common, so a sample shows them.
     centres = np.flatnonzero(nodes.draw < np.clip(20_000 // len(units), 200, 2000))
     members, offsets = nodes.neighborhoods(centres, FEW_NODES + 1)
-    octaves = _octaves(((offsets[:, 1:] / units) ** 2).sum(axis=2).astype(np.float32))
+    octaves = _octaves(((offsets[:, 1:] / units) ** 2).sum(axis=2))
     differences = np.abs(nodes.values[members[:, 1:]] - nodes.values[centres, None])
     same = (differences <= SAME_VALUE).all(axis=2) & (nodes.mass[centres, None] > 0)
     pairs = _valleys(octaves, octaves, _LONGEST_BY_ROUNDING)
@@ -74,7 +78,7 @@ def _proposals(nodes: Nodes, units: Floats, steps: NDArray[np.float32]) -> set[t
     lows = [low for low, _ in pairs if np.median(last[first <= low]) > low + 2]
 
     # A single crowd can cut itself off from the graph. The tree keeps its points together.
-    longest = _octaves(steps)
+    longest = steps
     for shift in (1, 2, 4):  # The longest of each _CROWD - 1 steps in a row.
         longest = np.maximum(longest[shift:], longest[:-shift])
     crowds = _valleys(longest, longest, _LONGEST)
@@ -83,9 +87,7 @@ def _proposals(nodes: Nodes, units: Floats, steps: NDArray[np.float32]) -> set[t
     }
 
 
-def _valleys(
-    octaves: NDArray[np.uint8], among: NDArray[np.uint8], longest: int
-) -> list[tuple[int, int]]:
+def _valleys(octaves: Octaves, among: Octaves, longest: int) -> list[tuple[int, int]]:
     """The ranges of octaves that have many lengths below them, and few in the next three.
 
     `among` holds these lengths and maybe others, which must be the minority below a valley.
@@ -108,14 +110,14 @@ def _valleys(
 
 
 def _leaders(
-    nodes: Nodes, units: Floats, steps: NDArray[np.float32], radius: float, least: int
+    nodes: Nodes, units: Floats, steps: Octaves, radius: float, least: int
 ) -> Indices | None:
     """For each node, the one that stands for its clump. None if the clumps are real detail."""
     tree = nodes.tree
     points, order = tree._core.points, tree._core.order
     points = (points - points.min(axis=0)) / units
     # Runs of close points are joined first, or a large clump would have too many edges.
-    is_start = np.append(True, steps > radius**2)
+    is_start = np.append(True, steps >= _OCTAVES + np.log2(radius))
     runs = KDTree(points[is_start], n_jobs=nodes.threads)
     clump = radius_graph(runs, radius, n_jobs=nodes.threads).components[np.cumsum(is_start) - 1]
 

@@ -46,9 +46,11 @@ class Nodes:
         if options.radius is not None or tree._is_new_place().all():
             node: Indices = np.arange(len(points))  # The thesis joins repeats like any other rows.
         else:
-            first, node = merge_rows(tree)
-            points = points.take(first, axis=0)
-            mass, values = mean_by(node, values, mass, len(first))
+            first, node, repeated = merge_rows(tree)
+            shared = node[repeated]
+            totals, means = mean_by(shared, values[repeated], mass[repeated], len(first))
+            points, values, mass = (each.take(first, axis=0) for each in (points, values, mass))
+            mass[shared], values[shared] = totals[shared], means[shared]
             tree = options.tree(points)
         nodes = cls(
             points, mass, values, core.draw(tree._core, seed % 2**64, options.threads), options
@@ -71,6 +73,11 @@ class Nodes:
     @cached_property
     def graph(self) -> Graph:
         return self.options.graph(self.tree)
+
+    @cached_property
+    def extents(self) -> Floats:
+        """The range of each of the tree's coordinates."""
+        return np.array([np.ptp(column) for column in self.tree._core.points.T])
 
     @cached_property
     def spacing(self) -> float:

@@ -1,6 +1,7 @@
 """The fit and the predictions of a regressor that smooths on a graph."""
 
 from abc import abstractmethod
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from lapgraph._regress import error_bars
 from lapgraph._regress.base import is_auto
 from lapgraph._regress.explain import LinearSmoother
 from lapgraph._regress.extension import blocks, check_extension
-from lapgraph._regress.holdout import Observations
+from lapgraph._regress.holdout import Fold, Observations
 from lapgraph._regress.inputs import (
     check_per_column,
     check_points,
@@ -45,6 +46,10 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, LinearSmoother):  # type:
         self, nodes: Nodes, noise_variance: Floats, observations: Observations
     ) -> Floats:
         """Tunes the smoother, records the outcome in attributes, and returns the fitted values."""
+
+    def _smooth_fold(self, nodes: Nodes, fitted: Floats, fold: Fold) -> Floats:
+        """What `fitted`, the fit to all the nodes, would be without the fold."""
+        return self._smooth(fold.nodes.values, fold.nodes.mass)
 
     def fit(
         self,
@@ -118,12 +123,14 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, LinearSmoother):  # type:
         bar.advance()
 
         bar.describe("Extension")
-        held_out = HeldOut(nodes.tree, observations.folds(), self._smooth)
+        held_out = HeldOut(nodes, observations.folds(), partial(self._smooth_fold, nodes, fitted))
         choice = held_out.choose(self.extension, fixed, share)
         self.extension_, self.extension_params_ = choice.kind, choice.params
         self.residual_share_ = choice.share
-        residuals = np.where(nodes.mass[:, None] > 0, nodes.values - fitted, 0)
-        self._extended = np.ascontiguousarray(fitted + choice.share * residuals)
+        self._extended = np.ascontiguousarray(fitted)
+        if choice.share:
+            residuals = np.where(nodes.mass[:, None] > 0, nodes.values - fitted, 0)
+            self._extended = np.ascontiguousarray(fitted + choice.share * residuals)
         bar.advance()
 
         bar.describe("Error bars")
@@ -131,7 +138,7 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, LinearSmoother):  # type:
             choice.residuals, held_out.weights, held_out.gaps(), nodes, fitted
         )
         self._fitted = fitted
-        self.fitted_values_ = self._in_units_of_y(fitted[self.node_of_row_])
+        self.fitted_values_ = self._in_units_of_y(fitted.take(self.node_of_row_, axis=0))
         self.unlabeled_values_ = self._in_units_of_y(fitted[self._node_of_unlabeled])
         left_out = weights == 0
         self.fitted_values_[left_out] = self._in_units_of_y(

@@ -24,12 +24,13 @@ def learn_scales(nodes: Nodes) -> Floats:
 
     A constant column gets 0 either way. Another value in it would put a query far from every node.
     """
-    varies = np.array([column.min() < column.max() for column in nodes.tree._core.points.T])
+    varies = nodes.extents > 0
     given = varies.astype(np.float64) if varies.any() else np.ones(len(varies))
     if np.count_nonzero(varies) < 2 or np.count_nonzero(nodes.mass) < 2 * FEW_NODES:
         return given
     nodes = nodes.labeled().sample(_MAX_NODES)
-    points = nodes.points - np.median(nodes.points, axis=0)
+    points = nodes.points / 4  # Sums and differences stay finite.
+    points -= np.median(points, axis=0)
     points /= np.abs(points).max()
     spread = points.std(axis=0)
     if np.count_nonzero(spread) < 2:
@@ -100,7 +101,7 @@ class _LeaveOneOut:
         count = min(_NEIGHBORS + 1, nodes.size)
         found = nearest(nodes.options.tree(points), points[queries], count, nodes.threads)[1]
         self.squared_steps = (points[found] - points[queries, None]) ** 2
-        self.mass = nodes.mass[found] * (found != queries[:, None])
+        self.mass = nodes.mass[found] / nodes.mass.max() * (found != queries[:, None])
         self.differences = nodes.values[found] - nodes.values[queries, None]
         self.query_mass = tempered(nodes.mass[queries])
         self.query_mass /= self.query_mass.mean()

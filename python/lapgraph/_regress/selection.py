@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from lapgraph._regress.error_bars import gaps
-from lapgraph._regress.extension import DEFAULTS, Params, extend, extension_mass
+from lapgraph._regress.extension import DEFAULTS, Params, extend
+from lapgraph._regress.fold_fit import FoldFit
 from lapgraph._regress.holdout import Fold
+from lapgraph._regress.nodes import Nodes
 from lapgraph._regress.search import descend
-from lapgraph._tree import KDTree
 from lapgraph._validation import Floats
 
 _GRIDS: dict[str, dict[str, Sequence[float]]] = {
@@ -29,6 +30,7 @@ _SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)
 # a microsecond), and to be worth leaving the fitted values for the raw ones.
 _PRICE_OF_WORK = 0.0003
 _PRICE_OF_SHARE = 0.001
+_AGREEMENT = 1e-4  # The squared difference of two predictions, as a share of their error.
 
 
 @dataclass(frozen=True)
@@ -44,45 +46,45 @@ class HeldOut:
     """Held-out observations, each with the fit that was made without it."""
 
     def __init__(
-        self, whole: KDTree, folds: Iterable[Fold], smooth: Callable[[Floats, Floats], Floats]
+        self, whole: Nodes, folds: Iterable[Fold], smooth: Callable[[Fold], Floats]
     ) -> None:
-        self._fits: list[tuple[KDTree, Floats, Floats, Floats]] = []
+        self._fits, self._threads = [], whole.threads
         values, weights = [], []
         for fold in folds:
-            nodes, self._threads = fold.nodes, fold.nodes.threads
-            fitted = smooth(nodes.values, nodes.mass)
-            present = np.ones(nodes.size, dtype=bool)
-            present[fold.node] = nodes.mass[fold.node] > 0
-            tree, kept = whole._subset(present, self._threads)
-            fitted, mass = fitted.take(kept, axis=0), nodes.mass.take(kept)
-            residuals = nodes.values.take(kept, axis=0) - fitted
-            residuals[mass == 0] = 0
-            columns, mass = np.hstack([fitted, residuals]), extension_mass(mass)
-            self._fits.append((tree, columns, mass, nodes.points[fold.node]))
+            self._fits.append(FoldFit(whole, fold, smooth(fold)))
             values.append(fold.values)
             weights.append(fold.weights)
         self.values, self.weights = np.vstack(values), np.concatenate(weights)
 
     def gaps(self) -> Floats:
-        return np.concatenate([gaps(tree, X, self._threads) for tree, _, _, X in self._fits])
+        return np.concatenate(
+            [gaps(fit.source(3)[0], fit.queries, self._threads) for fit in self._fits]
+        )
 
     def choose(self, kind: str, fixed: Params, share: float | None) -> Choice:
         """The best settings among those that the user left open."""
         shares = _SHARES if share is None else [share]
         if kind != "auto":
             return self._search(kind, fixed, shares)
-        linear, spline = (
-            self._search(each, {}, shares) for each in ("local_linear", "local_spline")
-        )
+        linear = self._search("local_linear", {}, shares)
+        spline = self._score("local_spline", DEFAULTS["local_spline"], shares)
+        # A fit that is smooth across many nodes leaves the extension nothing to decide.
+        if np.mean((spline.residuals - linear.residuals) ** 2) < _AGREEMENT * linear.cost:
+            return linear
+        spline = self._search("local_spline", {}, shares, spline)
         # The spline is the better bet, so on few observations the plane must win by a margin.
         return linear if linear.cost * (1 + 5 / len(self.values)) < spline.cost else spline
 
-    def _search(self, kind: str, fixed: Params, shares: Sequence[float]) -> Choice:
+    def _search(
+        self, kind: str, fixed: Params, shares: Sequence[float], default: Choice | None = None
+    ) -> Choice:
         grid = {name: values for name, values in _GRIDS[kind].items() if name not in fixed}
         defaults = DEFAULTS[kind]
 
         @functools.cache
         def trial(position: tuple[int, ...]) -> Choice:
+            if default is not None and list(position) == start:
+                return default
             tried = {name: grid[name][at] for name, at in zip(grid, position, strict=True)}
             return self._score(kind, {**defaults, **fixed, **tried}, shares)
 
@@ -91,9 +93,13 @@ class HeldOut:
         return trial(descend(lambda position: trial(position).cost, start, ranges))
 
     def _score(self, kind: str, params: Params, shares: Sequence[float]) -> Choice:
-        extended = np.vstack([extend(*fit, kind, params, self._threads) for fit in self._fits])
-        fitted, residuals = np.hsplit(extended, 2)
         k = params.get("n_neighbors", 1)
+        reach = np.inf if params.get("bandwidth") else k
+        extended = [
+            extend(*fit.source(reach), fit.queries, kind, params, self._threads)
+            for fit in self._fits
+        ]
+        fitted, residuals = np.hsplit(np.vstack(extended), 2)
         work = k**2 / 200 if kind == "local_spline" else k / 30
 
         def choice(share: float) -> Choice:

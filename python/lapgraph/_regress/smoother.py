@@ -36,10 +36,11 @@ class Smoother:
         self, graph: Graph, mass: Floats, rho: float, order: int, threads: int, rtol: float
     ) -> None:
         self.graph, self.threads, self.rtol = graph, threads, rtol
-        self.mass = mass / mass.max()
+        self.unit = float(mass.max())
+        self.mass = mass / self.unit
         # rho = 0 stands for its limit, which also fills in the unlabelled nodes.
         least = 1e-20 * np.min(self.mass, where=mass > 0, initial=1)
-        self.rho = max(rho / float(mass.max()), float(least))
+        self.rho = max(rho / self.unit, float(least))
         self.order = order if self.rho < 1e200 and graph.n_edges else 1
         self.iterations = 0  # Of the last solve of a higher order.
         if self.order == 1:
@@ -61,6 +62,10 @@ class Smoother:
         means = means[components]
         centred = np.where(self.mass[:, None] > 0, values - means, 0)
         return means + np.column_stack([self._smooth_centred(column) for column in centred.T])
+
+    def rough_response(self, forces: Floats) -> Floats:
+        """(M + rho L)^-1 @ forces to about one digit, from one cycle. Only for the first order."""
+        return self.solver.precondition(forces.T, self.threads).T / self.unit
 
     def smooth_transposed(self, vectors: Floats) -> Floats:
         # S keeps each component's mean, so that part of S' is known, and the rest is well scaled.

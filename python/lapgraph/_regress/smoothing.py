@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lapgraph._regress.base import is_auto
-from lapgraph._regress.holdout import Observations
+from lapgraph._regress.holdout import Fold, Observations
 from lapgraph._regress.nodes import Nodes
 from lapgraph._regress.probing import probed_leverages
 from lapgraph._regress.regressor import GraphRegressor
@@ -17,6 +17,7 @@ from lapgraph._validation import Floats, as_count, as_number
 
 _RTOL = 1e-9
 _MANY_NODES = 100_000  # Beyond this, digits far below the noise are not worth their time.
+_SLIGHT = 0.02  # A mass, as a share of the stiffness that holds a node to its neighbours.
 
 
 class LaplacianSmoothing(GraphRegressor):
@@ -169,8 +170,21 @@ class LaplacianSmoothing(GraphRegressor):
         hurried = nodes.size > _MANY_NODES
         noise = np.sqrt(noise_variance.min() / nodes.mass.max())
         self._fold_rtol = float(np.clip(0.03 * noise, 1e-6, 1e-2)) if hurried else 1e-5
-        rtol = 1e-3 * self._fold_rtol if hurried and is_auto(self.rho) else _RTOL
+        rtol = (
+            float(np.clip(0.003 * noise, _RTOL, 2e-3)) if hurried and is_auto(self.rho) else _RTOL
+        )
         return self._smoother(nodes.mass, rtol).smooth(nodes.values)
+
+    def _smooth_fold(self, nodes: Nodes, fitted: Floats, fold: Fold) -> Floats:
+        """Where no node has much pull on the fit, the fold's pull need be known only roughly."""
+        stiffness = self.rho_ * self.graph_._core.degrees.mean()
+        even = self.order_ == 1 and self.radius is None and nodes.mass.all()
+        if not (even and nodes.size > _MANY_NODES and nodes.mass.max() < _SLIGHT * stiffness):
+            return super()._smooth_fold(nodes, fitted, fold)
+        at, pull = np.unique(fold.node), np.zeros_like(fitted)
+        for part, sign in ((nodes, 1), (fold.nodes, -1)):
+            pull[at] += sign * part.mass[at, None] * (part.values[at] - fitted[at])
+        return fitted - self._smoother(nodes.mass, _RTOL).rough_response(pull)
 
     def _smooth(self, values: Floats, mass: Floats) -> Floats:
         return self._smoother(mass, self._fold_rtol).smooth(values)

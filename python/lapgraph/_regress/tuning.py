@@ -38,7 +38,8 @@ class Tuning:
 def tune(nodes: Nodes, noise_variance: Floats, orders: Sequence[int]) -> Tuning:
     """Takes the orders in turn, for as long as held-out error favours the next."""
     patches = nodes.patches
-    best = _tune_rho(patches, noise_variance, orders[0])
+    poolable = patches.size < nodes.size and nodes.options.radius is None
+    best = _tune_rho(patches, noise_variance, orders[0], least=poolable * _LEAST_PATCH_FREEDOM)
     if patches.size < nodes.size and best.freedom < _LEAST_PATCH_FREEDOM:
         return _tune_heavy(nodes, noise_variance, best)
     for order in orders[1:]:
@@ -60,12 +61,14 @@ def _tune_heavy(nodes: Nodes, noise_variance: Floats, light: Tuning) -> Tuning:
     coarse = tune(pooled, noise_variance, [light.order])
     # On a smooth function L acts as spacing**2 times the continuum Laplacian.
     factor = (pooled.spacing / nodes.spacing) ** (2 * light.order) * pooled.size / nodes.size
-    return replace(coarse, rho=coarse.rho * factor, rhos=coarse.rhos * factor)
+    freedom = coarse.freedom * pooled.size / nodes.size
+    return replace(coarse, rho=coarse.rho * factor, rhos=coarse.rhos * factor, freedom=freedom)
 
 
 def _tune_rho(
-    nodes: Nodes, noise_variance: Floats, order: int, near: Tuning | None = None
+    nodes: Nodes, noise_variance: Floats, order: int, near: Tuning | None = None, least: float = 0
 ) -> Tuning:
+    """The search goes no further than the first rho that leaves less than the `least` freedom."""
     labeled = int(np.count_nonzero(nodes.mass))
     degrees = nodes.graph.degree[nodes.graph.degree > 0]
     degree = float(np.median(degrees)) if degrees.size else 1.0
@@ -78,6 +81,8 @@ def _tune_rho(
 
     @functools.cache
     def cp(position: tuple[int, ...]) -> float:
+        if any(rho < rho_at(position) and left < least for rho, (_, left) in tried.items()):
+            return np.inf
         smoother = _smoother(nodes, nodes.mass, rho_at(position), order)
         squares = nodes.mass @ (smoother.smooth(nodes.values) - nodes.values) ** 2
         freedom = probed_leverages(smoother.smooth, nodes.mass, nodes.draw, n_probes).sum()
