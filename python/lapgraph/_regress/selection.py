@@ -66,12 +66,15 @@ class HeldOut:
         shares = _SHARES if share is None else [share]
         if kind != "auto":
             return self._search(kind, fixed, shares)
-        linear = self._search("local_linear", {}, shares)
-        spline = self._score("local_spline", DEFAULTS["local_spline"], shares)
-        # A fit that is smooth across many nodes leaves the extension nothing to decide.
+        linear, spline = (
+            self._score(each, DEFAULTS[each], shares) for each in ("local_linear", "local_spline")
+        )
+        # If they agree, the fit is smooth across many nodes, and held-out errors can decide
+        # nothing. What is left to gain is to average away each node's trace of its own noise.
         if np.mean((spline.residuals - linear.residuals) ** 2) < _AGREEMENT * linear.cost:
-            return linear
-        spline = self._search("local_spline", {}, shares, spline)
+            stiff = {**spline.params, "nugget": _GRIDS["local_spline"]["nugget"][-1]}
+            return self._score("local_spline", stiff, shares)
+        linear, spline = (self._search(each.kind, {}, shares, each) for each in (linear, spline))
         # The spline is the better bet, so on few observations the plane must win by a margin.
         return linear if linear.cost * (1 + 5 / len(self.values)) < spline.cost else spline
 
