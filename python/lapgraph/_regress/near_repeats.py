@@ -35,7 +35,7 @@ def merge_near_repeats(
         extents = nodes.extents
         units = np.where(any_units & (extents > 0), extents, extents.max())
         steps = _steps(nodes.tree._core.points, units)
-        for radius, least in sorted(_proposals(nodes, units, steps), reverse=True):
+        for radius, least in sorted(_proposals(nodes, units, steps)):
             leaders = _leaders(nodes, units, steps, radius, least)
             if leaders is not None:
                 break
