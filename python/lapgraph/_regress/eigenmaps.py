@@ -34,8 +34,8 @@ class LaplacianEigenmaps(GraphRegressor):
     max_components : int, optional
         Makes "auto" take the best number up to this one, whatever it costs.
     radius : float, optional
-        Join the rows that are at most this far apart. By default, repeated rows are merged into
-        one node and each node is joined to its nearest neighbours.
+        Join the rows that are at most this far apart. By default, rows that are equal up to
+        rounding are merged into one node, and each node is joined to its nearest neighbours.
     n_neighbors : int, default=10
         The neighbours of a node, if there is no `radius`; all the others, if there are fewer.
     kernel : {"boxcar", "epanechnikov", "gaussian", "inverse_square"}, optional

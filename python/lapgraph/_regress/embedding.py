@@ -39,8 +39,8 @@ class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Grap
         "random_walk" also weighs each node by its degree, as Belkin and Niyogi's embedding and
         scikit-learn's ``SpectralEmbedding`` do.
     radius : float, optional
-        Join the rows that are at most this far apart. By default, repeated rows are merged into
-        one node and each node is joined to its nearest neighbours.
+        Join the rows that are at most this far apart. By default, rows that are equal up to
+        rounding are merged into one node, and each node is joined to its nearest neighbours.
     n_neighbors : int, default=10
         The neighbours of a node, if there is no `radius`; all the others, if there are fewer.
     kernel : {"boxcar", "epanechnikov", "gaussian", "inverse_square"}, optional

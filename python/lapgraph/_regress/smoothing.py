@@ -37,8 +37,8 @@ class LaplacianSmoothing(GraphRegressor):
         The matrix power of L; higher orders suit smoother functions. "auto" is 1 if you give `rho`,
         `radius` or `X_unlabeled`, and otherwise 2 where held-out error clearly favours it.
     radius : float, optional
-        Join the rows that are at most this far apart. By default, repeated rows are merged into
-        one node and each node is joined to its nearest neighbours.
+        Join the rows that are at most this far apart. By default, rows that are equal up to
+        rounding are merged into one node, and each node is joined to its nearest neighbours.
     n_neighbors : int, default=10
         The neighbours of a node, if there is no `radius`; all the others, if there are fewer.
     kernel : {"boxcar", "epanechnikov", "gaussian", "inverse_square"}, optional
