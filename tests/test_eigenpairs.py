@@ -8,7 +8,8 @@ from oracles import U, dense_laplacian, grid, path, with_random_weights
 from spectra import AWKWARD, check_pairs, cycle, linked_paths, towns
 
 import lapgraph as lg
-from lapgraph._spectrum import arpack, block
+from lapgraph._spectrum import arpack, block, search
+from lapgraph._spectrum.filters import FactorFilter, MatrixFilter
 
 every_solver = pytest.mark.parametrize("solver", ["dense", "block", "arpack"])
 iterative = pytest.mark.parametrize("solver", ["block", "arpack"])
@@ -22,13 +23,52 @@ def test_no_eigenvalue_is_dropped(name, solver):
     check_pairs(W, *lg.eigenpairs(W, k, solver=solver))
 
 
-@pytest.mark.parametrize("by_filter", [True, False])
-@pytest.mark.parametrize("name", ["torus", "star", "pendant", "towns", "high dimension"])
-def test_either_correction_suffices(name, by_filter, monkeypatch, instruction_set):
-    monkeypatch.setattr(block, "filter_is_faster", lambda *_: by_filter)
+@pytest.fixture(params=["matrix", "factor", "multigrid"])
+def each_method(request, monkeypatch):
+    def choose(problem, width, cut, gain, threads):
+        if request.param == "factor":
+            return FactorFilter(problem.pencil.invert(cut / 2, np.inf, np.inf, threads), cut / 2)
+        by_matrix = request.param == "matrix" and cut >= 1e-5 * problem.bound
+        return MatrixFilter(problem) if by_matrix else None
+
+    monkeypatch.setattr(search, "choose_filter", choose)
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+def test_each_method_suffices(name, each_method):
     build, k = AWKWARD[name]
     W = build()
     check_pairs(W, *lg.eigenpairs(W, k, solver="block"))
+
+
+def test_each_method_on_each_instruction_set(each_method, instruction_set):
+    W, masses = lg.radius_graph(U, 0.12).adjacency(), 1 + np.arange(len(U)) % 3
+    check_pairs(W, *lg.eigenpairs(W, 20, masses=masses, solver="block"), masses)
+
+
+@pytest.mark.parametrize("light", [1e-12, 1e-40])
+def test_each_method_with_very_light_nodes_and_a_tight_tolerance(light, each_method):
+    masses = np.where(np.arange(324) % 7, 1, light)
+    values, vectors = lg.eigenpairs(grid(18), 8, masses=masses, solver="block", rtol=1e-30)
+    truth = lg.eigenpairs(grid(18), 8, masses=masses, solver="dense")
+    np.testing.assert_allclose(values, truth[0], rtol=1e-11)
+    np.testing.assert_allclose(vectors, truth[1], atol=1e-8)
+
+
+def test_an_uneven_graph_is_factored_with_the_same_bits_on_any_threads(monkeypatch):
+    G, sizes, apply = (
+        lg.knn_graph(towns(12_000), 10, kernel="inverse_square"),
+        [],
+        FactorFilter.apply,
+    )
+    monkeypatch.setattr(
+        FactorFilter, "apply", lambda f, s, *a: sizes.append(s.problem.size) or apply(f, s, *a)
+    )
+    one, three = (lg.eigenpairs(G, 30, n_jobs=jobs) for jobs in (1, 3))
+    assert max(sizes) == np.bincount(G.components).max()
+    np.testing.assert_array_equal(one[1], three[1])
+    residuals = np.linalg.norm(G.laplacian() @ one[1] - one[1] * one[0], axis=0)
+    assert residuals.max() < 2e-6 * one[0][-1]
 
 
 def test_block_recovers_from_too_low_an_estimate_of_the_largest_eigenvalue(monkeypatch):

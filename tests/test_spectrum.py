@@ -5,7 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from oracles import U, grid, path
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from oracles import U, dense_laplacian, grid, path, with_random_weights
 from spectra import check_pairs, cycle, hypercube, star
 
 import lapgraph as lg
@@ -43,11 +45,11 @@ def test_solvers_work_only_on_the_new_pairs(monkeypatch):
     by_block, by_arpack = (lg.Spectrum(G, solver=name) for name in ("block", "arpack"))
     by_block.smallest(30), by_arpack.smallest(30)
     sought, goals = [], []
-    eigsh, improve = arpack.eigsh, block._Search.improve
+    eigsh, improve = arpack.eigsh, block.Search.improve
     monkeypatch.setattr(arpack, "eigsh", lambda A, k, **kw: sought.append(k) or eigsh(A, k, **kw))
     by_arpack.smallest(40)
     assert sought == [10, 1]
-    monkeypatch.setattr(block._Search, "improve", lambda s, g: goals.append(g) or improve(s, g))
+    monkeypatch.setattr(block.Search, "improve", lambda s, g: goals.append(g) or improve(s, g))
     by_block.smallest(40)
     assert (goals[-1][:30] == 1).all()
     assert len(goals[-1]) == 40
@@ -118,6 +120,32 @@ def test_progress_bar(capsys):
     assert "5/5" in capsys.readouterr().err
 
 
+@settings(max_examples=30)
+@given(seed=st.integers(0, 10**6), n=st.integers(2, 90), density=st.floats(0, 0.5))
+def test_a_factor_solves_any_connected_graph(seed, n, density):
+    rng = np.random.default_rng(seed)
+    extra = np.triu(rng.random((n, n)) < density**2, 2)
+    W = with_random_weights(sp.csr_array(path(n) + 1.0 * (extra + extra.T)), 1e-6, rng)
+    graph, mass = lg.Graph(W)._core, rng.uniform(0.1, 1, n)
+    S = dense_laplacian(W)[np.ix_(graph.order, graph.order)] / np.sqrt(np.outer(mass, mass)) / 3
+    x = (b := rng.standard_normal((n, 24))).copy()
+    inverse = core.Pencil(graph, mass, 3.0, 1).invert(0.01, np.inf, np.inf, 1)
+    inverse.apply(x, np.zeros(24), np.ones(24, np.intc), 1, 2)
+    np.testing.assert_allclose(x, 0.01 * np.linalg.solve(S + 0.01 * np.eye(n), b), atol=1e-10)
+
+
+def test_a_factor_is_refused_past_its_budget():
+    def fits(W, entries, work):
+        pencil = core.Pencil(lg.Graph(W)._core, np.ones(W.shape[0]), 1.0, 1)
+        return pencil.invert(0.1, entries, work, 1) is not None
+
+    assert fits(grid(50), 20 * 2500, np.inf)  # Row by row it would have 50 entries a node.
+    assert not fits(grid(50), 5 * 2500, np.inf)
+    assert not fits(grid(50), np.inf, 1e4)
+    assert fits(star(2000), 2 * 2000, np.inf)
+    assert not fits(star(2000), np.inf, 1e6)  # The hub is looked at for every leaf.
+
+
 def test_the_core_checks_shapes():
     pencil = core.Pencil(lg.Graph(path(100))._core, np.ones(100), 4.0, 1)
     x, values, degrees = np.ones((100, 8)), np.zeros(8), np.ones(8, np.intc)
@@ -128,6 +156,11 @@ def test_the_core_checks_shapes():
         lambda: pencil.product(x, values, 1, 100),
         lambda: pencil.product(np.ones((100, 7)), np.zeros(7), 0, 100),
         lambda: pencil.filter(x, np.ones((99, 8), np.float32), values, degrees, 0.1, 1, 1),
+        lambda: pencil.product(x, values, 0, 99),
+        lambda: pencil.product(x, values, 0, 100, 8),
+        lambda: pencil.filter(x, None, values, degrees, 0.1, 1, 1),
+        lambda: pencil.invert(0, 1e9, 1e9, 1),
+        lambda: pencil.invert(0.1, 1e9, 1e9, 1).apply(x[:99], values, degrees, 0.2, 1),
         lambda: core.DoubleCycle(pencil, 0.1, 16, 1).apply(x, x.copy(), 1),
     ):
         with pytest.raises(ValueError):

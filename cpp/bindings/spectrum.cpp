@@ -3,6 +3,7 @@
 #include "common.hpp"
 #include "lapgraph/spectrum/block_cycle.hpp"
 #include "lapgraph/spectrum/filter.hpp"
+#include "lapgraph/spectrum/inverse_filter.hpp"
 #include "lapgraph/spectrum/sparsify.hpp"
 #include "lapgraph/spectrum/split.hpp"
 
@@ -48,12 +49,17 @@ Array<double> dense(const Pencil& pencil) {
   return matrix;
 }
 
+/// Of the columns from `first` on, as many as there are shifts.
 template <class Real>
 Array<Real> product(const Pencil& pencil, const Array<Real>& x, const Array<Real>& shifts,
-                    Offset begin, Offset end) {
-  require(0 <= begin && begin <= end && end <= pencil.size() && begin % Stencil::run == 0,
+                    Offset begin, Offset end, Offset first) {
+  require(0 <= begin && begin <= end && end <= pencil.size() && begin % Stencil::run == 0 &&
+              (end % Stencil::run == 0 || end == pencil.size()),
           "the rows of a product are out of range");
-  const Block<const Real> in = block_of(x, pencil.size(), shifts.size());
+  require(x.ndim() == 2 && first >= 0 && first <= x.shape(1) - shifts.size(),
+          "the columns of a product are out of range");
+  Block<const Real> in = block_of(x, pencil.size(), x.shape(1)).from(first);
+  in.columns = shifts.size();
   Array<Real> result({end - begin, in.columns});
   const Block<Real> out = mutable_block_of(result, end - begin, in.columns);
   without_gil(1, [&](const Execution&) {
@@ -62,16 +68,37 @@ Array<Real> product(const Pencil& pencil, const Array<Real>& x, const Array<Real
   return result;
 }
 
-void filter(const Pencil& pencil, Array<double>& x, const std::optional<Array<float>>& residuals,
+template <class Real>
+void filter(const Pencil& pencil, Array<Real>& x, const std::optional<Array<float>>& residuals,
             const Array<double>& values, const Array<int>& degrees, double from, double to,
             int threads) {
   require(degrees.size() == values.size(), "each column needs a value and a degree");
-  const Block<double> vectors = mutable_block_of(x, pencil.size(), values.size());
+  require(residuals || std::is_same_v<Real, float>, "double precision needs the residuals");
+  const Block<Real> vectors = mutable_block_of(x, pencil.size(), values.size());
   const Block<const float> rest =
       residuals ? block_of(*residuals, pencil.size(), values.size()) : Block<const float>{};
   without_gil(threads, [&](const Execution& execution) {
     chebyshev_filter(pencil.matrix(), vectors, rest, values.data(), degrees.data(), {from, to},
                      execution);
+  });
+}
+
+/// None if the factor would have more entries, or take more work.
+std::optional<InverseFilter> invert(const Pencil& pencil, double shift, double entries, double work,
+                                    int threads) {
+  return without_gil(threads, [&](const Execution& execution) -> std::optional<InverseFilter> {
+    const auto plan = minimum_degree(pencil.graph().adjacency(), {entries, work}, execution);
+    if (!plan) return std::nullopt;
+    return InverseFilter(pencil, *plan, shift, execution);
+  });
+}
+
+void apply_inverse(const InverseFilter& inverse, Array<double>& x, const Array<double>& values,
+                   const Array<int>& degrees, double cut, int threads) {
+  require(degrees.size() == values.size(), "each column needs a value and a degree");
+  const Block<double> vectors = mutable_block_of(x, inverse.size(), values.size());
+  without_gil(threads, [&](const Execution& execution) {
+    inverse.apply(vectors, values.data(), degrees.data(), cut, execution);
   });
 }
 
@@ -140,14 +167,23 @@ void bind_spectrum(py::module_ module) {
                                return borrowed_array(self.cast<const Pencil&>().mass(), self);
                              })
       .def_property_readonly("n_terms", [](const Pencil& self) { return self.matrix().n_terms(); })
+      .def_property_readonly("n_edges", [](const Pencil& self) { return self.graph().n_edges(); })
       .def("diagonal_bounds",
            [](const Pencil& self) { return to_array(self.matrix().diagonal_bounds()); })
       .def("coarsen", &coarser, "threads"_a)
       .def("dense", &dense)
-      .def("product", &product<double>, "x"_a.noconvert(), "shifts"_a, "begin"_a, "end"_a)
-      .def("product", &product<float>, "x"_a.noconvert(), "shifts"_a, "begin"_a, "end"_a)
-      .def("filter", &filter, "x"_a.noconvert(), "residuals"_a, "values"_a, "degrees"_a, "low"_a,
-           "high"_a, "threads"_a);
+      .def("product", &product<double>, "x"_a.noconvert(), "shifts"_a, "begin"_a, "end"_a,
+           "first"_a = 0)
+      .def("product", &product<float>, "x"_a.noconvert(), "shifts"_a, "begin"_a, "end"_a,
+           "first"_a = 0)
+      .def("filter", &filter<double>, "x"_a.noconvert(), "residuals"_a, "values"_a, "degrees"_a,
+           "low"_a, "high"_a, "threads"_a)
+      .def("filter", &filter<float>, "x"_a.noconvert(), "residuals"_a, "values"_a, "degrees"_a,
+           "low"_a, "high"_a, "threads"_a)
+      .def("invert", &invert, "shift"_a, "entries"_a, "work"_a, "threads"_a);
+  py::class_<InverseFilter>(module, "InverseFilter")
+      .def("apply", &apply_inverse, "x"_a.noconvert(), "values"_a, "degrees"_a, "cut"_a,
+           "threads"_a);
   bind_cycle<float>(module, "SingleCycle");
   bind_cycle<double>(module, "DoubleCycle");
   module.def("split", &split, "graph"_a, "threads"_a);

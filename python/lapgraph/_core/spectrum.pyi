@@ -14,13 +14,15 @@ class Pencil:
     def mass(self) -> NDArray[np.float64]: ...
     @property
     def n_terms(self) -> int: ...
+    @property
+    def n_edges(self) -> int: ...
     def diagonal_bounds(self) -> NDArray[np.float64]: ...
     def coarsen(
         self, threads: int
     ) -> tuple[Pencil, NDArray[np.int32], NDArray[np.float64]] | None: ...
     def dense(self) -> NDArray[np.float64]: ...
     def product(
-        self, x: NDArray[Any], shifts: NDArray[Any], begin: int, end: int
+        self, x: NDArray[Any], shifts: NDArray[Any], begin: int, end: int, first: int = 0
     ) -> NDArray[Any]: ...
     def filter(
         self,
@@ -30,6 +32,19 @@ class Pencil:
         degrees: NDArray[np.intc],
         low: float,
         high: float,
+        threads: int,
+    ) -> None: ...
+    def invert(
+        self, shift: float, entries: float, work: float, threads: int
+    ) -> InverseFilter | None: ...
+
+class InverseFilter:
+    def apply(
+        self,
+        x: NDArray[Any],
+        values: NDArray[Any],
+        degrees: NDArray[np.intc],
+        cut: float,
         threads: int,
     ) -> None: ...
 

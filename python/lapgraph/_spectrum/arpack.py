@@ -9,8 +9,8 @@ import numpy as np
 from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
 from lapgraph._errors import ConvergenceError
-from lapgraph._spectrum.block import coarse_start
 from lapgraph._spectrum.problem import Problem, block_width
+from lapgraph._spectrum.search import coarse_start
 from lapgraph._spectrum.subspace import Subspace
 from lapgraph._spectrum.workers import Floats, Workers
 
@@ -37,7 +37,7 @@ def arpack_pairs(
     nothing below the last value.
     """
     rng = np.random.default_rng(known.shape[1])
-    estimate = coarse_start(problem, block_width(count), workers, rng)[0][count - 1]
+    estimate = coarse_start(problem, block_width(count), workers, rng).values[count - 1]
     solve = inverter(max(estimate / 20, problem.rounding(0)), rtol / 1000)
 
     found, wanted = known, count - known.shape[1]
@@ -99,6 +99,5 @@ def _ritz_pairs(
     count = vectors.shape[1]
     padded = np.hstack([vectors, problem.noise(rng, block_width(count) - count)])
     space = Subspace(problem, np.ascontiguousarray(padded), np.zeros(padded.shape[1]), workers)
-    space.keep_residuals_in_double()
     space.rayleigh_ritz(rng)
     return space

@@ -1,8 +1,4 @@
-"""Two ways to move a block towards the eigenvectors between Rayleigh-Ritz steps.
-
-Both take ``cut``, an estimate of the first eigenvalue that the block does not hold, and ``goals``,
-the factor by which each residual should shrink.
-"""
+"""Corrections by multigrid, for wide spectra on graphs that have no cheap factor."""
 
 from __future__ import annotations
 
@@ -11,7 +7,6 @@ from collections.abc import Callable
 import numpy as np
 
 from lapgraph._core.spectrum import DoubleCycle, SingleCycle
-from lapgraph._spectrum.problem import BLOCK_STEP, Problem
 from lapgraph._spectrum.subspace import Subspace
 from lapgraph._spectrum.workers import Floats, column_dots
 
@@ -20,48 +15,18 @@ _MOST_STEPS = 30
 _BEST_GAIN = 3e-3
 
 
-def filter_is_faster(problem: Problem, width: int, cut: float) -> bool:
-    """Compares the nanoseconds that each entry of a block takes to gain a factor of e."""
-    product = 0.4 + 0.06 * problem.pencil.n_terms / problem.size
-    by_filter = product * 0.4 * np.sqrt(problem.bound / cut)
-    return bool(by_filter < 10 * product + 22 + 0.25 * width and cut >= 1e-5 * problem.bound)
-
-
-def chebyshev(space: Subspace, cut: float, goals: Floats, *, rough: bool) -> bool:
-    """Damp the spectrum above ``cut`` with a polynomial of the matrix.
-
-    If ``rough``, it may round the vectors to single precision unless it expects to meet the goals.
-    Returns whether it did.
-    """
-    problem = space.problem
-    top = max(problem.top, 1.1 * cut)
-    values = np.append(space.values, 0)  # The null vector grows too.
-    rates = np.arccosh(np.maximum((top + cut - 2 * values) / (top - cut), 1 + 1e-12))
-    # The lower eigenvectors grow faster, and what is still unknown of them must not swamp the rest.
-    unknown = np.append(space.errors / np.maximum(cut - space.values, 1e-30), 0).clip(1e-7, 1)
-    most = max(2.0, (np.log(2000 / unknown) / rates).min())
-
-    count = len(goals)
-    needed = np.arccosh(np.maximum(1 / goals, 1)) / rates[:count]
-    degrees = np.append(needed, np.full(len(space.values) - count, 0.8 * needed.max()))
-    degrees = np.ceil(np.minimum(degrees, most)).astype(np.intc)
-    rough = rough and needed.max() > most and space.errors[:count].max() > 1e-5 * top
-    residuals = None if rough else space.residuals
-    problem.pencil.filter(
-        space.vectors, residuals, space.values, degrees, cut, top, space.workers.threads
-    )
-    return bool(rough)
-
-
-def conjugate_gradients(space: Subspace, cut: float, goals: Floats) -> None:
-    """Add to each vector x the t beside the block with ``(S - shift) t = -residual``, roughly.
+def conjugate_gradients(space: Subspace, cut: float, goals: Floats, first: int) -> None:
+    """Add to columns from ``first`` the t beside the block with ``(S - shift) t ~ -residual``.
 
     This is Jacobi-Davidson for all columns at once, with a multigrid cycle as the preconditioner,
-    so its speed does not depend on how wide the spectrum is. It uses up ``space.residuals``.
+    so its speed does not depend on how wide the spectrum is. ``cut`` estimates the first
+    eigenvalue that the block does not hold, and each residual should shrink by its goal.
     """
-    first = int(np.argmax(goals < 1)) // BLOCK_STEP * BLOCK_STEP
+    # Single precision cannot see eigenvalues that are too far below the largest.
+    precision = np.float64 if cut < 1e-5 * space.problem.bound else np.float32
+    residuals = space.residuals(precision, slice(first, len(space.values)))
     wanted, values, floor = len(goals) - first, space.values[first:], cut / 4
-    system = _Correction(space, first, floor)
+    system = _Correction(space, residuals, first, floor)
 
     # The energy estimates how far each value is above its eigenvalue. A shift that stays below the
     # eigenvalue keeps the system positive.
@@ -90,17 +55,13 @@ def conjugate_gradients(space: Subspace, cut: float, goals: Floats) -> None:
 class _Correction:
     """Conjugate gradients for the columns from ``first`` on, kept beside the block."""
 
-    def __init__(self, space: Subspace, first: int, floor: float) -> None:
-        self.problem, self.workers, self.precision = (
-            space.problem,
-            space.workers,
-            space.residuals.dtype,
-        )
+    def __init__(self, space: Subspace, residuals: Floats, first: int, floor: float) -> None:
+        self.problem, self.workers, self.precision = space.problem, space.workers, residuals.dtype
         self.vectors = space.vectors[:, first:]
         self.basis = np.empty((self.problem.size, len(space.values) + 1), self.precision)
         self._each(lambda rows: np.copyto(self.basis[rows, :-1], space.vectors[rows]))
         self.basis[:, -1] = self.problem.null
-        self.residuals = np.ascontiguousarray(space.residuals[:, first:])
+        self.residuals = np.ascontiguousarray(residuals[:, first:])
         self.directions = np.zeros(self.residuals.shape, self.precision)
         make_cycle = SingleCycle if self.precision == np.float32 else DoubleCycle
         self.cycle = make_cycle(

@@ -73,9 +73,9 @@ class Problem:
         found = self.pencil.coarsen(threads)
         return None if found is None else Coarsening(Problem(found[0]), found[1], found[2])
 
-    def residuals(self, vectors: Floats, values: Floats, rows: slice) -> Floats:
-        """Some rows of ``S @ vectors - vectors * values``."""
-        return self.pencil.product(vectors, values, rows.start, rows.stop)
+    def residuals(self, vectors: Floats, values: Floats, rows: slice, first: int = 0) -> Floats:
+        """Some rows of ``S @ x - x * values``, for the columns x of ``vectors`` from ``first``."""
+        return self.pencil.product(vectors, values, rows.start, rows.stop, first)
 
     @cached_property
     def top(self) -> float:

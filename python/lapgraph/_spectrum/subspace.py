@@ -16,104 +16,157 @@ Precision = type[np.floating[Any]]
 
 
 class Subspace:
-    """Vectors in double precision, changed in place, with their values and residuals."""
+    """Vectors, changed in place, with their values.
+
+    While they are far off they may be held in single precision, in which all takes half the time.
+    """
 
     def __init__(self, problem: Problem, vectors: Floats, values: Floats, workers: Workers) -> None:
         self.problem, self.vectors, self.values, self.workers = problem, vectors, values, workers
-        self.residuals: Floats = np.empty(vectors.shape, np.float32)
         #: The length of each residual, with the problem's emphasis.
         self.errors: Floats = np.full(len(values), np.inf)
+        #: How many of the first columns are orthonormal in double precision.
+        self.exact = 0
+        self._residuals: Floats | None = None
+        #: For which columns those are up to date.
+        self._measured = np.zeros(len(values), bool)
 
-    def keep_residuals_in_double(self) -> None:
-        """For eigenvalues so far below the largest that single precision cannot see them."""
-        if self.residuals.dtype != np.float64:
-            self.residuals = np.empty(self.vectors.shape)
-            if np.isfinite(self.errors).all():
-                self._measure()
+    @property
+    def rough(self) -> bool:
+        return self.vectors.dtype == np.float32
+
+    def sharpen(self) -> None:
+        """Go on in double precision."""
+        if self.rough:
+            rough, sharp = self.vectors, np.empty(self.vectors.shape)
+            self.workers.each(lambda rows: np.copyto(sharp[rows], rough[rows]), sharp.shape)
+            self.vectors, self._residuals = sharp, rough  # Fresh memory is slow to touch.
+
+    def put_first(self, vectors: Floats) -> None:
+        """Replace the first columns. A Rayleigh-Ritz step must follow."""
+        self.sharpen()
+        first = self.vectors[:, : vectors.shape[1]]
+        self.workers.each(lambda rows: np.copyto(first[rows], vectors[rows]), vectors.shape)
+
+    def residuals(self, precision: Precision, columns: slice) -> Floats:
+        """``S X - X diag(values)``, right in these columns. The caller may overwrite those."""
+        if self._residuals is None or self._residuals.dtype != precision:
+            self._residuals = np.zeros(self.vectors.shape, precision)
+            self._measured[:] = False
+        if not self._measured[columns].all():
+            self._measure(columns)
+        return self._residuals
+
+    def quotients(self, first: int) -> Floats:
+        """The Rayleigh quotient of each column by itself, from ``first`` on."""
+        no_shifts = np.zeros(len(self.values) - first, self.vectors.dtype)
+
+        def dots(rows: slice) -> Floats:
+            x = self.vectors[rows, first:]
+            image = self.problem.residuals(self.vectors, no_shifts, rows, first)
+            return np.array([column_dots(x, image), column_dots(x, x)])
+
+        energies, squares = self.workers.total(dots, (self.problem.size, len(no_shifts)))
+        quotients: Floats = energies / squares
+        return quotients
 
     def goals(self, count: int, rtol: float) -> Floats:
         """The factor by which each of the first ``count`` residuals has yet to shrink."""
         allowed = max(rtol * self.values[count - 1], self.problem.rounding(self.values[-1]))
         return allowed / np.maximum(self.errors[:count], allowed / 2)
 
-    def rayleigh_ritz(self, rng: np.random.Generator, *, rough: bool = False) -> None:
-        """Turn the vectors into the best orthonormal ones in their span, beside the null vector.
+    def rayleigh_ritz(self, rng: np.random.Generator, columns: slice | None = None) -> None:
+        """Turn some columns into the best orthonormal vectors in their span.
 
-        A ``rough`` step takes half the time, and is right to single precision.
+        They are kept beside the null vector and the columns before them, which must be ``exact``.
         """
+        columns = columns or slice(0, len(self.values))
         for _ in range(6):
-            gram, energy, along_null = self._project(np.float32 if rough else np.float64)
-            found = self.workers.lapack(partial(_eigenpairs, gram, energy), len(gram))
+            gram, energy, along = self._project(columns)
+            squares = gram.diagonal() + column_dots(along, along)
+            found = self.workers.lapack(partial(_eigenpairs, gram, energy, squares), len(gram))
             if found is not None:
-                self.values = found[0]
-                self._rotate(found[1].astype(np.float32 if rough else np.float64), along_null)
-                self._measure()
+                self.values[columns] = found[0]
+                self._rotate(columns, found[1], along)
+                self._measure(columns)
+                self.exact = 0 if self.rough else columns.stop
                 return
-            if not rough:
-                self._orthonormalise(gram, along_null, rng)
-            rough = False
+            if self.rough:
+                self.sharpen()
+            else:
+                self._orthonormalise(columns, gram, along, rng)
         raise ConvergenceError("the eigenvectors would not stay independent")
 
-    def _measure(self) -> None:
-        problem, last = self.problem, self.values[-1]
+    def _measure(self, columns: slice) -> None:
+        problem, last, kept = self.problem, self.values[-1], self._residuals
         emphasis = problem.emphasis(last) if problem.stiff_above(last) < problem.bound else None
+        values = self.values[columns].astype(self.vectors.dtype)
 
         def squares(rows: slice) -> Floats:
-            self.residuals[rows] = rest = problem.residuals(self.vectors, self.values, rows)
+            rest = problem.residuals(self.vectors, values, rows, columns.start)
+            if kept is not None:
+                kept[rows, columns] = rest
             if emphasis is not None:
                 rest *= emphasis[rows]
             return column_dots(rest, rest)
 
-        self.errors = np.sqrt(self.workers.total(squares, self.vectors.shape))
+        self.errors[columns] = np.sqrt(self.workers.total(squares, self.vectors.shape))
+        self._measured[columns] = kept is not None
 
-    def _project(self, precision: Precision) -> tuple[Floats, Floats, Floats]:
-        """``X'X`` and ``X'SX`` for the vectors X without their null part, and that part."""
-        width, null = len(self.values), self.problem.null
-        no_shifts = np.zeros(width)
+    def _project(self, columns: slice) -> tuple[Floats, Floats, Floats]:
+        """``X'X`` and ``X'SX`` for the columns X, without their parts along the earlier columns and
+        the null vector, and those parts."""
+        first, end, precision = columns.start, columns.stop, self.vectors.dtype
+        null, no_shifts = self.problem.null.astype(precision), np.zeros(end - first, precision)
 
         def products(rows: slice) -> Floats:
-            result = np.empty((2 * width + 1, width), precision)
-            x = self.vectors[rows].astype(precision, copy=False)
-            image = self.problem.residuals(self.vectors, no_shifts, rows)
-            np.matmul(x.T, x, out=result[:width])
-            np.matmul(x.T, image.astype(precision, copy=False), out=result[width:-1])
-            result[-1] = null[rows] @ self.vectors[rows]
+            result = np.empty((2 * end + 1, end - first), precision)
+            x, basis = self.vectors[rows, columns], self.vectors[rows, :end]
+            image = self.problem.residuals(self.vectors, no_shifts, rows, first)
+            np.matmul(basis.T, x, out=result[:end])
+            np.matmul(basis.T, image, out=result[end:-1])
+            result[-1] = null[rows] @ x
             return result
 
         sums = self.workers.total(products, self.vectors.shape)
-        gram, energy, along_null = sums[:width], sums[width:-1], sums[-1]
-        return gram - np.outer(along_null, along_null), (energy + energy.T) / 2, along_null
+        earlier, gram, crossed, energy, _ = np.split(sums, [first, end, end + first, -1])
+        energy += earlier.T @ (self.values[:first, None] * earlier - 2 * crossed)
+        along = np.vstack([earlier, sums[-1]])
+        return gram - along.T @ along, (energy + energy.T) / 2, along
 
-    def _rotate(self, rotation: Floats, along_null: Floats) -> None:
-        width = len(rotation)
-        with_null = np.vstack([rotation, -along_null @ rotation]).astype(rotation.dtype)
+    def _rotate(self, columns: slice, rotation: Floats, along: Floats) -> None:
+        end, precision, removed = columns.stop, self.vectors.dtype, -along @ rotation
+        combination = np.vstack([removed[:-1], rotation, removed[-1]]).astype(precision)
 
         def rotate(rows: slice) -> None:
-            x = np.empty((rows.stop - rows.start, width + 1), rotation.dtype)
-            x[:, :width], x[:, width] = self.vectors[rows], self.problem.null[rows]
-            self.vectors[rows] = x @ with_null
+            x = np.empty((rows.stop - rows.start, end + 1), precision)
+            x[:, :end], x[:, end] = self.vectors[rows, :end], self.problem.null[rows]
+            np.matmul(x, combination, out=self.vectors[rows, columns])
 
         self.workers.each(rotate, self.vectors.shape)
 
-    def _orthonormalise(self, gram: Floats, along_null: Floats, rng: np.random.Generator) -> None:
-        """Restore a nearly dependent block. Directions that are lost start again from noise."""
+    def _orthonormalise(
+        self, columns: slice, gram: Floats, along: Floats, rng: np.random.Generator
+    ) -> None:
+        """Restore nearly dependent columns. Directions that are lost start again from noise."""
         unit = 1 / np.sqrt(np.maximum(gram.diagonal(), 1e-300))
         sizes, axes = self.workers.lapack(
             lambda: np.linalg.eigh(gram * np.outer(unit, unit)), len(gram)
         )
         lost = sizes < 1e-13 * sizes[-1]
-        self._rotate(unit[:, None] * axes / np.sqrt(np.where(lost, np.inf, sizes)), along_null)
-        self.vectors[:, lost] = self.problem.noise(rng, int(lost.sum()))
+        self._rotate(columns, unit[:, None] * axes / np.sqrt(np.where(lost, np.inf, sizes)), along)
+        self.vectors[:, columns][:, lost] = self.problem.noise(rng, int(lost.sum()))
 
 
-def _eigenpairs(gram: Floats, energy: Floats) -> tuple[Floats, Floats] | None:
-    """Solve ``energy c = value gram c``, unless a vector is nearly in the span of the others."""
+def _eigenpairs(gram: Floats, energy: Floats, squares: Floats) -> tuple[Floats, Floats] | None:
+    """Solve ``energy c = value gram c``, unless the vectors, of these squared lengths, are nearly
+    dependent."""
     try:
         factor = np.linalg.cholesky(gram)
     except np.linalg.LinAlgError:
         return None
     inverse = solve_triangular(factor, np.eye(len(gram)), lower=True, check_finite=False)
-    if not (inverse**2 @ gram.diagonal()).max() < 1e4:
+    if not (inverse**2 @ squares).max() < 1e4:
         return None
     values, axes = np.linalg.eigh(inverse @ energy @ inverse.T)
     return np.maximum(values, 0), inverse.T @ axes

@@ -56,6 +56,14 @@ LAPGRAPH_INLINE inline void prefetch_row(const Real* row) {
   for (int k = 0; k < Width; k += 64 / sizeof(Real)) prefetch(row + k);
 }
 
+/// The shortest range of whole steps that holds every column with a positive degree.
+inline std::pair<Offset, Offset> columns_to_filter(const int* degrees, Offset columns) {
+  Offset begin = 0, end = columns;
+  while (end > 0 && degrees[end - 1] < 1) --end;
+  while (begin < end && degrees[begin] < 1) ++begin;
+  return {begin - begin % block_step, round_up(end, block_step)};
+}
+
 /// Cuts the columns into panels of at most `Bytes` a node, and calls body(first, width) for each.
 /// The width is a compile-time constant, so that a panel's row can live in vector registers.
 /// Narrow panels are slower, and come first, where the columns need least work.

@@ -70,13 +70,17 @@ class BlockCycle {
     const Real *b = stage.b.data(), *inverse = stage.inverse.data();
     const Real shift = shift_, rho = stage.rho;
     const auto use = [=](Offset i, const Row& own, const Row& product) LAPGRAPH_INLINE {
-      prefetch_row<Width>(b + (i + rows_ahead) * Width);
       const Row rest = Row::load(b + i * Width) - (shift * own + rho * product);
       if (!relax) return rest.store(out[i]);
       (own + inverse[i] * rest).store(out[i]);
     };
+    const auto fetch = [=, last = stage.matrix->size() - 1](Offset i) LAPGRAPH_INLINE {
+      const Offset later = std::min(i + Stencil::run, last);
+      prefetch_row<Width>(b + later * Width);
+      prefetch_row<Width>(out[later]);
+    };
     stage.matrix->for_each_stretch(execution, [&](Offset begin, Offset end) {
-      stage.matrix->template apply<Width>(x, packed<Width>, begin, end, use);
+      stage.matrix->template apply<Width>(x, packed<Width>, begin, end, use, fetch);
     });
   }
 

@@ -12,34 +12,47 @@ struct Damped {
 
 namespace detail {
 
-struct FilterScratch {
-  Panel<float> source, current, previous;
+/// Three panels. Rows that are used together must not fall in the same sets of the cache, so each
+/// starts a few rows later in its page than the last.
+class FilterScratch {
+ public:
+  FilterScratch(Offset nodes, Offset columns)
+      : rows_(round_up(nodes + rows_ahead, 128) + 11), storage_(3 * rows_, columns) {}
+
+  template <int Width>
+  float* panel(int which) {
+    return storage_.data() + which * rows_ * Width;
+  }
+
+ private:
+  Offset rows_;
+  Panel<float> storage_;
 };
 
-template <int Width>
-void filter_panel(const Stencil& matrix, Block<double> x, Block<const float> residuals,
+/// With t(S) = (centre - S) / radius, T_d(t(S)) x = gain_d x + z_d for gain_d = T_d(t(value)), and
+/// the residuals drive the recurrence for z. In single precision there are none: z is all of it.
+template <int Width, class Real>
+void filter_panel(const Stencil& matrix, Block<Real> x, Block<const float> residuals,
                   const double* values, Damped damped, int degree, FilterScratch& scratch,
                   const Execution& execution) {
   using Row = Lanes<float, Width>;
+  constexpr bool driven = std::is_same_v<Real, double>;
   const double centre = (damped.to + damped.from) / 2, radius = (damped.to - damped.from) / 2;
-  float* const source = scratch.source.data();
-  float *current = scratch.current.data(), *previous = scratch.previous.data();
+  float *current = scratch.panel<Width>(0), *previous = scratch.panel<Width>(1);
+  float* const source = scratch.panel<Width>(2);
 
-  // With t(S) = (centre - S) / radius, T_d(t(S)) x = gain_d x + z_d for gain_d = T_d(t(value)).
-  // Without residuals, z_d is all of it.
-  const Offset n = matrix.size();
-  const bool driven = residuals.data != nullptr;
-  matrix.for_each_node(execution, [=](Offset i) {
-    const Offset ahead = std::min(i + 32, n - 1);
-    if (driven) {
-      prefetch_row<Width>(residuals[ahead]);
-      std::copy_n(residuals[i], Width, source + i * Width);
-      std::fill_n(current + i * Width, Width, 0.0f);
+  const Offset last = matrix.size() - 1;
+  matrix.for_each_node(execution, [=](Offset i) LAPGRAPH_INLINE {
+    const Offset at = i * Width, later = std::min(i + 32, last);
+    Row{}.store(previous + at);
+    if constexpr (driven) {  // The first step needs no product.
+      prefetch_row<Width>(residuals[later]);
+      Row::load(residuals[i]).store(source + at);
+      (static_cast<float>(-1 / radius) * Row::load(residuals[i])).store(current + at);
     } else {
-      prefetch_row<Width>(x[ahead]);
-      for (int k = 0; k < Width; ++k) current[i * Width + k] = static_cast<float>(x[i][k]);
+      prefetch_row<Width>(x[later]);
+      Row::load(x[i]).store(current + at);
     }
-    std::fill_n(previous + i * Width, Width, 0.0f);
   });
 
   double gain[Width], previous_gain[Width] = {};
@@ -52,29 +65,35 @@ void filter_panel(const Stencil& matrix, Block<double> x, Block<const float> res
       const double next = slope * (centre - values[k]) * gain[k] - previous_gain[k];
       previous_gain[k] = std::exchange(gain[k], next);
     }
+    if (driven && step == 0) continue;
     const auto keep = static_cast<float>(slope * centre), drop = static_cast<float>(slope);
     const auto advance = [=, &drive](Offset i, const Row& z, const Row& product) LAPGRAPH_INLINE {
-      const Offset at = i * Width, later = at + rows_ahead * Width;
-      prefetch_row<Width>(previous + later);
+      const Offset at = i * Width;
       const Row next = keep * z - drop * product - Row::load(previous + at);
       if (!driven) return next.store(previous + at);
-      prefetch_row<Width>(source + later);
       (next - Row::load(drive) * Row::load(source + at)).store(previous + at);
     };
+    const auto fetch = [=](Offset i) LAPGRAPH_INLINE {
+      prefetch_row<Width>(previous + (i + Stencil::run) * Width);
+      if (driven) prefetch_row<Width>(source + (i + Stencil::run) * Width);
+    };
     matrix.for_each_stretch(execution, [&](Offset begin, Offset end) {
-      matrix.apply<Width>(current, packed<Width>, begin, end, advance);
+      matrix.apply<Width>(current, packed<Width>, begin, end, advance, fetch);
     });
     std::swap(current, previous);
   }
 
-  double of_x[Width], of_z[Width];
+  Real of_x[Width], of_z[Width];
   for (int k = 0; k < Width; ++k) {
-    of_z[k] = 1 / std::max(std::abs(gain[k]), 1.0);
-    of_x[k] = driven ? gain[k] * of_z[k] : 0;
+    const double shrink = 1 / std::max(std::abs(gain[k]), 1.0);
+    of_z[k] = static_cast<Real>(shrink);
+    of_x[k] = static_cast<Real>(driven ? gain[k] * shrink : 0);
   }
-  matrix.for_each_node(execution, [&](Offset i) {
-    prefetch_row<Width>(x[std::min(i + 32, n - 1)]);
-    for (int k = 0; k < Width; ++k) x[i][k] = of_x[k] * x[i][k] + of_z[k] * current[i * Width + k];
+  matrix.for_each_node(execution, [=](Offset i) LAPGRAPH_INLINE {
+    prefetch_row<Width>(x[std::min(i + 32, last)]);
+    Real* const row = x[i];
+    LAPGRAPH_LANES
+    for (int k = 0; k < Width; ++k) row[k] = of_x[k] * row[k] + of_z[k] * current[i * Width + k];
   });
 }
 
@@ -83,16 +102,15 @@ void filter_panel(const Stencil& matrix, Block<double> x, Block<const float> res
 /// Multiplies column j of x by a Chebyshev polynomial of S, of degree at least degrees[j] and
 /// scaled so that a nearly converged column keeps its length.
 ///
-/// It works in single precision, at twice the speed. Given the `residuals` S x - x diag(values),
-/// the recurrence runs on the change to x, whose rounding shrinks with them: so it still leads to
-/// eigenvectors in double precision. With a null block it is a little faster, and rounds x itself.
-inline void chebyshev_filter(const Stencil& matrix, Block<double> x, Block<const float> residuals,
-                             const double* values, const int* degrees, Damped damped,
-                             const Execution& execution = {}) {
-  const Offset n = matrix.size();
-  detail::FilterScratch scratch{{n, x.columns}, {n, x.columns}, {n, x.columns}};
-  const Offset needed =
-      std::find_if(degrees, degrees + x.columns, [](int d) { return d > 0; }) - degrees;
+/// It works in single precision, at twice the speed. An x in double precision needs its
+/// `residuals`, S x - x diag(values). The recurrence then runs on the change to x, whose rounding
+/// shrinks with them: so it still leads to eigenvectors in double precision.
+template <class Real>
+void chebyshev_filter(const Stencil& matrix, Block<Real> x, Block<const float> residuals,
+                      const double* values, const int* degrees, Damped damped,
+                      const Execution& execution = {}) {
+  detail::FilterScratch scratch(matrix.size(), x.columns);
+  const auto [begin, end] = columns_to_filter(degrees, x.columns);
   const auto filter = [&](Offset first, auto width) {
     const int degree = *std::max_element(degrees + first, degrees + first + width);
     if (degree < 1) return;
@@ -100,7 +118,7 @@ inline void chebyshev_filter(const Stencil& matrix, Block<double> x, Block<const
         matrix, x.from(first), residuals.data ? residuals.from(first) : residuals, values + first,
         damped, degree, scratch, execution);
   };
-  for_each_panel<float>(x.columns, filter, needed - needed % block_step);
+  for_each_panel<float>(end, filter, begin);
 }
 
 }  // namespace lapgraph

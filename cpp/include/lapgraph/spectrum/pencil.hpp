@@ -21,7 +21,9 @@ class Pencil {
   }
 
   Offset size() const { return mass_.size(); }
+  const Graph& graph() const { return *graph_; }
   Span<const double> mass() const { return mass_; }
+  double scale() const { return scale_; }
   const Stencil& matrix() const { return matrix_; }
 
   /// What Jacobi relaxation takes for the diagonal of S: it counts the heaviest edge twice.

@@ -5,6 +5,7 @@
 
 #include "lapgraph/core/rows.hpp"
 #include "lapgraph/spectrum/block.hpp"
+#include "lapgraph/spectrum/differences.hpp"
 #include "lapgraph/spectrum/lanes.hpp"
 
 namespace lapgraph {
@@ -12,14 +13,14 @@ namespace lapgraph {
 /// S = M^-1/2 L M^-1/2 / scale, for a diagonal matrix M of node masses.
 ///
 /// Points that are close have nearly the same neighbours. So in an unweighted graph a node's sum
-/// over its neighbours starts from the sum of an earlier node, its base, and only the differences
-/// are stored: a third of the terms in the plane. Immutable, so threads may share it.
+/// over its neighbours starts from the sum of another node, its base, and only the differences
+/// are stored: under a third of the terms in the plane. Immutable, so threads may share it.
 class Stencil {
  public:
   /// Bases lie in the same run of this many nodes, which bounds the rounding that a sum inherits.
-  static constexpr Offset run = 64;
+  static constexpr Offset run = detail::Differences::run;
 
-  /// `graph` is symmetric, and its rows are sorted unless it has weights.
+  /// `graph` is symmetric, without loops.
   Stencil(const Rows<>& graph, Span<const double> mass, double scale,
           const Execution& execution = {})
       : nodes_(graph.size()) {
@@ -28,28 +29,34 @@ class Stencil {
     for_each_index(execution, size(), [&](Offset i) { root[i] = 1 / std::sqrt(mass[i]); });
 
     const bool weighted = !graph.values.empty();
-    PerWorker<Buffer<Node>> marks(execution);
+    PerWorker<detail::Differences> differences(execution);
     const auto write = [&](Offset begin, Offset end, Rows<>& out, int worker) {
-      if (!weighted && marks[worker].empty()) marks[worker].assign(size(), -1);
-      for (auto i = static_cast<Node>(begin); i < end; ++i) {
-        const auto add = [&](Node j, double weight) {
-          out.columns.push_back(j);
-          out.values.push_back(weight * root[j]);
-        };
-        if (weighted) {
-          double degree = 0;
-          for (Offset e = graph.offsets[i]; e < graph.offsets[i + 1]; ++e) {
-            add(graph.columns[e], graph.values[e] / scale * root[i]);
-            degree += graph.values[e];
-          }
-          nodes_[i] = {degree / scale / mass[i], 1, run};
-        } else {
-          const Node base = add_differences(graph, i, marks[worker], add);
-          nodes_[i] = {static_cast<double>(graph.length(i) + 1) / scale / mass[i], root[i] / scale,
-                       static_cast<int>(base == i ? run : base % run)};
-        }
+      const auto add = [&](Node j, double weight) {
+        out.columns.push_back(j);
+        out.values.push_back(weight * root[j]);
+      };
+      Offset row = begin;
+      const auto end_row = [&](Node i, double degree, double factor, int base) {
+        nodes_[row++] = {degree / scale / mass[i], factor, static_cast<std::uint8_t>(i % run),
+                         static_cast<std::uint8_t>(base)};
         if (out.columns.size() % 2 != 0) add(i, 0);
         out.end_row();
+      };
+      while (row < end) {
+        const auto first = static_cast<Node>(row);
+        if (weighted) {
+          double degree = 0;
+          for (Offset e = graph.offsets[first]; e < graph.offsets[first + 1]; ++e) {
+            add(graph.columns[e], graph.values[e] / scale * root[first]);
+            degree += graph.values[e];
+          }
+          end_row(first, degree, 1, run);
+        } else {
+          const auto last = static_cast<Node>(std::min(row + run, end));
+          differences[worker].list(graph, first, last, add, [&](Node i, int base) {
+            end_row(i, static_cast<double>(graph.length(i) + 1), root[i] / scale, base);
+          });
+        }
       }
     };
     const auto entries = static_cast<double>(graph.columns.size());
@@ -67,7 +74,7 @@ class Stencil {
   /// The diagonal of S, or a little more. No eigenvalue exceeds twice the largest.
   Buffer<double> diagonal_bounds() const {
     Buffer<double> bounds(size());
-    for (Offset i = 0; i < size(); ++i) bounds[i] = nodes_[i].own;
+    for (Offset i = 0; i < size(); ++i) bounds[node_in(i)] = nodes_[i].own;
     return bounds;
   }
 
@@ -82,14 +89,18 @@ class Stencil {
   template <class Body>
   void for_each_node(const Execution& execution, Body body) const {
     for_each_stretch(execution, [&](Offset begin, Offset end) {
-      for (Offset i = begin; i < end; ++i) body(i);
+      vectorized([=]() LAPGRAPH_INLINE {
+        for (Offset i = begin; i < end; ++i) body(i);
+      });
     });
   }
 
-  /// Calls use(i, x[i], (S x)[i]) for the nodes in [begin, end), where `begin` is a multiple
-  /// of `run`. Node i's Width entries start at x[i * stride]. Mark `use` LAPGRAPH_INLINE.
-  template <int Width, class Real, class Stride, class Use>
-  void apply(const Real* x, Stride stride, Offset begin, Offset end, Use use) const {
+  /// Calls use(i, x[i], (S x)[i]) for the nodes in [begin, end), which holds whole runs.
+  /// Node i's Width entries start at x[i * stride]. Within a run the nodes come in any
+  /// order, which defeats the processor's prefetching, so fetch(i) is called for each in turn.
+  /// Mark both LAPGRAPH_INLINE.
+  template <int Width, class Real, class Stride, class Use, class Fetch>
+  void apply(const Real* x, Stride stride, Offset begin, Offset end, Use use, Fetch fetch) const {
     const Offset* offsets = terms_.offsets.data();
     const Node* columns = terms_.columns.data();
     const Real* weights = weights_as<Real>();
@@ -99,16 +110,18 @@ class Stencil {
       using Row = Lanes<Real, Width>;
       alignas(64) Real sums[run + 1][Width];
       std::fill_n(sums[run], Width, Real{0});
-      for (Offset i = begin; i < end; ++i) {
-        const NodeTerms& node = nodes[i];
-        prefetch_row<Width>(x + std::min(i + rows_ahead, last) * stride);
+      for (Offset row = begin; row < end; ++row) {
+        const NodeTerms& node = nodes[row];
+        prefetch_row<Width>(x + std::min(row + rows_ahead, last) * stride);
         prefetch_row<Width>(x + node.hint * stride);
+        fetch(row);
         Row sum = Row::load(sums[node.base]);
-        for (Offset e = offsets[i]; e < offsets[i + 1]; e += 2) {
+        for (Offset e = offsets[row]; e < offsets[row + 1]; e += 2) {
           sum = sum + (weights[e] * Row::load(x + columns[e] * stride) +
                        weights[e + 1] * Row::load(x + columns[e + 1] * stride));
         }
-        sum.store(sums[i & (run - 1)]);
+        sum.store(sums[node.place]);
+        const Offset i = (row & -run) + node.place;
         const Row own = Row::load(x + i * stride);
         use(i, own, static_cast<Real>(node.own) * own - static_cast<Real>(node.factor) * sum);
       }
@@ -123,75 +136,47 @@ class Stencil {
       for_each_panel<Real>(x.columns, [&](Offset first, auto width) {
         constexpr int Width = decltype(width)::value;
         using Row = Lanes<Real, Width>;
-        apply<Width>(x.data + first, x.stride, from, std::min(from + run, end),
-                     [=](Offset i, const Row& own, const Row& product) LAPGRAPH_INLINE {
-                       (product - Row::load(shifts + first) * own).store(out[i - begin] + first);
-                     });
+        apply<Width>(
+            x.data + first, x.stride, from, std::min(from + run, end),
+            [=](Offset i, const Row& own, const Row& product) LAPGRAPH_INLINE {
+              (product - Row::load(shifts + first) * own).store(out[i - begin] + first);
+            },
+            [](Offset) LAPGRAPH_INLINE {});
       });
     }
   }
 
   /// Writes S as a dense matrix.
   void write_dense(Block<double> out) const {
-    for (Offset i = 0; i < size(); ++i) {
-      if (nodes_[i].base == run) {
-        std::fill_n(out[i], size(), 0.0);
+    for (Offset row = 0; row < size(); ++row) {
+      double* const sum = out[node_in(row)];
+      if (nodes_[row].base == run) {
+        std::fill_n(sum, size(), 0.0);
       } else {
-        std::copy_n(out[i - i % run + nodes_[i].base], size(), out[i]);
+        std::copy_n(out[row - row % run + nodes_[row].base], size(), sum);
       }
-      for (Offset e = terms_.offsets[i]; e < terms_.offsets[i + 1]; ++e) {
-        out[i][terms_.columns[e]] += terms_.values[e];
+      for (Offset e = terms_.offsets[row]; e < terms_.offsets[row + 1]; ++e) {
+        sum[terms_.columns[e]] += terms_.values[e];
       }
     }
-    for (Offset i = 0; i < size(); ++i) {
-      for (Offset j = 0; j < size(); ++j) out[i][j] *= -nodes_[i].factor;
-      out[i][i] += nodes_[i].own;
+    for (Offset row = 0; row < size(); ++row) {
+      const Offset i = node_in(row);
+      for (Offset j = 0; j < size(); ++j) out[i][j] *= -nodes_[row].factor;
+      out[i][i] += nodes_[row].own;
     }
   }
 
  private:
-  /// (S x)[i] = own * x[i] - factor * (the base's sum + the node's terms).
+  /// (S x)[i] = own * x[i] - factor * (the base's sum + the node's terms). Within a run, the rows
+  /// are stored in an order that puts bases first.
   struct NodeTerms {
     double own, factor;
-    int base;       ///< A place in the run, or `run` for none.
-    Node hint = 0;  ///< A distant node that one of the next rows will read.
+    std::uint8_t place;  ///< Of the node, in its run.
+    std::uint8_t base;   ///< A place in the run, or `run` for none.
+    Node hint = 0;       ///< A distant node that one of the next rows will read.
   };
 
-  /// Adds the terms that turn the sum over a base and its neighbours into the sum over `node` and
-  /// its neighbours. Returns the base that needs the fewest, or `node` if none helps.
-  template <class Add>
-  static Node add_differences(const Rows<>& graph, Node node, Buffer<Node>& mark, Add&& add) {
-    constexpr Offset most_candidates = 12;
-    const Span<const Node> ours = graph[node];
-    for (const Node j : ours) mark[j] = node;
-    mark[node] = node;
-
-    Node base = node;
-    Offset fewest = ours.size() + 1;
-    const Node* const last = std::lower_bound(ours.begin(), ours.end(), node);
-    const Node* first = std::lower_bound(ours.begin(), last, node - node % run);
-    for (first += std::max<Offset>(last - first - most_candidates, 0); first < last; ++first) {
-      const Span<const Node> theirs = graph[*first];
-      if (std::abs(theirs.size() - ours.size()) >= fewest) continue;
-      Offset shared = 0;
-      for (const Node j : theirs) shared += mark[j] == node;
-      const Offset terms = ours.size() + theirs.size() - 2 * shared;
-      if (terms < fewest) fewest = terms, base = *first;
-    }
-
-    if (base == node) {
-      add(node, 1);
-    } else {
-      mark[base] = -1;
-      for (const Node j : graph[base]) {
-        if (std::exchange(mark[j], -1) != node) add(j, -1);
-      }
-    }
-    for (const Node j : ours) {
-      if (mark[j] == node) add(j, 1);
-    }
-    return base;
-  }
+  Offset node_in(Offset row) const { return row - row % run + nodes_[row].place; }
 
   /// Has each distant node prefetched by one of the rows shortly before its first use in a while.
   void place_hints(const Execution& execution) {

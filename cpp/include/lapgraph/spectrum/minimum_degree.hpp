@@ -1,0 +1,260 @@
+// An order in which to eliminate the nodes of a graph, so that few new edges appear.
+#pragma once
+
+#include <optional>
+
+#include "lapgraph/core/rows.hpp"
+
+namespace lapgraph {
+
+/// The size of a Cholesky factor, and the multiplications that it takes to compute.
+struct FactorCost {
+  double entries = 0, work = 0;
+
+  /// With `count` more nodes, which are linked to each other and to `others` later ones.
+  FactorCost with_group(double count, double others) const {
+    const double all = count + others;
+    return {entries + (all * all - others * others) / 2,
+            work + (all * all * all - others * others * others) / 6};
+  }
+};
+
+/// Nodes are eliminated in groups, whose members have the same neighbours by then.
+struct Elimination {
+  struct Group {
+    Node begin, end;  ///< Its places.
+    Node subtree;     ///< The first place of the groups that hand their cliques on to it.
+  };
+  Buffer<Node> order;  ///< The node at each place.
+  Buffer<Group> groups;
+  FactorCost cost;
+};
+
+namespace detail {
+
+/// The approximate minimum degree rule of Amestoy, Davis and Duff. Eliminating a node links all its
+/// neighbours. That clique is kept as a list, under the node's number, and never as edges.
+class MinimumDegree {
+ public:
+  explicit MinimumDegree(const Rows<>& graph)
+      : items_(graph.size()),
+        lists_(Span<const Node>(graph.columns)),
+        first_of_degree_(graph.size(), none),
+        seen_(graph.size(), 0),
+        left_(static_cast<Node>(graph.size())) {
+    for (Node i = left_ - 1; i >= 0; --i) {
+      const auto degree = static_cast<Node>(graph.length(i));
+      items_[i] = {graph.offsets[i], degree, degree};
+      enqueue(i);
+    }
+  }
+
+  std::optional<Elimination> run(FactorCost most, const Execution& execution) {
+    while (left_ > 0) {
+      if (pivots_.size() % 64 == 0) execution.poll();
+      while (first_of_degree_[lowest_] == none) ++lowest_;
+      const Node pivot = first_of_degree_[lowest_];
+      eliminate(pivot);
+      cost_ = cost_.with_group(items_[pivot].weight, items_[pivot].degree);
+      // The clique will have to go too. Hubs make the search itself slow, so its steps count.
+      const FactorCost least = cost_.with_group(items_[pivot].degree, 0);
+      if (least.entries > most.entries || least.work + 10 * steps_ > most.work) return std::nullopt;
+    }
+    return subtrees_together();
+  }
+
+ private:
+  static constexpr Node none = -1;
+
+  /// A node that is still there, or the clique of one that is gone.
+  struct Item {
+    /// A node lists its cliques and then its other neighbours; a clique lists its nodes.
+    Offset start;
+    Node length;
+    Node degree;  ///< For a node, at least the weight of its neighbours; for a clique, its own.
+    Node n_cliques = 0;
+    Node weight = 1;                    ///< How many nodes it stands for.
+    Node into = none;                   ///< The node or clique that has absorbed it.
+    Node met_by = none;                 ///< The last pivot whose clique held or touched it.
+    Node outside = 0;                   ///< The weight of a clique outside that pivot's.
+    Node next = none, previous = none;  ///< Among the nodes of its degree.
+    bool eliminated = false;
+  };
+
+  Span<Node> list(const Item& item) { return {lists_.data() + item.start, item.length}; }
+  static bool present(const Item& node) { return node.into == none && !node.eliminated; }
+
+  void enqueue(Node i) {
+    Item& node = items_[i];
+    node.previous = none;
+    node.next = std::exchange(first_of_degree_[node.degree], i);
+    if (node.next != none) items_[node.next].previous = i;
+    lowest_ = std::min(lowest_, node.degree);
+  }
+
+  void dequeue(const Item& node) {
+    if (node.next != none) items_[node.next].previous = node.previous;
+    (node.previous == none ? first_of_degree_[node.degree] : items_[node.previous].next) =
+        node.next;
+  }
+
+  void merge(Node i, Node into) {
+    items_[into].weight += items_[i].weight;
+    items_[i].into = into;
+  }
+
+  void eliminate(Node pivot) {
+    gather_clique(pivot);
+    for (const Node i : clique_) {
+      for (Node k = 0; k < items_[i].n_cliques; ++k) {
+        Item& other = items_[list(items_[i])[k]];
+        if (std::exchange(other.met_by, pivot) != pivot) other.outside = other.degree;
+        other.outside -= items_[i].weight;
+      }
+    }
+    hashes_.clear();
+    for (const Node i : clique_) update(i, pivot);
+    merge_twins();
+
+    Item& made = items_[pivot];
+    left_ -= made.weight;
+    made.start = lists_.size();
+    made.length = made.degree = 0;
+    for (const Node i : clique_) {
+      if (!present(items_[i])) continue;
+      lists_.push_back(i);
+      ++made.length;
+      made.degree += items_[i].weight;
+    }
+    for (const Node i : list(made)) {
+      Item& node = items_[i];
+      node.degree = std::min(node.degree, left_ - made.degree) + made.degree - node.weight;
+      enqueue(i);
+    }
+    pivots_.push_back(pivot);
+  }
+
+  /// Lists the pivot's neighbours, and absorbs the cliques that it was in.
+  void gather_clique(Node pivot) {
+    Item& own = items_[pivot];
+    dequeue(own);
+    own.eliminated = true;
+    clique_.clear();
+    const auto take = [&](Node i) {
+      if (!present(items_[i]) || std::exchange(items_[i].met_by, pivot) == pivot) return;
+      dequeue(items_[i]);
+      clique_.push_back(i);
+    };
+    for (Node k = 0; k < own.length; ++k) {
+      const Node other = list(own)[k];
+      if (k >= own.n_cliques) {
+        take(other);
+      } else if (items_[other].into == none) {
+        for (const Node i : list(items_[other])) take(i);
+        items_[other].into = pivot;
+      }
+    }
+  }
+
+  /// Drops from a node's list what the new clique covers, which makes room for that clique. Its
+  /// degree is left as the part outside the clique.
+  void update(Node i, Node pivot) {
+    Item& node = items_[i];
+    const Span<Node> entries = list(node);
+    Offset outside = 0;
+    std::uint32_t hash = 0;
+    Node kept = 0;
+    const auto keep = [&](Node other, Node weight) {
+      entries[kept++] = other;
+      outside += weight;
+      hash += static_cast<std::uint32_t>(other);
+    };
+    for (Node k = 0; k < node.n_cliques; ++k) {
+      Item& other = items_[entries[k]];
+      if (other.into == none && other.outside == 0) other.into = pivot;
+      if (other.into == none) keep(entries[k], other.outside);
+    }
+    const Node n_cliques = kept;
+    for (Node k = node.n_cliques; k < node.length; ++k) {
+      const Item& other = items_[entries[k]];
+      if (present(other) && other.met_by != pivot) keep(entries[k], other.weight);
+    }
+    steps_ += node.length;
+    if (kept == 0) return merge(i, pivot);
+
+    entries[kept] = pivot;
+    std::swap(entries[kept], entries[n_cliques]);
+    node.length = kept + 1;
+    node.n_cliques = n_cliques + 1;
+    node.degree = static_cast<Node>(std::min<Offset>(node.degree, outside));
+    hashes_.push_back(std::uint64_t{hash} << 32 | static_cast<std::uint32_t>(i));
+  }
+
+  /// Nodes of the clique that have the same list stay alike, so one stands for them all.
+  void merge_twins() {
+    std::sort(hashes_.begin(), hashes_.end());
+    const auto node_at = [&](Offset k) { return static_cast<Node>(hashes_[k] & 0xffffffff); };
+    for (Offset a = 0; a < hashes_.size(); ++a) {
+      const Item& first = items_[node_at(a)];
+      if (!present(first)) continue;
+      for (Offset b = a + 1; b < hashes_.size() && hashes_[b] >> 32 == hashes_[a] >> 32; ++b) {
+        const Item& second = items_[node_at(b)];
+        if (!present(second) || second.length != first.length) continue;
+        ++comparisons_;
+        for (const Node j : list(first)) seen_[j] = comparisons_;
+        const Span<Node> theirs = list(second);
+        const auto shared = [&](Node j) { return seen_[j] == comparisons_; };
+        if (std::all_of(theirs.begin(), theirs.end(), shared)) merge(node_at(b), node_at(a));
+        steps_ += first.length;
+      }
+    }
+  }
+
+  /// Puts each group straight after those whose cliques it absorbed. The factor is the same as in
+  /// the order of the pivots, but a pass over it stays in one part of the graph at a time.
+  Elimination subtrees_together() {
+    const auto n = static_cast<Node>(items_.size());
+    Buffer<Node> subtree(n, 0), end_of_children(n), next_place(n);
+    for (const Node p : pivots_) {
+      subtree[p] += items_[p].weight;
+      if (items_[p].into != none) subtree[items_[p].into] += subtree[p];
+    }
+    Elimination result{Buffer<Node>(n), {}, cost_};
+    Node end_of_roots = n;
+    for (Offset k = pivots_.size() - 1; k >= 0; --k) {
+      const Node p = pivots_[k];
+      Node& end = items_[p].into == none ? end_of_roots : end_of_children[items_[p].into];
+      end_of_children[p] = next_place[p] = end - items_[p].weight;
+      result.groups.push_back({next_place[p], end, end - subtree[p]});
+      end -= subtree[p];
+    }
+    std::sort(result.groups.begin(), result.groups.end(),
+              [](const auto& a, const auto& b) { return a.begin < b.begin; });
+    for (Node i = 0; i < n; ++i) {
+      Node pivot = i;
+      while (!items_[pivot].eliminated) pivot = items_[pivot].into;
+      for (Node j = i; j != pivot;) j = std::exchange(items_[j].into, pivot);
+      result.order[next_place[pivot]++] = i;
+    }
+    return result;
+  }
+
+  Buffer<Item> items_;
+  Buffer<Node> lists_, first_of_degree_, pivots_, clique_;
+  Buffer<std::uint64_t> hashes_;  ///< Of each list in the clique, above its node.
+  Buffer<Offset> seen_;
+  Offset comparisons_ = 0;
+  Node left_, lowest_ = 0;
+  double steps_ = 0;
+  FactorCost cost_;
+};
+
+}  // namespace detail
+
+/// Gives up as soon as the factor is known to cost more than `most`.
+inline std::optional<Elimination> minimum_degree(const Rows<>& graph, FactorCost most,
+                                                 const Execution& execution = {}) {
+  return detail::MinimumDegree(graph).run(most, execution);
+}
+
+}  // namespace lapgraph
