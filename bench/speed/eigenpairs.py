@@ -3,6 +3,7 @@
 The smallest eigenpairs of a graph that is already built, in each contender's own format. `eigsh`
 runs in shift-invert mode at our `rtol` of 1e-6, and "tuned" gives it a symmetric `splu` with
 minimum degree ordering. Its residuals usually end far below that tolerance, and ours just below.
+The factor has its own ordering, so sorting the points first does not help it.
 `SpectralEmbedding` is for the normalised Laplacian only, so that row uses it too. Its amg solver
 stops after 20 iterations, converged or not, so that row asks for agreement to 2% only.
 """
@@ -66,13 +67,13 @@ def agree_to(rtol: float) -> Callable[[np.ndarray, np.ndarray], bool]:
     return lambda ours, theirs: bool(np.abs(ours - theirs).max() <= rtol * theirs[-1])
 
 
-def ours(workload: workloads.Workload, k: int, **options: Any) -> Contender:
+def ours(workload: workloads.Workload, k: int, threaded: bool = False, **options: Any) -> Contender:
     return Contender(
         "lapgraph",
         run=lambda G, threads: eigenpairs(G, k, n_jobs=threads, **options),
         prepare=partial(graph_of, workload),
         answer=lambda pairs: pairs[0],
-        threaded=True,
+        threaded=threaded,
     )
 
 
@@ -84,14 +85,17 @@ def scipy_eigsh(workload: workloads.Workload, k: int, tuned: bool) -> Contender:
     )
 
 
-def combinatorial(name: str, workload: workloads.Workload, k: int, **settings: Any) -> Case:
+def combinatorial(
+    name: str, workload: workloads.Workload, k: int, threaded: bool = False, **settings: Any
+) -> Case:
     return Case(
         name=f"eigenpairs-{name}",
         title=f"{k} eigenpairs, {workload.name}, n={workload.n:,}",
         data=workload.points,
-        ours=ours(workload, k),
+        ours=ours(workload, k, threaded),
         agree=agree_to(1e-8),
-        **{"peers": [scipy_eigsh(workload, k, True)], **settings},
+        peers=[scipy_eigsh(workload, k, True)],
+        **settings,
     )
 
 
@@ -114,7 +118,7 @@ def cases(quick: bool) -> list[Case]:
             "small",
             small,
             many,
-            presorted=partial(small.points, presorted=True),
+            threaded=True,
             slower_peers=[scipy_eigsh(small, many, False)],
             targets=(3, 10),
         ),
@@ -127,6 +131,6 @@ def cases(quick: bool) -> list[Case]:
             agree=agree_to(0.02),
         ),
         combinatorial("plane", plane, 20, repeats=1),
-        combinatorial("towns", towns, 100),
+        combinatorial("towns", towns, 100, threaded=True),
         combinatorial("tiny", workloads.small.resized(1000), 6),
     ]

@@ -35,7 +35,7 @@ def _factor(
 ) -> FactorFilter | None:
     """Only ordering the nodes tells the size of a factor. That stops once it is too large."""
     n, edges = problem.size, problem.pencil.n_edges
-    ordering, per_entry, per_product = 150 * edges, 30 + 0.4 * folds * max(16 / width, 1), 0.25
+    ordering, per_entry, per_product = 150 * edges, 30 + 0.5 * folds * max(16 / width, 1), 0.25
     # Neighbourhood graphs in the plane fill in at least this much, and others more.
     hoped_for = edges * max(3.5, 0.33 * edges / n)
     if ordering + per_entry * hoped_for > 0.7 * to_beat:

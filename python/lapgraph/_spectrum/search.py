@@ -103,10 +103,12 @@ class Search:
         # damps its top, which is the least accurate.
         alone = cut - (cut - last) / 4, block_width(self.count)
         needed, most = steps(*alone)
-        if not self._guard_has_rested and needed.max() <= most and goals.min() > 3e-5:
+        nearly_done = needed.max() <= most and goals.min() > self.gain**-0.7
+        if nearly_done and not self._guard_has_rested:
             self._guard_has_rested, (cut, end) = True, alone
         else:
             needed, most = steps(cut, end)
+            needed *= 1.25  # The cut is too high, and a round too many costs more than this.
 
         if needed.max() <= most or space.errors[: self.count].max() < 1e-5 * self.problem.bound:
             space.sharpen()

@@ -6,10 +6,10 @@ import math
 from typing import Any
 
 import numpy as np
-from tqdm.auto import tqdm
 
 from lapgraph._core import spectrum as core
 from lapgraph._graph import Graph, as_graph
+from lapgraph._progress import progress_bar
 from lapgraph._resources import require_memory, resolve_threads
 from lapgraph._validation import as_count, as_number, choose
 
@@ -80,9 +80,9 @@ def sparsify(
     require_memory(
         56 * graph.n_edges, f"Sampling {graph.n_edges:,} edges", "Build a sparser graph."
     )
-    with tqdm(total=_PROBES, unit="solve", disable=not progress or method != "resistance") as bar:
+    with progress_bar(progress and method == "resistance", "solve", _PROBES) as bar:
         sample = core.sparsify(
-            graph._laplacian, sampling, rate, n_edges, _PROBES, *seeds, bar.update, threads
+            graph._laplacian, sampling, rate, n_edges, _PROBES, *seeds, bar.advance, threads
         )
     return Graph._wrap(sample)
 

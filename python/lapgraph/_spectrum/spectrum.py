@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from tqdm.auto import tqdm
 
 from lapgraph._core.spectrum import split
 from lapgraph._graph import as_graph
+from lapgraph._progress import progress_bar
 from lapgraph._resources import require_memory, resolve_threads
 from lapgraph._spectrum.component import Component
 from lapgraph._spectrum.merging import Merged, first_request, merge, shortfalls
@@ -191,10 +191,10 @@ class Spectrum:
     def _find(self, count: int, complete: bool, workers: Workers) -> Merged:
         """Solve until the first ``count`` positive eigenvalues are certain."""
         components = self._components
-        with tqdm(total=count, unit="pair", disable=not self._progress) as bar:
+        with progress_bar(self._progress, "pair", count) as bar:
 
             def report(share: float) -> None:
-                bar.update(max(int(share * count) - bar.n, 0))
+                bar.advance(max(int(share * count) - bar.done, 0))
 
             while requests := shortfalls(components, merged := merge(components), count, complete):
                 plans = [plan(part.size, wanted, self._solver) for part, wanted in requests]
