@@ -1,5 +1,7 @@
 """Data and helpers for the tests of lapgraph.dask, which are skipped without Dask."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -15,6 +17,38 @@ R = 0.04
 # A dense town, a sparse countryside of lone points and small components, and repeated rows.
 UNEVEN = np.vstack([0.5 + 0.05 * rng.normal(size=(1500, 2)), 2 * X[:1200] - 0.5, X[[0] * 300]])
 GLOBE = np.column_stack([360 * X[:, 0] - 180, np.degrees(np.arcsin(2 * X[:, 1] - 1))])
+
+
+class Inline:
+    """Stands in for the placement on workers: tasks run at once, and a value is its future."""
+
+    def __init__(self, client, n_tiles):
+        self.tiles = range(n_tiles)
+
+    def map(self, function, *arguments):
+        return [
+            function(*(a[t] if isinstance(a, list) else a for a in arguments)) for t in self.tiles
+        ]
+
+    collect = map
+
+    def follow(self, tiles):
+        pass
+
+
+def run_inline(monkeypatch):
+    """Make `smooth` work without a cluster."""
+    from lapgraph.dask._stages import Stage
+
+    def of_values(values):
+        graph = {("value", i): value for i, value in enumerate(values)}
+        return Stage(graph, list(graph))
+
+    client = SimpleNamespace(persist=lambda array: array)
+    monkeypatch.setattr("lapgraph.dask._smooth.get_client", lambda: client)
+    monkeypatch.setattr("lapgraph.dask._tiled_graph.Placement", Inline)
+    monkeypatch.setattr(Stage, "submit", lambda stage, client: stage.compute())
+    monkeypatch.setattr(Stage, "of_futures", of_values)
 
 
 def chunked(array, rows=1100):

@@ -1,49 +1,34 @@
 """Tiles must give the one-machine results. These run in one process, which is far quicker."""
 
 import pickle
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
-from dask_cases import GLOBE, UNEVEN, R, X, Y, chunked, da, fitted_model, sorted_pairs
+from dask_cases import (
+    GLOBE,
+    UNEVEN,
+    Inline,
+    R,
+    X,
+    Y,
+    chunked,
+    da,
+    fitted_model,
+    run_inline,
+    sorted_pairs,
+)
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import lapgraph as lg
 from lapgraph.dask._layout import Layout
-from lapgraph.dask._stages import Stage
-
-
-class Inline:
-    """Stands in for the placement on workers: tasks run at once, and a value is its future."""
-
-    def __init__(self, client, n_tiles):
-        self.tiles = range(n_tiles)
-
-    def map(self, function, *arguments):
-        return [
-            function(*(a[t] if isinstance(a, list) else a for a in arguments)) for t in self.tiles
-        ]
-
-    collect = map
-
-    def follow(self, tiles):
-        pass
 
 
 @pytest.fixture
 def inline(monkeypatch):
-    def of_values(values):
-        graph = {("value", i): value for i, value in enumerate(values)}
-        return Stage(graph, list(graph))
-
-    client = SimpleNamespace(persist=lambda array: array)
-    monkeypatch.setattr("lapgraph.dask._smooth.get_client", lambda: client)
-    monkeypatch.setattr("lapgraph.dask._tiled_graph.Placement", Inline)
-    monkeypatch.setattr(Stage, "submit", lambda stage, client: stage.compute())
-    monkeypatch.setattr(Stage, "of_futures", of_values)
+    run_inline(monkeypatch)
 
 
 def assert_same_edges(points, radius, n_tiles, rows=1100, **options):

@@ -3,6 +3,7 @@
 # mypy: allow-untyped-calls
 
 import math
+import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,9 +12,10 @@ import numpy as np
 from distributed import get_client
 from numpy.typing import NDArray
 
-from lapgraph._tree import _ON_SPHERE, EARTH_RADIUS_KM, KDTree, _unit_vectors
-from lapgraph._validation import Floats, as_count, as_points, choose, first_row
-from lapgraph.dask._rows import chunk_starts, rows_counted_from
+from lapgraph._tree import _LIMIT, _ON_SPHERE, EARTH_RADIUS_KM, KDTree, _safe_scale, _unit_vectors
+from lapgraph._validation import Floats, as_count, choose, first_row
+from lapgraph.dask._rows import chunk_starts, clean_points, rows_counted_from
+from lapgraph.dask._span import Extremes, check_span
 from lapgraph.dask._stages import Stage, Table, shuffle
 from lapgraph.dask._tiling import Tiling
 
@@ -22,8 +24,6 @@ TILE_POINTS = 1_000_000
 #: With this many sampled points for each tile, the tiles' sizes vary by about 4%.
 _SAMPLED_PER_TILE = 512
 _SAMPLED_FOR_HALOS = 20_000
-#: In embedded coordinates. Squared distances overflow not far beyond.
-_FARTHEST = 1e150
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,11 @@ class Space:
         if _ON_SPHERE[self.metric]:
             return EARTH_RADIUS_KM
         return math.ldexp(1, min(math.frexp(self.magnitude)[1], 1023))
+
+    @property
+    def farthest(self) -> float:
+        """The largest coordinate that both the tiling and the tiles' trees can measure to."""
+        return min(_LIMIT * self._unit, _LIMIT / _safe_scale(self.magnitude))
 
     def embed(self, X: Floats, name: str = "X") -> Floats:
         return _unit_vectors(X, name) if _ON_SPHERE[self.metric] else X / self._unit
@@ -67,8 +72,9 @@ class Layout:
         counts = _tile_counts(len(X)) if n_tiles is None else [as_count(n_tiles, "n_tiles")]
         share = min(_SAMPLED_PER_TILE * counts[0] / len(X), 0.5)
         chunks = Stage.of_chunks(X).map(_survey_chunk, chunk_starts(X), metric, share)
-        samples, magnitudes = zip(*chunks.compute(), strict=True)
-        space = Space(metric, max(magnitudes))
+        samples, magnitudes, extremes = zip(*chunks.compute(), strict=True)
+        space = Space(metric, min(max(magnitudes), sys.float_info.max))
+        check_span(X, extremes, space.magnitude)
         sample = space.embed(np.concatenate(samples))
         probes = np.random.default_rng(0).permutation(sample)[:_SAMPLED_FOR_HALOS]
         reach = space.reach(radius)
@@ -126,34 +132,29 @@ def _room(points: Floats, side: float) -> Floats:
     return 1 / counts[cell.ravel()].astype(np.float64)
 
 
-def _clean(chunk: NDArray[Any], name: str) -> Floats:
-    return (as_points(chunk, name) if len(chunk) else chunk).astype(np.float64, copy=False)
-
-
 def _survey_chunk(
     chunk: NDArray[Any], index: int, starts: NDArray[np.int64], metric: str, share: float
-) -> tuple[Floats, float]:
-    """A sample of the chunk's rows, and the largest norm of any."""
+) -> tuple[Floats, float, Extremes]:
+    """A sample of the chunk's rows, the largest norm of any, and the extreme ones."""
     with rows_counted_from(starts[index]):
-        X = _clean(chunk, "X")
+        X = clean_points(chunk, "X")
         space = Space(metric, float(np.abs(X).max(initial=0)))
         lengths = np.linalg.norm(space.embed(X), axis=1)
     rows = np.random.default_rng(index).choice(len(X), math.ceil(share * len(X)), replace=False)
-    return X[rows], float(lengths.max(initial=0)) * space._unit
+    return X[rows], float(lengths.max(initial=0)) * space._unit, Extremes.of(X, starts[index])
 
 
 def _locate(
     layout: Layout, name: str, labels: list[str], start: int, chunk: NDArray[Any], *columns: Floats
 ) -> Table:
     with rows_counted_from(start):
-        X = _clean(chunk, name)
-        embedded = layout.space.embed(X, name)
-        if (far := np.abs(embedded) > _FARTHEST).any():
+        X = clean_points(chunk, name)
+        if (far := np.abs(X) > layout.space.farthest).any():
             raise ValueError(
                 f"{name} has a point too far out to measure distances to, in row {first_row(far)}. "
                 "If it marks missing data, drop such rows."
             )
-    tiles = layout.tiling.locate(embedded)
+        tiles = layout.tiling.locate(layout.space.embed(X, name))
     others = dict(zip(labels, columns, strict=True))
     return {"to": tiles.astype(np.int32), "row": start + np.arange(len(X)), "X": X, **others}
 
