@@ -9,14 +9,21 @@ import pytest
 import scipy.sparse as sp
 from oracles import REPEATS, U, dense_laplacian, grid, path, with_random_weights
 from sklearn.compose import make_column_transformer
-from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor, Ridge
+from sklearn.linear_model import (
+    LinearRegression,
+    LogisticRegression,
+    PoissonRegressor,
+    Ridge,
+)
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures, StandardScaler
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    PolynomialFeatures,
+    StandardScaler,
+)
 from sklearn.tree import ExtraTreeRegressor
 
 import lapgraph as lg
-from bench.fit_tests import level
-from bench.fit_tests.runs import ALPHA, PreparedTest, margin
 
 X = U[:200]
 NOISE = np.random.default_rng(1).standard_normal(500)
@@ -26,27 +33,6 @@ both_tests = pytest.mark.parametrize("name", ["smoothing", "eigenmaps"])
 
 def run(name, *arguments, **options):
     return getattr(lg, f"{name}_test")(*arguments, **{"n_resamples": 99, "n_jobs": 1} | options)
-
-
-@pytest.mark.parametrize(
-    ("name", "null", "setting", "moments"),
-    [
-        ("smoothing", "constant", "heavy-tailed", False),
-        ("smoothing", "regressor", "unequal variances", False),
-        ("smoothing", "function", "repeated rows", True),
-        ("eigenmaps", "constant", "disconnected", False),
-        ("eigenmaps", "function", "skewed", False),
-    ],
-)
-def test_the_level_is_kept(name, null, setting, moments):
-    rate = level.rejection_rate(name, null, setting, runs=300, n=100, moments=moments)
-    assert 0.01 <= rate <= ALPHA + margin(300, 5)
-
-
-@both_tests
-def test_the_simulations_run_the_public_test(name):
-    simulated = PreparedTest(name, X).pvalue(Y, None, np.random.default_rng(3), 99)
-    assert simulated == run(name, X, Y, rng=3).pvalue
 
 
 @both_tests

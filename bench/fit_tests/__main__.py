@@ -3,11 +3,13 @@
 import argparse
 import sys
 
-from bench.fit_tests import level, power
+from bench.fit_tests import level, penalties, power, tails
 
 STUDIES = {
     "level": level.of_resampling,
     "moments": level.of_moments,
+    "tails": tails.of_moments,
+    "penalties": penalties.of_penalised_models,
     "power": power.against_peers,
 }
 

@@ -38,6 +38,11 @@ def skewed(rng, X):
     return rng.exponential(size=len(X)) - 1
 
 
+def lognormal(rng, X):
+    """A skewness of 33, of which most samples show a small part."""
+    return rng.lognormal(0, 1.5, len(X)) - np.exp(1.5**2 / 2)
+
+
 def unequal(rng, X):
     """The standard deviation grows tenfold across the square."""
     return 10 ** X[:, 0] * gaussian(rng, X)
@@ -54,6 +59,7 @@ SETTINGS = {
     "repeated rows": (repeated, gaussian),
     "disconnected": (islands, gaussian),
     "unequal variances": (uniform, unequal),
+    "lognormal": (uniform, lognormal),
 }
 
 

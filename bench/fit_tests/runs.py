@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.stats import binom
 
+from lapgraph import Graph
 from lapgraph._fit_tests.design import Design
 from lapgraph._fit_tests.eigenmaps_scales import component_grid
 from lapgraph._fit_tests.nulls import make_null
@@ -23,8 +24,9 @@ class PreparedTest:
     """The p-value of a default test. Its graph and grid ignore y, so they are built only once."""
 
     def __init__(self, name, X, moments=False):
-        design = Design(*default_graph(X, n_jobs=1), threads=1)
-        self.X, self.moments = X, moments
+        nodes = (X, np.arange(X.n_nodes)) if isinstance(X, Graph) else default_graph(X, n_jobs=1)
+        self.design = design = Design(*nodes, threads=1)
+        self.features, self.moments = X, moments
         self.n_components = design.graph.n_components
         self.bands = with_finest_scale(design, GRIDS[name](design))
 
@@ -32,9 +34,10 @@ class PreparedTest:
         return np.hstack([band.statistics(block) for band in self.bands])
 
     def pvalue(self, y, null, rng, n_resamples=N_RESAMPLES):
-        hypothesis = make_null(null, y, self.X, 1, rng)
+        hypothesis = make_null(null, y, self.features, 1, rng)
         count = MOMENT_RESAMPLES if self.moments else n_resamples
-        return judge(self.bands, hypothesis, count, rng, moments=self.moments)[0].pvalue
+        verdict, _ = judge(self.design, self.bands, hypothesis, count, rng, moments=self.moments)
+        return verdict.pvalue
 
 
 def margin(runs: int, n_cells: int) -> float:

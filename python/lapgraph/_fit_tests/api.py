@@ -51,16 +51,19 @@ def smoothing_test(
         - None: y does not depend on X. Calibrated by permutation, which assumes that the noise
           has one distribution everywhere.
         - A number, an array, or a function of X: the mean of y is that. Calibrated by flipping
-          the signs of the residuals. The noise level may vary with X.
+          the signs of the residuals, with an allowance for skewed noise. The noise level may vary
+          with X.
         - A regressor: the mean of y lies in its family. A copy is fitted to y and refitted to
-          each resample of a wild bootstrap. The noise level may vary with X.
+          each resample of a wild bootstrap. The noise level may vary with X. The bias of a penalty
+          is no departure: the copy's penalty is dropped if it is linear, or else weakened.
     features : array-like with n_samples rows, optional
         What a function or regressor `null` is given in place of X. A graph needs it.
     rho : float or "auto", default="auto"
         A number fixes the penalty on the unscaled Laplacian, as in `smooth`.
     method : {"resample", "moments", "threshold"}, default="resample"
         - "resample" counts among `n_resamples` resamples.
-        - "moments" matches three moments of 31 resamples. It is approximate, and for large data.
+        - "moments" matches three moments of 31 resamples. It is for large data, and errs on the
+          safe side.
         - "threshold" is the conservative bound of section 3.4. It needs `noise_std`, a fixed
           `rho` and Gaussian noise.
     n_resamples : int, default=999

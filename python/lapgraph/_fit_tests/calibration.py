@@ -12,6 +12,8 @@ from scipy import special
 from lapgraph._validation import Floats
 
 _TINY = np.finfo(np.float64).tiny
+#: The scores that a control seldom passes by chance.
+_LOWEST_SCORE, _HIGHEST_SCORE = -3.5, 2.4
 
 
 class Verdict(NamedTuple):
@@ -45,20 +47,42 @@ def by_counting(table: Floats, slack: Floats) -> Verdict:
     return Verdict(float(pvalue), int(np.lexsort((-clarity, counts[0]))[0]), evidence)
 
 
-def by_moments(table: Floats, slack: Floats, degrees_of_freedom: Floats) -> Verdict:
+def by_moments(
+    table: Floats,
+    slack: Floats,
+    least_skewness: Floats,
+    tail_skewness: Floats,
+    *,
+    has_control: bool,
+) -> Verdict:
     """Match three moments of each column, and bound the chance that any is as large as the data's.
 
-    Neighbouring columns must be neighbouring scales.
+    Neighbouring columns must be neighbouring scales. A few resamples tend to understate skewness,
+    so it is raised to `least_skewness`. They see nothing of the far tail, which is taken to be no
+    lighter than that of a gamma law with `tail_skewness`.
+
+    With `has_control`, the last row is no resample, but the data under other signs. If that stands
+    out too, the resamples have missed a source of spread, and the data's score is cut to match.
+    A high control means a large value on a node with no edge, and a low one large values that met.
     """
+    rows, table = table, table[:-1] if has_control else table
+    resamples = slice(1, len(table))
     n_resamples = len(table) - 1
-    scores = _standardize(table, table[1:], slack)
-    column = int(np.argmax(scores[0]))
-    # A few resamples tend to understate skewness; that of the chi-squared law is the floor.
-    skewness = np.maximum(
-        np.mean(scores[1:] ** 3, axis=0), np.sqrt(8.0 / np.maximum(degrees_of_freedom - 1.0, 1.0))
-    )
-    normal = np.cbrt(np.maximum(1.0 + 0.5 * skewness * scores, 0.0))  # Wilson and Hilferty
-    scores = _standardize(normal, normal[1:], np.full_like(slack, 1e-12))
+    raw = _standardize(rows, table[1:], slack)
+    column = int(np.argmax(raw[0]))
+    skewness = np.maximum(np.mean(raw[resamples] ** 3, axis=0), least_skewness)
+    normal = np.cbrt(np.maximum(1.0 + 0.5 * skewness * raw, 0.0))  # Wilson and Hilferty
+    scores = _standardize(normal, normal[resamples], np.full_like(slack, 1e-12))
+    correlation = np.sum(scores[resamples, 1:] * scores[resamples, :-1], axis=0) / (n_resamples - 1)
+
+    if has_control:
+        raw[0] /= np.maximum(raw[-1] / _LOWEST_SCORE, 1.0)
+    shape = 4.0 / tail_skewness**2
+    gamma_tail = special.gammaincc(shape, shape + np.sqrt(shape) * np.maximum(raw, 0.0))
+    scores = np.minimum(scores, -special.ndtri(gamma_tail))
+    if has_control:
+        scores[0] /= np.maximum(scores[-1] / _HIGHEST_SCORE, 1.0)
+        scores = scores[:-1]
     # Student's prediction interval pays for the mean and variance being estimates.
     pvalues = special.stdtr(n_resamples - 1, -scores / np.sqrt(1.0 + 1.0 / n_resamples))
     pvalues[np.abs(table - table[1:].mean(axis=0)) <= slack] = 1.0
@@ -67,7 +91,6 @@ def by_moments(table: Floats, slack: Floats, degrees_of_freedom: Floats) -> Verd
 
     # Hunter's bound: some column exceeds a height only if the first does, or one does where the
     # one before it does not. For a normal pair, Owen's T gives the chance of the latter.
-    correlation = np.sum(scores[1:, 1:] * scores[1:, :-1], axis=0) / (n_resamples - 1)
     half_angle = np.arccos(np.clip(correlation, -1.0, 1.0)) / 2.0
     crossings = 2.0 * special.owens_t(special.ndtri(smallest), np.tan(half_angle))
     pvalue = min(float(smallest + crossings.sum()), 1.0)

@@ -55,6 +55,11 @@ class Design:
         low, high = self.typical_stiffness, self.largest_stiffness
         return self.graph.n_nodes > 2000 and high < 1e3 * low and 1e-15 < low < 1e15
 
+    @property
+    def position_of_row(self) -> NDArray[np.int32]:
+        """In the graph's own order, in which neighbours tend to be close."""
+        return self._for_core[1]
+
     def node_sums(self, block: Floats) -> Floats:
         return _group_sums(block, self.node_of_row, self.graph.n_nodes)
 
@@ -80,6 +85,12 @@ class Design:
         options = self._knee, self.suits_single_precision, self.threads
         return core.neighbor_agreement(*self._for_core, block, *options)[:, None]
 
+    @cached_property
+    def patches(self) -> list[NDArray[np.integer[Any]]]:
+        """Ever coarser groupings of nearby rows, from the nodes to the components."""
+        return [self.node_of_row, *(self.coarser.patches if self.graph.n_edges else [])]
+
+    @cached_property
     def coarser(self) -> Self:
         """The same rows, on a graph whose nodes are the multigrid aggregates of these."""
         inner, parent = core.coarsen(self.graph._core, self.threads)

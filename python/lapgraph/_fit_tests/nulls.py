@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from lapgraph._fit_tests import refits
+from lapgraph._fit_tests.penalties import without_bias
 from lapgraph._validation import Floats, as_real, largest_magnitude
 
 #: Yields the given number of resampled residuals, with a mean square of 1.
@@ -25,6 +26,13 @@ class Null:
     residuals: Floats
     unit: float
     resample: Resampler
+    #: Whether resamples move the residuals, or only flip their signs.
+    permutes: bool = False
+
+    @property
+    def has_offset(self) -> bool:
+        """Whether the residuals have a mean, which a fitted constant would have taken out."""
+        return bool(abs(self.residuals.mean()) > 1e-6)
 
 
 def is_regressor(null: object) -> bool:
@@ -42,7 +50,7 @@ def make_null(null: Any, y: Floats, features: Any, threads: int, rng: np.random.
         power = 2.0 ** (math.frexp(size)[1] - 1)  # Dividing by it is exact, and averts overflow.
         centred = y / power - y[0] / power
         residuals, unit = _normalize(centred - centred.mean())
-        return Null(residuals, power * unit, partial(_permutations, residuals))
+        return Null(residuals, power * unit, partial(_permutations, residuals), permutes=True)
 
     if not is_regressor(null):
         name = "null(X)" if callable(null) else "null"
@@ -51,8 +59,14 @@ def make_null(null: Any, y: Floats, features: Any, threads: int, rng: np.random.
         residuals, unit = _normalize(_left_over(y, values))
         return Null(residuals, unit, partial(_sign_flips, residuals))
 
-    model = refits.seeded_clone(null, rng)
-    fitted = as_vector(refits.fit_predict(model, features, y), len(y), "null.predict(X)")
+    return _fitted_null(refits.seeded_clone(null, rng), y, features, threads)
+
+
+def _fitted_null(model: Any, y: Floats, features: Any, threads: int) -> Null:
+    trained = refits.fit(model, features, y)
+    if (freer := without_bias(trained, features, y)) is not None:
+        model, trained = freer, refits.fit(freer, features, y)
+    fitted = as_vector(refits.predict(trained, features), len(y), "null.predict(X)")
     residuals, unit = _normalize(_left_over(y, fitted))
     if unit == 0:
         return Null(residuals, unit, partial(_sign_flips, residuals))

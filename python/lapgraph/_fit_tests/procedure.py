@@ -1,15 +1,19 @@
 """Running a test, once its scales and its null are known."""
 
+from collections.abc import Iterator
 from itertools import chain
 
 import numpy as np
 
+from lapgraph._fit_tests import tails
 from lapgraph._fit_tests.calibration import Verdict, by_counting, by_moments
+from lapgraph._fit_tests.design import Design
 from lapgraph._fit_tests.nulls import Null
 from lapgraph._fit_tests.refits import blocks_of
 from lapgraph._fit_tests.result import FitTestResult
 from lapgraph._fit_tests.scales import Band, Scale
-from lapgraph._progress import progress_bar
+from lapgraph._fit_tests.skewed_noise import skew_correction
+from lapgraph._progress import Bar, progress_bar
 from lapgraph._validation import Floats
 
 #: With the data, these fill one block of the core.
@@ -17,6 +21,7 @@ MOMENT_RESAMPLES = 31
 
 
 def judge(
+    design: Design,
     bands: list[Band],
     null: Null,
     n_resamples: int,
@@ -26,27 +31,44 @@ def judge(
     progress: bool = False,
 ) -> tuple[Verdict, Floats]:
     """Compare the residuals with resamples at every scale. Returns their statistics too."""
-    table = _tabulate(bands, null, n_resamples, rng, progress)
+    has_control = moments and null.permutes
+    resamples = null.resample(n_resamples - has_control, rng)
+    if has_control:
+        resamples = chain(resamples, [tails.control(design, null.residuals, rng)])
+    with progress_bar(progress, "resample", n_resamples) as bar:
+        table = _tabulate(design, bands, null, resamples, bar)
     ties, floors = np.array([(b.ties, b.floor) for b in bands for _ in b.scales]).T
     slack = ties * np.maximum(np.median(np.abs(table), axis=0), floors)
     if not moments:
         return by_counting(table, slack), table
+
     degrees = np.array([scale.degrees_of_freedom for band in bands for scale in band.scales])
-    return by_moments(table, slack, degrees), table
+    if null.permutes:
+        tail = tails.under_permutation(null.residuals, degrees)
+    else:
+        tail = tails.under_sign_flips(design, null.residuals, degrees)
+    least = tails.chi_squared_skewness(degrees)
+    verdict = by_moments(table, slack, least, tail, has_control=has_control)
+    return verdict, table[: len(verdict.evidence)]
 
 
 def report(bands: list[Band], null: Null, verdict: Verdict, table: Floats) -> FitTestResult:
     """The result, with the departure fitted at the scale of the verdict."""
     scales = [scale for band in bands for scale in band.scales]
     scale = scales[verdict.column]
+    fit = scale.fit(null.residuals[None])[0]
     values = verdict.evidence
     if len(scales) == 1:
-        values = table[:, 0] / len(null.residuals) * null.unit * null.unit
+        squares = table[:, 0]
+        if null.has_offset:
+            # The statistic is that of the residuals as they are: their correction moves the null.
+            squares = squares - squares[0] + np.square(fit).sum()
+        values = squares / len(fit) * null.unit * null.unit
     return FitTestResult(
         statistic=float(values[0]),
         pvalue=verdict.pvalue,
         null_distribution=values[1:],
-        departure=null.unit * scale.fit(null.residuals[None])[0],
+        departure=null.unit * fit,
         degrees_of_freedom=scale.degrees_of_freedom,
         rho=scale.rho,
         n_components=scale.n_components,
@@ -79,14 +101,15 @@ def threshold_test(
 
 
 def _tabulate(
-    bands: list[Band], null: Null, n_resamples: int, rng: np.random.Generator, progress: bool
+    design: Design, bands: list[Band], null: Null, resamples: Iterator[Floats], bar: Bar
 ) -> Floats:
     """The data go the same way as the resamples, so no approximation can upset the level."""
-    resamples = null.resample(n_resamples, rng)
     size = 32 * int(np.clip(2**15 // len(null.residuals), 1, 32))
+    blocks = blocks_of(chain([null.residuals], resamples), size)
+    if null.has_offset:
+        blocks = map(skew_correction(design, null.residuals), blocks)
     parts: list[Floats] = []
-    with progress_bar(progress, "resample", n_resamples) as bar:
-        for block in blocks_of(chain([null.residuals], resamples), size):
-            bar.advance(len(block) if parts else len(block) - 1)
-            parts.append(np.hstack([band.statistics(block) for band in bands]))
+    for block in blocks:
+        parts.append(np.hstack([band.statistics(block) for band in bands]))
+        bar.advance(len(block) if len(parts) > 1 else len(block) - 1)
     return np.vstack(parts)

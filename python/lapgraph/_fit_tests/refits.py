@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-from sklearn import linear_model, preprocessing
+from sklearn import kernel_ridge, linear_model, preprocessing
 from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.parallel import Parallel, delayed
@@ -14,7 +14,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from lapgraph._validation import Floats
 
 #: These fit each column of y as they would fit it alone, and the transformers never look at y.
-_COLUMNWISE = (linear_model.LinearRegression, linear_model.Ridge)
+_COLUMNWISE = (linear_model.LinearRegression, linear_model.Ridge, kernel_ridge.KernelRidge)
 _BLIND = (
     preprocessing.MinMaxScaler,
     preprocessing.OneHotEncoder,
@@ -39,9 +39,21 @@ def seeded_clone(model: Any, rng: np.random.Generator) -> Any:
     return model.set_params(**dict.fromkeys(unset, seed))
 
 
-def fit_predict(model: Any, features: Any, y: Floats) -> Any:
+def steps_of(model: Any) -> list[Any]:
+    """The transformers of a pipeline, if it is one, and then the regressor."""
+    if type(model) is not Pipeline:
+        return [model]
+    *transformers, last = (step for _, step in model.steps)
+    return [*transformers, *steps_of(last)]
+
+
+def fit(model: Any, features: Any, y: Floats) -> Any:
     """Each call gets a copy, since a model may work in place, as with ``copy_X=False``."""
-    return clone(model).fit(deepcopy(features), y.copy()).predict(deepcopy(features))
+    return clone(model).fit(deepcopy(features), y.copy())
+
+
+def predict(fitted: Any, features: Any) -> Any:
+    return fitted.predict(deepcopy(features))
 
 
 def residuals_of(
@@ -50,7 +62,7 @@ def residuals_of(
     """The residuals of a new fit to each response, in order and in blocks."""
     if _fits_columns_apart(model):
         for block in blocks_of(responses, int(np.clip(2**22 // np.shape(features)[0], 2, 1024))):
-            yield block - fit_predict(model, features, block.T).T.reshape(block.shape)
+            yield block - predict(fit(model, features, block.T), features).T.reshape(block.shape)
         return
     # Tasks hold plain arrays and draw nothing, so any backend and any split give the same result.
     tasks = (
@@ -68,7 +80,7 @@ def blocks_of(vectors: Iterable[Floats], size: int) -> Iterator[Floats]:
 
 def _refit(model: Any, features: Any, block: Floats) -> Floats:
     try:
-        return np.array([y - np.ravel(fit_predict(model, features, y)) for y in block])
+        return np.array([y - np.ravel(predict(fit(model, features, y), features)) for y in block])
     except ValueError as error:
         raise ValueError(
             f"null fits y, but not a resample of it: {error} Resamples flip the signs of the "
@@ -78,7 +90,7 @@ def _refit(model: Any, features: Any, block: Floats) -> Floats:
 
 
 def _fits_columns_apart(model: Any) -> bool:
-    *transformers, last = [step for _, step in model.steps] if type(model) is Pipeline else [model]
+    *transformers, last = steps_of(model)
     return (
         type(last) in _COLUMNWISE
         and np.ndim(getattr(last, "alpha", 0)) == 0

@@ -37,7 +37,9 @@ class Request:
     def resample(self, bands: list[Band]) -> FitTestResult:
         moments = self.method == "moments"
         count = MOMENT_RESAMPLES if moments else self.n_resamples
-        outcome = judge(bands, self.null, count, self.rng, moments=moments, progress=self.progress)
+        outcome = judge(
+            self.design, bands, self.null, count, self.rng, moments=moments, progress=self.progress
+        )
         return report(bands, self.null, *outcome)
 
 

@@ -54,9 +54,9 @@ def rho_grid(design: Design, fewest_degrees: float = 0.0) -> list[Band]:
             bands.append(stretch.band(scales, stiffening))
         if degrees <= enough:
             return bands
-        level = level.coarser()
+        level = level.coarser
         while level.graph.n_nodes - n_null > 16 * max(degrees, 4):
-            level = level.coarser()
+            level = level.coarser
         if level.graph.n_edges == 0:
             return bands
 

@@ -1,0 +1,79 @@
+"""How heavy the far tail of a statistic is, which a few resamples cannot show.
+
+At a scale with k degrees of freedom, the statistic is like the sum of the squared totals of k
+patches. That is chi-squared unless a few rows or a few patches hold much of the variance. The tail
+is described, at every scale, by the skewness of a gamma law that allows for that.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lapgraph._fit_tests.design import Design
+from lapgraph._validation import Floats
+
+#: That of the product of two normal variables, which the chi-squared law allows for already.
+_NORMAL_KURTOSIS = 9.0
+#: Sums of rare jumps have a lighter tail than the gamma law of their kurtosis. Set by simulation.
+_JUMP_WEIGHT = 0.7
+#: In standard deviations.
+_LARGE = 2.0
+
+
+def chi_squared_skewness(degrees_of_freedom: Floats) -> Floats:
+    return np.sqrt(8.0 / np.maximum(degrees_of_freedom - 1.0, 1.0))
+
+
+def under_permutation(residuals: Floats, degrees_of_freedom: Floats) -> Floats:
+    """The statistic jumps whenever two large residuals fall in one patch."""
+    n_rows, squares = len(residuals), residuals**2
+    kurtosis = _mean_product(squares**2) / max(_mean_product(squares) ** 2, 1e-300)
+    n_pairs = np.maximum(n_rows * (n_rows / degrees_of_freedom - 1.0) / 2.0, 1.0)
+    jumps = np.sqrt(max(kurtosis - _NORMAL_KURTOSIS, 0.0) / n_pairs)
+    skewness: Floats = chi_squared_skewness(degrees_of_freedom) + _JUMP_WEIGHT * jumps
+    return skewness
+
+
+def under_sign_flips(design: Design, residuals: Floats, degrees_of_freedom: Floats) -> Floats:
+    """The noisiest patches make the tail, which so has fewer degrees of freedom than the scale."""
+    squares = residuals**2
+    powers = squares, squares**2, squares**2 * squares
+    counts, factors = [1], [1.0]
+    for patch in reversed(design.patches):
+        if (sizes := np.bincount(patch)).max() >= 3:
+            found = _skewness_on_patches(sizes, *(np.bincount(patch, p) / sizes for p in powers))
+            counts.append(len(sizes))
+            factors.append(max(found / _skewness_on_patches(sizes, *np.ones((3, 1))), 1.0))
+    factor = np.interp(np.log(degrees_of_freedom), np.log(counts), factors)
+    # No quadratic form in random signs has a heavier tail than one squared normal variable.
+    skewness: Floats = np.minimum(factor * chi_squared_skewness(degrees_of_freedom), np.sqrt(8.0))
+    return skewness
+
+
+def control(design: Design, residuals: Floats, rng: np.random.Generator) -> Floats:
+    """The residuals' sizes where they are, under signs that leave no pattern.
+
+    The large ones alternate along the graph, so that a knot of them cancels instead of adding up by
+    chance. What remains is each row's own square.
+    """
+    signs = rng.random(len(residuals)) - 0.5
+    large = np.flatnonzero(np.abs(residuals) > _LARGE)
+    in_order = large[np.argsort(design.position_of_row[large], kind="stable")]
+    signs[in_order[0::2]], signs[in_order[1::2]] = 1.0, -1.0
+    flipped = np.copysign(residuals, signs)
+    centred: Floats = flipped - flipped.mean()
+    return centred
+
+
+def _mean_product(values: Floats) -> float:
+    """Over all pairs of different rows."""
+    n = len(values)
+    return float(np.sum(values[1:] * np.cumsum(values[:-1]))) / (n * (n - 1) / 2)
+
+
+def _skewness_on_patches(
+    sizes: NDArray[np.intp], second: Floats, fourth: Floats, sixth: Floats
+) -> float:
+    """Up to a constant, from each patch's moments. Pairs of rows vary, and triples skew."""
+    pairs = np.sum(second**2 - fourth / sizes)
+    triples = np.sum(second**3 - 3 * second * fourth / sizes + 2 * sixth / sizes / sizes)
+    return float(triples / max(pairs, 1e-30) ** 1.5)
