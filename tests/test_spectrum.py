@@ -1,4 +1,5 @@
 import _thread
+import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -113,6 +114,35 @@ def test_an_interrupted_spectrum_is_still_usable():
     with pytest.raises(KeyboardInterrupt):
         spectrum.smallest(400)
     np.testing.assert_array_equal(spectrum.smallest(3)[1], before)
+
+
+@every_solver
+@pytest.mark.parametrize(
+    "options", [{}, {"laplacian": "normalized"}, {"masses": 1 + np.arange(len(U)) % 3}]
+)
+def test_a_pickle_keeps_the_pairs_and_can_grow(options, solver, monkeypatch):
+    spectrum = lg.Spectrum(lg.radius_graph(U, 0.06), solver=solver, **options)
+    unused = pickle.loads(pickle.dumps(spectrum))
+    expected = spectrum.smallest(25)
+    np.testing.assert_equal(unused.smallest(25), expected)
+    pickled = pickle.dumps(spectrum)
+    assert b"lapgraph._" not in pickled
+    restored = pickle.loads(pickled)
+    with monkeypatch.context() as patch:
+        patch.delattr(Component, "find")
+        np.testing.assert_equal(restored.smallest(25), expected)
+    np.testing.assert_allclose(restored.smallest(40)[1], spectrum.smallest(40)[1], atol=1e-4)
+
+
+def test_a_damaged_or_later_pickle_is_refused():
+    spectrum = lg.Spectrum(grid(20))
+    spectrum.smallest(5)
+    for change, message in [
+        ({"format": 2}, "Upgrade"),
+        ({"graph": grid(19), "masses": None}, "damaged"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            lg.Spectrum.__new__(lg.Spectrum).__setstate__(spectrum.__getstate__() | change)
 
 
 def test_progress_bar(capsys):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -90,6 +91,29 @@ class Component:
             if end - first > 1 and first < count:
                 group = gather(slice(None), slice(first, end))
                 out[:, first:end] = standard_basis(group, min(end, count) - first, self.rows)
+
+    def saved(self) -> dict[str, Any]:
+        """The pairs found, with the rows ascending, so that the order of the nodes may change."""
+        vectors = self._block[self._nodes_by_row(), : len(self.values)]
+        return {"values": self.values, "slack": float(self.slack), "vectors": vectors}
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        values, vectors = (np.asarray(saved[name], np.float64) for name in ("values", "vectors"))
+        if (
+            values.ndim != 1
+            or len(values) >= self.size
+            or vectors.shape != (self.size, len(values))
+        ):
+            raise ValueError("This pickled Spectrum is damaged: its pairs do not fit its graph.")
+        self.values, self.slack, self._block = (
+            values,
+            float(saved["slack"]),
+            np.empty(vectors.shape),
+        )
+        self._block[self._nodes_by_row()] = vectors
+
+    def _nodes_by_row(self) -> NDArray[np.int32]:
+        return self.graph.rank[np.argsort(self.rows)]
 
     @cached_property
     def _laplacian(self) -> Laplacian:

@@ -17,7 +17,7 @@ from lapgraph._spectrum.component import Component
 from lapgraph._spectrum.merging import Merged, first_request, merge, shortfalls
 from lapgraph._spectrum.planning import SOLVERS, plan
 from lapgraph._spectrum.workers import Workers, start_workers
-from lapgraph._validation import Floats, as_count, as_number, as_weights, choose
+from lapgraph._validation import Floats, as_count, as_number, as_weights, check_format, choose
 
 _LAPLACIANS = {name: name for name in ("combinatorial", "normalized", "random_walk")}
 
@@ -91,10 +91,12 @@ def eigenpairs(
 class Spectrum:
     """The eigenpairs of a graph's Laplacian, computed as they are asked for and then kept.
 
-    It takes the arguments of `eigenpairs`, without `k`. Threads may share it.
+    It takes the arguments of `eigenpairs`, without `k`. Threads may share it, and it pickles
+    with the pairs found so far.
     """
 
     __module__ = "lapgraph"
+    _FORMAT = 1
 
     def __init__(
         self,
@@ -113,6 +115,7 @@ class Spectrum:
         self._solver = choose(SOLVERS, solver, "solver")
         self._rtol = as_number(rtol, "rtol", 0, 1e-4, closed="right")
         self._threads, self._progress = resolve_threads(n_jobs), progress
+        self._laplacian, self._n_jobs = laplacian, None if n_jobs is None else int(n_jobs)
         self._lock = threading.Lock()
 
     def smallest(
@@ -166,6 +169,29 @@ class Spectrum:
             * plan(size, first_request(count, size / self._graph.n_nodes), self._solver).seconds
             for size, times in zip(sizes.tolist(), repeats.tolist(), strict=True)
         )
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self._lock:
+            found = [part.saved() for part in vars(self).get("_components", [])]
+        return {
+            "format": self._FORMAT,
+            "graph": self._graph,
+            "laplacian": self._laplacian,
+            "masses": self._masses if self._laplacian == "combinatorial" else None,
+            "solver": self._solver,
+            "rtol": self._rtol,
+            "n_jobs": self._n_jobs,
+            "progress": bool(self._progress),
+            "found": found,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = check_format(state, self._FORMAT, "Spectrum")
+        names = ("laplacian", "masses", "solver", "rtol", "n_jobs", "progress")
+        Spectrum.__init__(self, state["graph"], **{name: state[name] for name in names})
+        if state["found"]:
+            for part, saved in zip(self._components, state["found"], strict=True):
+                part.restore(saved)
 
     def _checked(self, k: int) -> int:
         if (k := as_count(k, "k")) > self._graph.n_nodes:
