@@ -3,7 +3,8 @@
 The smallest eigenpairs of a graph that is already built, in each contender's own format. `eigsh`
 runs in shift-invert mode at our `rtol` of 1e-6, and "tuned" gives it a symmetric `splu` with
 minimum degree ordering. Its residuals usually end far below that tolerance, and ours just below.
-The factor has its own ordering, so sorting the points first does not help it.
+The factor has its own ordering, so sorting the points first does not help it. On plane the
+factor alone takes minutes, so that row stops it early and gives a bound.
 `SpectralEmbedding` is for the normalised Laplacian only, so that row uses it too. Its amg solver
 stops after 20 iterations, converged or not, so that row asks for agreement to 2% only.
 """
@@ -130,7 +131,7 @@ def cases(quick: bool) -> list[Case]:
             peers=embeddings,
             agree=agree_to(0.02),
         ),
-        combinatorial("plane", plane, 20, repeats=1),
+        combinatorial("plane", plane, 20, repeats=1, time_cap=100),
         combinatorial("towns", towns, 100, threaded=True),
         combinatorial("tiny", workloads.small.resized(1000), 6),
     ]

@@ -31,7 +31,8 @@ class InverseFilter {
       const int degree = *std::max_element(degrees + first, degrees + end);
       jobs.push_back({{x.data + first, x.stride, end - first}, values + first, degree});
     }
-    // A solve is serial, so each thread takes a panel. They meet after every step, to be cancelled.
+    // A solve is serial, so each thread takes a panel. They meet after every step, since only the
+    // caller's thread can notice that the call is cancelled.
     const auto n_jobs = static_cast<Offset>(jobs.size());
     const Offset at_once = std::min<Offset>(execution.workers(), n_jobs);
     std::vector<Scratch> scratch;
@@ -44,9 +45,8 @@ class InverseFilter {
       int most = 0;
       for (Offset k = 0; k < count; ++k) most = std::max(most, batch[k].degree);
       for (int step = 0; step < most; ++step) {
-        parallel_for(execution, count, 1, [&](Offset k, Offset, int worker) {
-          if (step >= batch[k].degree) return;
-          advance(batch[k], step, cut, scratch[k], {1, worker == 0 ? execution.on_poll : nullptr});
+        each_job(execution, count, [&](Offset k, const Execution& alone) {
+          if (step < batch[k].degree) advance(batch[k], step, cut, scratch[k], alone);
         });
       }
     }
@@ -65,6 +65,26 @@ class InverseFilter {
   struct Scratch {
     Panel<double> solved, current, previous;
   };
+
+  /// Calls body(k, execution) for `count` long jobs. Once the caller is cancelled, all of them
+  /// stop.
+  template <class Body>
+  static void each_job(const Execution& execution, Offset count, Body body) {
+    struct Abandoned {};
+    std::atomic<bool> failed{false};
+    const auto follow = [&] {
+      if (failed) throw Abandoned{};
+    };
+    parallel_for(execution, count, 1, [&](Offset k, Offset, int worker) {
+      try {
+        body(k, worker == 0 ? Execution{1, execution.on_poll} : Execution{1, follow});
+      } catch (const Abandoned&) {
+      } catch (...) {
+        failed = true;
+        throw;
+      }
+    });
+  }
 
   static Buffer<double> ground(const Pencil& pencil, double shift) {
     require(shift > 0, "the shift must be positive");
