@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import dense_laplacian, grid, with_random_weights
 from scipy.sparse.csgraph import laplacian
-from scipy.sparse.linalg import cg
+from scipy.sparse.linalg import cg, gmres, minres
 
 import lapgraph as lg
 
@@ -40,7 +40,7 @@ def test_the_solution_is_that_of_the_pseudoinverse(A, preconditioner):
 def test_the_preconditioner_is_symmetric_and_positive(A):
     A += 0.01 * np.eye(len(A))
     M = lg.SDDSolver(A, preconditioner="multigrid").aslinearoperator() @ np.eye(len(A))
-    assert_allclose(M, M.T, atol=1e-10)
+    assert_allclose(M, M.T, atol=1e-6 * np.abs(M).max())
     values = np.linalg.eigvals(M @ A).real
     assert values.min() > 0.1
     assert values.max() < 2
@@ -52,6 +52,14 @@ def test_it_preconditions_scipy():
     assert info == 0
     assert len(steps) < 25
     assert_allclose(A @ x, B, atol=1e-7)
+
+
+@pytest.mark.parametrize("method", [cg, gmres, minres])
+def test_a_preconditioner_in_floats_does_not_limit_scipy(method):
+    A = L + 1e-2 * sp.eye_array(900)
+    x, info = method(A, B, rtol=1e-13, maxiter=40, M=lg.SDDSolver(A).aslinearoperator())
+    assert info == 0
+    assert_allclose(A @ x, B, atol=1e-10)
 
 
 @pytest.mark.parametrize("scale", [1, 1e-170, 1e170])

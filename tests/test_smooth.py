@@ -163,6 +163,33 @@ def test_lone_nodes_and_odd_shapes():
     assert iterations(random + random.T, 1e3) <= 25
 
 
+@pytest.mark.parametrize("rho", [1e4, 1e9, 1e14])
+def test_a_long_path_is_solved_though_floats_barely_suit_it(instruction_set, rho):
+    n = 30_000
+    y = np.random.default_rng(0).normal(size=n) + np.linspace(0, 1, n)
+    expected = idctn(dctn(y) / (1 + rho * 4 * np.sin(np.pi * np.arange(n) / (2 * n)) ** 2))
+    assert_allclose(lg.smooth(path(n), y, rho, maxiter=40), expected, atol=1e-8)
+
+
+@given(st.integers(0, 1000), st.floats(-11, 0), st.floats(-10, 0), st.floats(-6, 10))
+def test_either_side_of_the_switch_to_floats(instruction_set, seed, light, least_mass, log_rho):
+    rng = np.random.default_rng(seed)
+    W = with_random_weights(grid(12), 10**light, rng) if seed % 3 else grid(12)
+    y, mass = rng.normal(size=144), 10 ** (least_mass * rng.random(144))
+    expected = smooth_by_elimination(W, y, 10**log_rho, mass)
+    assert_allclose(lg.smooth(W, y, 10**log_rho, weights=mass, maxiter=60), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("weight", [1, 1.06, 1.12])
+def test_rounded_weights_keep_a_dense_bipartite_graph_stable(weight):
+    W = sp.csr_array(np.kron([[0, weight], [weight, 0]], np.ones((200, 200))))
+    assert iterations(W, 1e3) <= 6
+
+
+def test_a_tolerance_far_below_that_of_floats_is_reached(instruction_set):
+    assert_allclose(lg.smooth(GRID, Y, 30, rtol=1e-14), smooth_on_grid(Y, 30), rtol=0, atol=1e-13)
+
+
 @pytest.mark.parametrize("n", [2000, 60_000])
 @pytest.mark.parametrize("rho", [0.1, 10, 1e5])
 def test_iterations_stay_flat(n, rho):

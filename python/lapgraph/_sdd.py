@@ -134,7 +134,7 @@ class SDDSolver:
         """One step of the preconditioner: a fixed, symmetric approximation of the inverse of `A`.
 
         Pass it as `M` to scipy's ``cg``, ``minres``, ``gmres`` or ``lobpcg``, for `A` or for a
-        matrix that resembles it.
+        matrix that resembles it. It may round as float32 does, which does not limit their accuracy.
         """
         from scipy.sparse.linalg import LinearOperator  # Slow to import.
 

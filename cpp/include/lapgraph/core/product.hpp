@@ -8,18 +8,25 @@ namespace lapgraph {
 
 namespace detail {
 
-template <bool Weighted>
-double row_product(const Rows<>& rows, const double* x, Offset i) {
+template <bool Weighted, class Real>
+double row_product(const Rows<>& rows, const Real* x, Offset i) {
   return sum_over(rows.offsets[i], rows.offsets[i + 1], [&](Offset e) {
-    return (Weighted ? rows.values[e] : 1) * (x[i] - x[rows.columns[e]]);
+    return (Weighted ? rows.values[e] : 1) * (double{x[i]} - x[rows.columns[e]]);
   });
 }
 
 #if LAPGRAPH_HAS_AVX2
+LAPGRAPH_AVX2 inline __m256d gather_four(const double* x, const Node* j) {
+  return _mm256_set_pd(x[j[3]], x[j[2]], x[j[1]], x[j[0]]);
+}
+LAPGRAPH_AVX2 inline __m256d gather_four(const float* x, const Node* j) {
+  return _mm256_cvtps_pd(_mm_set_ps(x[j[3]], x[j[2]], x[j[1]], x[j[0]]));
+}
+
 /// Takes twelve entries at a time and masks those past the end of the row. Most rows then take as
 /// many steps as the one before, and few branches are mispredicted.
-template <bool Weighted>
-LAPGRAPH_AVX2 void rows_product_avx2(const Rows<>& rows, const double* x, Offset begin, Offset end,
+template <bool Weighted, class Real>
+LAPGRAPH_AVX2 void rows_product_avx2(const Rows<>& rows, const Real* x, Offset begin, Offset end,
                                      double* out) {
   constexpr Offset step = 12, ahead = 256;
   const Offset* offsets = rows.offsets.data();
@@ -28,16 +35,15 @@ LAPGRAPH_AVX2 void rows_product_avx2(const Rows<>& rows, const double* x, Offset
   Offset i = begin;
   for (const Offset safe = rows.columns.size() - step - ahead; i < end && offsets[i + 1] < safe;
        ++i) {
-    const __m256d own = _mm256_broadcast_sd(x + i);
+    const __m256d own = _mm256_set1_pd(x[i]);
     __m256d sum = _mm256_setzero_pd();
     for (Offset e = offsets[i], last = offsets[i + 1]; e < last; e += step) {
       prefetch(columns + e + ahead);
       if constexpr (Weighted) prefetch(weights + e + ahead), prefetch(weights + e + ahead + 8);
       const __m256i left = _mm256_set1_epi64x(last - e);
       for (Offset k = 0; k < step; k += 4) {
-        const Node* j = columns + e + k;
         const __m256i inside = _mm256_cmpgt_epi64(left, _mm256_set_epi64x(k + 3, k + 2, k + 1, k));
-        const __m256d others = _mm256_set_pd(x[j[3]], x[j[2]], x[j[1]], x[j[0]]);
+        const __m256d others = gather_four(x, columns + e + k);
         const __m256d drops =
             _mm256_and_pd(_mm256_sub_pd(own, others), _mm256_castsi256_pd(inside));
         if constexpr (Weighted) {
@@ -54,12 +60,19 @@ LAPGRAPH_AVX2 void rows_product_avx2(const Rows<>& rows, const double* x, Offset
 }
 #endif
 
-template <bool Weighted>
-void rows_product(const Rows<>& rows, const double* x, Offset begin, Offset end, double* out) {
+template <bool Weighted, class Real>
+void rows_product(const Rows<>& rows, const Real* x, Offset begin, Offset end, double* out) {
 #if LAPGRAPH_HAS_AVX2
   if (using_avx2()) return rows_product_avx2<Weighted>(rows, x, begin, end, out);
 #endif
   for (Offset i = begin; i < end; ++i) out[i - begin] = row_product<Weighted>(rows, x, i);
+}
+
+/// The arithmetic is in doubles, whatever x is.
+template <class Real>
+void rows_product(const Rows<>& rows, const Real* x, Offset begin, Offset end, double* out) {
+  if (rows.values.empty()) return rows_product<false>(rows, x, begin, end, out);
+  rows_product<true>(rows, x, begin, end, out);
 }
 
 }  // namespace detail
@@ -68,8 +81,7 @@ void rows_product(const Rows<>& rows, const double* x, Offset begin, Offset end,
 /// accurate where x is nearly constant across the heavy edges.
 inline void laplacian_product(const Graph& graph, const double* x, Offset begin, Offset end,
                               double* out) {
-  if (graph.weighted()) return detail::rows_product<true>(graph.adjacency(), x, begin, end, out);
-  detail::rows_product<false>(graph.adjacency(), x, begin, end, out);
+  detail::rows_product(graph.adjacency(), x, begin, end, out);
 }
 
 }  // namespace lapgraph

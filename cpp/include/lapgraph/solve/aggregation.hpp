@@ -12,79 +12,132 @@ struct Aggregates {
   Buffer<Node> parent;
   /// For each aggregate, its two or more nodes.
   Rows<> members;
+  /// For each block of light_block nodes, the first of the aggregates whose seeds lie in it.
+  Buffer<Node> first_of_block;
+  /// The nodes whose seed lies in another block.
+  Buffer<Node> strays;
+
+  /// sums[a] = the sum of term(i) over the members of a. Going through the nodes in order is three
+  /// times as fast as going through the short rows of `members`.
+  template <class Term, class Real>
+  void sum(Term term, Real* sums, const Execution& execution) const {
+    const Node* of = parent.data();
+    parallel_for(execution, parent.size(), light_block, [&](Offset begin, Offset end, int) {
+      const Node first = first_of_block[begin / light_block];
+      const Node last = first_of_block[begin / light_block + 1];
+      std::fill(sums + first, sums + last, 0);
+      for (Offset i = begin; i < end; ++i) {
+        if (of[i] >= first && of[i] < last) sums[of[i]] += term(i);
+      }
+    });
+    for (const Node i : strays) sums[of[i]] += term(i);
+  }
 };
 
+/// Calls visit(i, degree, heaviest weight) for each node.
+template <class Visit>
+void weigh_rows(const Rows<>& rows, const Execution& execution, Visit&& visit) {
+  const double* weights = rows.values.data();
+  for_each_index(execution, rows.size(), [&](Offset i) {
+    const Offset first = rows.offsets[i], last = rows.offsets[i + 1];
+    if (first == last) return visit(i, 0.0, 0.0);
+    if (rows.values.empty()) return visit(i, static_cast<double>(last - first), 1.0);
+    double degree = 0, heaviest = 0;
+    for (Offset e = first; e < last; ++e) {
+      degree += weights[e];
+      heaviest = std::max(heaviest, weights[e]);
+    }
+    visit(i, degree, heaviest);
+  });
+}
+
 /// The neighbour across a node's heaviest edge. The node must have one.
-inline Node heaviest_neighbor(const Rows<>& rows, Offset i) {
+inline Node heaviest_neighbor(const Rows<>& rows, Offset i, double heaviest) {
   if (rows.values.empty()) return rows[i][rows.length(i) / 2];
   const double* weights = rows.values.data() + rows.offsets[i];
-  return rows[i][std::max_element(weights, weights + rows.length(i)) - weights];
+  return rows[i][std::find(weights, weights + rows.length(i), heaviest) - weights];
 }
 
 /// For each node, the seed of its aggregate, or -1. A seed takes those of its free neighbours for
 /// which the edge is strong: at least half their own heaviest. So an error that relaxation cannot
 /// remove is nearly constant on each aggregate, however widely the weights vary.
-inline Buffer<Node> choose_seeds(const Rows<>& rows, const Execution& execution) {
+inline Buffer<Node> choose_seeds(const Rows<>& rows, Span<const double> heaviest,
+                                 const Execution& execution) {
   constexpr Offset most_taken = 16;
   const Offset n = rows.size();
   const bool weighted = !rows.values.empty();
-  Buffer<Node> seed(n, -1), leader(n);
-  Buffer<double> strong(weighted ? n : 0);
+  Buffer<Node> seed(n);
+  struct LeftOver {
+    Node node, leader;
+  };
+  std::vector<Buffer<LeftOver>> left_over(static_cast<std::size_t>(ceil_div(n, light_block)));
 
   parallel_for(execution, n, light_block, [&](Offset begin, Offset end, int) {
-    for (Offset i = begin; i < end && weighted; ++i) {
-      strong[i] =
-          max_over(rows.offsets[i], rows.offsets[i + 1], [&](Offset e) { return rows.values[e]; }) /
-          2;
-    }
+    std::fill(seed.begin() + begin, seed.begin() + end, -1);
+    Buffer<Node> passed;
     for (auto i = static_cast<Node>(begin); i < end; ++i) {
       if (seed[i] >= 0 || rows.length(i) == 0) continue;
       Node taken[most_taken];
       Offset count = 0;
       for (Offset e = rows.offsets[i]; e < rows.offsets[i + 1] && count < most_taken; ++e) {
-        const Node j = taken[count] = rows.columns[e];
-        if (j < begin || j >= end) continue;  // Another thread's.
-        const bool is_strong = !weighted || rows.values[e] >= strong[j];
-        count += (seed[j] < 0) & is_strong;
+        // A node in another thread's block stands in as i itself, and does not count.
+        const bool ours = static_cast<std::uint64_t>(rows.columns[e] - begin) <
+                          static_cast<std::uint64_t>(end - begin);
+        const Node j = taken[count] = ours ? rows.columns[e] : i;
+        const bool is_strong = !weighted || 2 * rows.values[e] >= heaviest[j];
+        count += ours & (seed[j] < 0) & is_strong;
       }
       // Pairs coarsen too slowly, except on a path.
-      if (count < (rows.length(i) > 2 ? 2 : 1)) continue;
+      if (count < (rows.length(i) > 2 ? 2 : 1)) {
+        passed.push_back(i);
+        continue;
+      }
       seed[i] = i;
       for (Offset t = 0; t < count; ++t) seed[taken[t]] = i;
     }
-    for (Offset i = begin; i < end; ++i) {
-      leader[i] = seed[i] < 0 && rows.length(i) > 0 ? heaviest_neighbor(rows, i) : -1;
+    Buffer<LeftOver> left;
+    for (const Node i : passed) {
+      if (seed[i] < 0) left.push_back({i, heaviest_neighbor(rows, i, heaviest[i])});
     }
+    left_over[static_cast<std::size_t>(begin / light_block)] = std::move(left);
   });
 
   // The nodes left over follow their heaviest edge.
-  for (Node i = 0; i < n; ++i) {
-    if (leader[i] < 0 || seed[i] >= 0) continue;
-    if (seed[leader[i]] < 0) seed[leader[i]] = leader[i];
-    seed[i] = seed[leader[i]];
+  for (const Buffer<LeftOver>& left : left_over) {
+    for (const auto [i, leader] : left) {
+      if (seed[i] >= 0) continue;
+      if (seed[leader] < 0) seed[leader] = leader;
+      seed[i] = seed[leader];
+    }
   }
   return seed;
 }
 
 /// Aggregates are numbered in the order of their seeds, which keeps neighbours close in memory.
-inline Aggregates aggregate(const Rows<>& rows, const Execution& execution) {
+/// `heaviest` is from weigh_rows().
+inline Aggregates aggregate(const Rows<>& rows, Span<const double> heaviest,
+                            const Execution& execution) {
   const Offset n = rows.size();
   Aggregates result;
-  result.parent = choose_seeds(rows, execution);
+  result.parent = choose_seeds(rows, heaviest, execution);
   Buffer<Node>& parent = result.parent;
   Buffer<Node> number(n);
   Node count = 0;
   for (Node i = 0; i < n; ++i) {
+    if (i % light_block == 0) result.first_of_block.push_back(count);
+    if (parent[i] >= 0 && parent[i] / light_block != i / light_block) result.strays.push_back(i);
     number[i] = count;
     count += parent[i] == i;
   }
+  result.first_of_block.push_back(count);
   for_each_index(execution, n,
                  [&](Offset i) { parent[i] = parent[i] < 0 ? count : number[parent[i]]; });
 
   // A counting sort, filled from the back so that each row comes out ascending.
   Buffer<Offset>& offsets = result.members.offsets;
-  offsets.assign(Offset{count} + 1, 0);
-  for (const Node p : parent) offsets[p] += p < count;
+  offsets.resize(Offset{count} + 1);
+  result.sum([](Offset) { return 1; }, offsets.data(), execution);
+  offsets[count] = 0;
   std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
   result.members.columns.resize(offsets[count]);
   for (auto i = static_cast<Node>(n - 1); i >= 0; --i) {
@@ -93,55 +146,10 @@ inline Aggregates aggregate(const Rows<>& rows, const Execution& execution) {
   return result;
 }
 
-/// Sums weight(entry) into one row for each aggregate.
-template <class Weight>
-Rows<> sum_rows(const Rows<>& rows, const Aggregates& aggregates, Weight weight,
-                const Execution& execution) {
-  using Total = decltype(weight(0));
-  const Offset n = aggregates.members.size();
-  const Node *parent = aggregates.parent.data(), *columns = rows.columns.data();
-  PerWorker<Buffer<Total>> totals(execution);
-  const auto write = [&](Offset begin, Offset end, Rows<>& out, int worker) {
-    if (totals[worker].empty()) totals[worker].assign(n, 0);
-    Total* total = totals[worker].data();
-    for (Offset a = begin; a < end; ++a) {
-      Offset most = 1;
-      for (const Node i : aggregates.members[a]) most += rows.length(i);
-      Node* listed = out.columns.spare(most);
-      Offset count = 0;
-      total[a] = 1;  // so that it is never listed
-      for (const Node i : aggregates.members[a]) {
-        for (Offset e = rows.offsets[i], last = rows.offsets[i + 1]; e < last; ++e) {
-          const Node other = parent[columns[e]];
-          const Total before = total[other];
-          total[other] = before + weight(e);
-          listed[count] = other;
-          count += before <= 0;
-        }
-      }
-      total[a] = 0;
-      double* sums = out.values.spare(count);
-      for (Offset e = 0; e < count; ++e)
-        sums[e] = static_cast<double>(std::exchange(total[listed[e]], 0));
-      out.columns.resize(out.columns.size() + count);
-      out.values.resize(out.columns.size());
-      out.end_row();
-    }
-  };
-  const auto entries = static_cast<double>(rows.columns.size());
-  return write_rows(n, rows_per_block(n, entries), {entries / 4}, execution, write);
-}
-
-/// The graph of the aggregates: each weight is the sum of those between their members.
-/// Its rows are not sorted.
-inline Rows<> contract(const Rows<>& rows, const Aggregates& aggregates,
-                       const Execution& execution) {
-  const double* weights = rows.values.data();
-  // Counting in integers is twice as fast, since each sum waits for the one before.
-  return rows.values.empty()
-             ? sum_rows(
-                   rows, aggregates, [](Offset) { return Offset{1}; }, execution)
-             : sum_rows(rows, aggregates, [=](Offset e) { return weights[e]; }, execution);
+inline Aggregates aggregate(const Rows<>& rows, const Execution& execution) {
+  Buffer<double> heaviest(rows.size());
+  weigh_rows(rows, execution, [&](Offset i, double, double weight) { heaviest[i] = weight; });
+  return aggregate(rows, heaviest, execution);
 }
 
 }  // namespace lapgraph::detail

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lapgraph/core/csr.hpp"
-#include "lapgraph/solve/aggregation.hpp"
+#include "lapgraph/solve/contraction.hpp"
 
 namespace lapgraph {
 

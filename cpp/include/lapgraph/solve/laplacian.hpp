@@ -1,37 +1,49 @@
 // A graph's Laplacian, with all that solves need and that depends on neither rho nor the masses.
 #pragma once
 
-#include "lapgraph/core/graph.hpp"
-#include "lapgraph/solve/aggregation.hpp"
-#include "lapgraph/solve/slices.hpp"
+#include <memory>
+
+#include "lapgraph/core/product.hpp"
+#include "lapgraph/solve/contraction.hpp"
+#include "lapgraph/solve/unweighted_slices.hpp"
+#include "lapgraph/solve/vectors.hpp"
+#include "lapgraph/solve/weighted_slices.hpp"
 
 namespace lapgraph {
 
 /// One graph of the multigrid hierarchy.
 struct Level {
-  Level(const Rows<>& rows, const Execution& execution)
-      : size(rows.size()),
-        entries(rows.columns.size()),
-        slices(rows, execution),
-        stiffness(detail::padded(size)),
-        aggregates(detail::aggregate(rows, execution)) {
+  Level(const Rows<>& graph, const Execution& execution)
+      : rows(&graph), size(graph.size()), stiffness(detail::padded(size)) {
     std::fill(stiffness.begin() + size, stiffness.end(), 0);
-    for_each_index(execution, size, [&](Offset i) {
-      const auto length = static_cast<double>(rows.length(i));
-      SumAndLargest row{length, {std::min(length, 1.0)}};
-      if (!rows.values.empty()) {
-        row = sum_over(rows.offsets[i], rows.offsets[i + 1], [&](Offset e) {
-          const double weight = detail::lengthen(detail::shorten(rows.values[e]));
-          return SumAndLargest{weight, {weight}};
-        });
-      }
-      stiffness[i] = row.sum + row.largest.value / 2;
+    Buffer<double> heaviest(size);
+    detail::weigh_rows(graph, execution, [&](Offset i, double degree, double weight) {
+      heaviest[i] = weight;
+      stiffness[i] = degree + weight / 2;
     });
+    aggregates = detail::aggregate(graph, heaviest, execution);
+    if (graph.values.empty()) {
+      slices = std::make_unique<detail::UnweightedSlices>(graph, execution);
+    } else {
+      const double largest = max_over(execution, size, [&](Offset i) { return heaviest[i]; });
+      slices = std::make_unique<detail::WeightedSlices>(graph, largest, execution);
+    }
   }
 
+  /// out[i - begin] = (L x)[i], on padded vectors. In floats, it is times slices->unit().
+  void product(const float* x, Offset begin, Offset end, float* out) const {
+    slices->product(x, begin, end, out);
+  }
+  void product(const double* x, Offset begin, Offset end, double* out) const {
+    const Offset last = std::clamp(size, begin, end);
+    detail::rows_product(*rows, x, begin, last, out);
+    std::fill(out + (last - begin), out + (end - begin), 0);
+  }
+
+  const Rows<>* rows;
+  std::unique_ptr<const Rows<>> own_rows;  ///< On every level but the first.
   Offset size;
-  Offset entries;
-  detail::Slices slices;
+  std::unique_ptr<const detail::Slices> slices;
   /// What Jacobi relaxation takes for the diagonal of L: a node's degree plus half its heaviest
   /// weight. That always converges, and damps only where a few edges carry most of the degree.
   Buffer<double> stiffness;
@@ -52,11 +64,13 @@ class Laplacian {
   const std::vector<Level>& levels(const Execution& execution = {}) const {
     return levels_.get([&] {
       std::vector<Level> built;
-      Rows<> coarse;
-      for (const Rows<>* rows = &graph_->adjacency(); built.empty() || !rows->columns.empty();
-           rows = &coarse) {
-        built.emplace_back(*rows, execution);
-        coarse = detail::contract(*rows, built.back().aggregates, execution);
+      built.emplace_back(graph_->adjacency(), execution);
+      while (true) {
+        auto coarse = std::make_unique<const Rows<>>(
+            detail::contract(*built.back().rows, built.back().aggregates, execution));
+        if (coarse->columns.empty()) break;
+        built.emplace_back(*coarse, execution);
+        built.back().own_rows = std::move(coarse);
       }
       return built;
     });

@@ -1,135 +1,61 @@
-// The Laplacian product on the format of slice_format.hpp.
+// Compact forms of a graph, for the many single-precision Laplacian products of a solve.
+//
+// A slice is a few consecutive nodes, which share most of their neighbours. It lists the union of
+// those once, each with its weights to all the slice's nodes. A product then needs one broadcast
+// and a few vector operations for each listed neighbour: no gather, few loop exits to mispredict,
+// and a fraction of the bytes of sparse rows.
 #pragma once
 
-#include "lapgraph/core/cpu.hpp"
-#include "lapgraph/solve/slice_format.hpp"
+#include "lapgraph/core/rows.hpp"
 
 namespace lapgraph::detail {
 
-struct alignas(64) SliceWeights {
-  double at[slice_height];
-};
+/// The length of a vector on n nodes: whole slices, with at least one spare zero at the end.
+constexpr Offset padded(Offset n) { return round_up(n + 1, 16); }
 
-inline constexpr std::array<SliceWeights, 256> mask_weights = [] {
-  std::array<SliceWeights, 256> table{};
-  for (std::size_t mask = 0; mask < 256; ++mask) {
-    for (int r = 0; r < slice_height; ++r) table[mask].at[r] = (mask >> r) & 1;
-  }
-  return table;
-}();
-
-/// One slice of L x, given its listed neighbours and x at its own nodes.
-inline void slice_product(const Node* columns, const Mask* masks, Offset count, const double* x,
-                          const double* own, double* out) {
-  double sums[slice_height] = {};
-  for (Offset e = 0; e < count; ++e) {
-    const double other = x[columns[e]];
-    const double* weights = mask_weights[masks[e]].at;
-    LAPGRAPH_LANES
-    for (int r = 0; r < slice_height; ++r) sums[r] += weights[r] * (own[r] - other);
-  }
-  std::copy_n(sums, slice_height, out);
-}
-
-inline void slice_product(const Node* columns, const Tile* tiles, Offset count, const double* x,
-                          const double* own, double* out) {
-  double sums[slice_height] = {};
-  for (Offset e = 0; e < count; ++e) {
-    const double other = x[columns[e]];
-    LAPGRAPH_LANES
-    for (int r = 0; r < slice_height; ++r)
-      sums[r] += lengthen(tiles[e].weights[r]) * (own[r] - other);
-  }
-  std::copy_n(sums, slice_height, out);
-}
-
-#if LAPGRAPH_HAS_AVX2
-struct WideRow {
-  __m256d low, high;
-};
-
-LAPGRAPH_AVX2 inline WideRow unpack(const Mask* mask) {
-  const double* weights = mask_weights[*mask].at;
-  return {_mm256_load_pd(weights), _mm256_load_pd(weights + 4)};
-}
-
-/// Byte shuffles move each weight to the top of its double.
-LAPGRAPH_AVX2 inline WideRow unpack(const Tile* tile) {
-  const __m256i all =
-      _mm256_broadcastsi128_si256(_mm_loadu_si128(reinterpret_cast<const __m128i*>(tile)));
-  constexpr long long zeros = 0x8080'8080'8080, first = 0x0100LL << 48, step = 0x0202LL << 48;
-  const __m256i low = _mm256_set_epi64x(zeros + first + 3 * step, zeros + first + 2 * step,
-                                        zeros + first + step, zeros + first);
-  const __m256i high = _mm256_add_epi64(low, _mm256_set1_epi64x(4 * step));
-  return {_mm256_castsi256_pd(_mm256_shuffle_epi8(all, low)),
-          _mm256_castsi256_pd(_mm256_shuffle_epi8(all, high))};
-}
-
-template <class Weights>
-LAPGRAPH_AVX2 inline void add_neighbor(WideRow& sums, const Weights* packed, WideRow own,
-                                       const double* other) {
-  const WideRow weights = unpack(packed);
-  const __m256d value = _mm256_broadcast_sd(other);
-  sums.low = _mm256_fmadd_pd(weights.low, _mm256_sub_pd(own.low, value), sums.low);
-  sums.high = _mm256_fmadd_pd(weights.high, _mm256_sub_pd(own.high, value), sums.high);
-}
-
-template <class Weights>
-LAPGRAPH_AVX2 void slices_product_avx2(const Rows<Weights>& slices, const double* x, Offset first,
-                                       Offset last, double* out) {
-  const Node* columns = slices.columns.data();
-  const Weights* weights = slices.values.data();
-  for (Offset s = first; s < last; ++s, out += slice_height) {
-    const double* at = x + s * slice_height;
-    const WideRow own{_mm256_loadu_pd(at), _mm256_loadu_pd(at + 4)};
-    WideRow even{}, odd{};
-    for (Offset e = slices.offsets[s], end = slices.offsets[s + 1]; e < end; e += 2) {
-      if constexpr (sizeof(Weights) > 1)
-        prefetch(reinterpret_cast<const char*>(weights + e) + 1536);
-      add_neighbor(even, weights + e, own, x + columns[e]);
-      add_neighbor(odd, weights + e + 1, own, x + columns[e + 1]);
-    }
-    _mm256_storeu_pd(out, _mm256_add_pd(even.low, odd.low));
-    _mm256_storeu_pd(out + 4, _mm256_add_pd(even.high, odd.high));
-  }
-}
-#endif
+/// Slices are filled up to a multiple of this length, with neighbours of no weight.
+inline constexpr Offset slice_step = 4;
 
 class Slices {
  public:
-  Slices(const Rows<>& rows, const Execution& execution) {
-    if (rows.values.empty()) {
-      masks_ = pack_slices<Mask, Mask>(rows, execution);
-    } else {
-      tiles_ = pack_slices<Tile, Node>(rows, execution);
-    }
-  }
+  virtual ~Slices() = default;
 
-  /// Whether the weights are kept without rounding.
-  bool exact() const { return tiles_.size() == 0; }
+  /// out[i - begin] = unit() (L x)[i] for i in [begin, end). Both ends are multiples of 16, and x
+  /// is padded.
+  virtual void product(const float* x, Offset begin, Offset end, float* out) const = 0;
 
-  /// out[i - begin] = (L x)[i] for i in [begin, end). Both ends, and the length of x, are
-  /// multiples of slice_height.
-  void product(const double* x, Offset begin, Offset end, double* out) const {
-    if (exact()) return product(masks_, x, begin / slice_height, end / slice_height, out);
-    product(tiles_, x, begin / slice_height, end / slice_height, out);
-  }
-
- private:
-  template <class Weights>
-  static void product(const Rows<Weights>& slices, const double* x, Offset first, Offset last,
-                      double* out) {
-#if LAPGRAPH_HAS_AVX2
-    if (using_avx2()) return slices_product_avx2(slices, x, first, last, out);
-#endif
-    for (Offset s = first; s < last; ++s, out += slice_height) {
-      slice_product(slices[s].data(), slices.values.data() + slices.offsets[s], slices.length(s), x,
-                    x + s * slice_height, out);
-    }
-  }
-
-  Rows<Mask> masks_;
-  Rows<Tile> tiles_;
+  /// The power of two by which the weights were multiplied to suit single precision.
+  virtual double unit() const = 0;
+  /// Weights below this are left out.
+  virtual double lost() const = 0;
 };
+
+/// One row for each slice of `height` nodes. pack(begin, end, marks, listed, weights) writes that
+/// of the nodes [begin, end) and returns its length. It has room for one more than their entries.
+/// `marks` has a zero for each node, before and after.
+template <class Weights, class Pack>
+Rows<Weights> pack_slices(const Rows<>& rows, Offset height, const Execution& execution,
+                          Pack&& pack) {
+  const Offset n = rows.size(), n_slices = padded(n) / height;
+  PerWorker<Buffer<std::uint32_t>> marks(execution);
+  const auto write = [&](Offset first, Offset last, Rows<Weights>& out, int worker) {
+    if (marks[worker].empty()) marks[worker].assign(padded(n), 0);
+    for (Offset s = first; s < last; ++s) {
+      const Offset begin = std::min(s * height, n), end = std::min(begin + height, n);
+      const Offset most = rows.offsets[end] - rows.offsets[begin] + slice_step;
+      Node* listed = out.columns.spare(most);
+      Weights* weights = out.values.spare(most);
+      const Offset count = pack(begin, end, marks[worker].data(), listed, weights);
+      std::fill_n(listed + count, slice_step, static_cast<Node>(s * height));
+      std::fill_n(weights + count, slice_step, Weights{});
+      out.columns.resize(out.columns.size() + round_up(count, slice_step));
+      out.values.resize(out.columns.size());
+      out.end_row();
+    }
+  };
+  const auto entries = static_cast<double>(rows.columns.size());
+  return write_rows<Weights>(n_slices, rows_per_block(n_slices, entries),
+                             {4 * entries / static_cast<double>(height)}, execution, write);
+}
 
 }  // namespace lapgraph::detail

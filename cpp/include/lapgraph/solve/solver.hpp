@@ -29,22 +29,28 @@ class Solver {
     const Buffer<double>& constants = workspace.constants;
     const double base =
         max_over(0, constants.size(), [&](Offset c) { return std::abs(constants[c]); });
-    const SolveReport report = detail::conjugate_gradients(system_, {norm, base / system_.scale()},
-                                                           options, workspace, execution);
+    const SolveReport report = detail::ConjugateGradients(system_, {norm, base / system_.scale()},
+                                                          options, workspace, execution)
+                                   .run();
     store(x, execution, [&](Offset i) { return unscaled(workspace.x[i], i, unit, workspace); });
     return report;
   }
 
   /// x = B b for a fixed symmetric B close to the (pseudo)inverse: one step of the preconditioner.
+  /// It may round as floats do.
   void precondition(Span<const double> b, Span<double> x, SolveWorkspace& workspace,
                     const Execution& execution = {}) const {
     const double unit = load(b, x, workspace.b, execution, [](Offset) { return true; });
     split_constants(workspace, execution);
-    const double* z = system_.precondition(workspace.b.data(), workspace, execution);
-    deflation().means(z, workspace.sums, execution);
-    store(x, execution, [&](Offset i) {
-      return unscaled(z[i] - workspace.sums[deflation().label(i)], i, unit, workspace);
-    });
+    const auto finish = [&](const auto* z) {
+      deflation().means([z](Offset i) { return z[i]; }, workspace.sums, execution);
+      store(x, execution, [&](Offset i) {
+        return unscaled(z[i] - workspace.sums[deflation().label(i)], i, unit, workspace);
+      });
+    };
+    const double* r = workspace.b.data();
+    if (system_.suits_floats()) return finish(system_.precondition<float>(r, workspace, execution));
+    finish(system_.precondition<double>(r, workspace, execution));
   }
 
   /// Laplacian smoothing: f minimises sum(mass (y - f)^2) + rho f.Lf. y is not read where the mass
@@ -53,18 +59,20 @@ class Solver {
   SolveReport smooth(Span<const double> y, Span<double> f, SolveWorkspace& workspace,
                      SolveOptions options = {}, const Execution& execution = {}) const {
     const Span<const double> mass = system_.mass();
-    Buffer<double>&b = workspace.b, &centred = workspace.start, &means = workspace.constants;
+    Buffer<double>&b = workspace.b, &centred = workspace.x, &means = workspace.constants;
     const double unit = load(y, f, centred, execution, [&](Offset i) { return mass[i] > 0; });
     centre(workspace, execution);
 
     // Start from the means, or from y itself if that leaves the smaller residual.
-    b.resize(system_.size());
+    b.assign(system_.size(), 0);
     const double from_means =
         max_over(execution, size(), [&](Offset i) { return std::abs(mass[i] * centred[i]); });
     bool from_y = system_.masses_lead();
     if (from_y) {
-      system_.laplacian_times(centred.data(), b.data(), execution,
-                              [](Offset, Offset) { return 0.0; });
+      parallel_for(execution, size(), detail::product_block(size(), 2 * system_.graph().n_edges()),
+                   [&](Offset begin, Offset end, int) {
+                     laplacian_product(system_.graph(), centred.data(), begin, end, &b[begin]);
+                   });
       from_y =
           system_.rho() * max_over(execution, size(), [&](Offset i) { return std::abs(b[i]); }) <
           from_means;
@@ -77,7 +85,9 @@ class Solver {
     deflation().balance(b.data(), workspace.sums, execution);
 
     const SolveReport report =
-        detail::conjugate_gradients(system_, {norm, b_unit}, options, workspace, execution);
+        detail::ConjugateGradients(system_, {norm, b_unit, system_.masses_even()}, options,
+                                   workspace, execution)
+            .run();
     store(f, execution, [&](Offset i) {
       const double step = workspace.x[i] / b_unit;
       if (from_y && mass[i] > 0) return y[system_.graph().order()[i]] + step / unit;
@@ -98,6 +108,7 @@ class Solver {
     out.resize(system_.size());
     std::fill(out.begin() + size(), out.end(), 0);
     const double unit = detail::unit_scale(max_over(execution, size(), [&](Offset i) {
+      prefetch(&in[order[std::min(i + 32, size() - 1)]]);
       out[i] = wanted(i) ? in[order[i]] : 0;
       require(std::isfinite(out[i]), "the right-hand side must be finite");
       return std::abs(out[i]);
@@ -136,13 +147,13 @@ class Solver {
     return (workspace.constants[deflation().label(i)] + x * system_.scale()) / unit;
   }
 
-  /// Moves each component's mean from workspace.start to workspace.constants.
+  /// Moves each component's mean from workspace.x to workspace.constants.
   void centre(SolveWorkspace& workspace, const Execution& execution) const {
-    Buffer<double>&y = workspace.start, &means = workspace.constants;
+    Buffer<double>&y = workspace.x, &means = workspace.constants;
     const Span<const double> totals = deflation().mass();
     const double total = std::accumulate(totals.begin(), totals.end(), 0.0);
     require(total > 0, "at least one node must have a label and a positive weight");
-    deflation().means(y.data(), means, execution);
+    deflation().means([&y](Offset i) { return y[i]; }, means, execution);
     double overall = 0;
     for (Offset c = 0; c < means.size(); ++c) overall += totals[c] / total * means[c];
     for (Offset c = 0; c < means.size(); ++c) means[c] = totals[c] > 0 ? means[c] : overall;

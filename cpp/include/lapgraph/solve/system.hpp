@@ -1,10 +1,8 @@
 // The matrix M + rho L with its preconditioner, on vectors in node order.
 #pragma once
 
-#include <cmath>
-#include <optional>
+#include <tuple>
 
-#include "lapgraph/core/product.hpp"
 #include "lapgraph/solve/deflation.hpp"
 #include "lapgraph/solve/multigrid.hpp"
 
@@ -13,19 +11,25 @@ namespace lapgraph {
 enum class Preconditioner { automatic, jacobi, multigrid };
 
 /// The scratch space of a solve, for one caller at a time. Once it has served a solver, further
-/// solves with it allocate nothing.
+/// solves like the first allocate nothing.
 struct SolveWorkspace {
-  Buffer<double> start, b, x, residual, direction, product;  ///< Padded, in node order.
-  Buffer<double> constants, sums;                            ///< One for each component.
-  detail::Multigrid::Workspace cycle;
+  /// What the iteration keeps in its working precision.
+  template <class Real>
+  struct Working {
+    Buffer<Real> direction;
+    typename detail::Multigrid<Real>::Workspace cycle;
+  };
+  template <class Real>
+  Working<Real>& in() {
+    return std::get<Working<Real>>(working);
+  }
+
+  Buffer<double> b, x, residual, product;  ///< Padded, in node order.
+  Buffer<double> constants, sums;          ///< One for each component.
+  std::tuple<Working<float>, Working<double>> working;
 };
 
 namespace detail {
-
-/// The power of two that brings a positive number to about 1, and so scales without rounding.
-inline double unit_scale(double magnitude) {
-  return magnitude > 0 ? std::ldexp(1.0, -std::clamp(std::ilogb(magnitude), -1022, 1022)) : 1;
-}
 
 class System {
  public:
@@ -43,10 +47,7 @@ class System {
                   {mass_.data(), n_nodes()}, execution);
     rho_ = scale_ * rho;
     for_each_index(execution, n_nodes(), [&](Offset i) { mass_[i] *= scale_; });
-    if (!cycling) return;
-    const std::vector<Level>& levels = laplacian.levels(execution);
-    multigrid_.emplace(levels, mass_, rho_, execution);
-    if (levels[0].slices.exact()) slices_ = &levels[0].slices;
+    if (cycling) set_up_multigrid(laplacian.levels(execution), execution);
   }
 
   const Graph& graph() const { return *graph_; }
@@ -61,46 +62,65 @@ class System {
   bool masses_lead() const { return masses_lead_; }
   const Deflation& deflation() const { return deflation_; }
 
-  /// Calls use(first, last) as soon as `out` holds L x on those nodes, and sums what it returns.
-  template <class Use>
-  double laplacian_times(const double* x, double* out, const Execution& execution,
-                         Use&& use) const {
-    const Offset block = product_block(n_nodes(), 2 * graph_->n_edges());
-    std::fill(out + n_nodes(), out + size(), 0);
-    return parallel_sum(execution, size(), block, [&](Offset begin, Offset end) {
-      double sum = 0;
-      for (Offset first = begin; first < end; first += product_chunk) {
-        const Offset last = std::min(first + product_chunk, end);
-        if (slices_ != nullptr) {
-          slices_->product(x, first, last, out + first);
-        } else {
-          laplacian_product(*graph_, x, first, std::min(last, n_nodes()), out + first);
+  /// Whether no mass is far below the others, so that a small residual means a small error.
+  bool masses_even() const { return masses_even_; }
+  /// Whether floats are precise enough for the preconditioner and the search directions.
+  bool suits_floats() const { return !single_cycle_.empty(); }
+
+  /// Adding this to floats of at most `size`, and subtracting it again, rounds them as multiply()
+  /// needs: to a grid on which the sums of a row are exact.
+  float rounder(double size) const {
+    if (exact_slices_ == nullptr) return 0;
+    return static_cast<float>(3 / unit_scale(size * std::max(largest_degree_, 2.0)));
+  }
+
+  /// out = A v, where v is x less the constant of its component. Returns v . A v.
+  template <class Real>
+  double multiply(const Real* x, Span<const double> constants, double* out,
+                  const Execution& execution) const {
+    const auto finish = [&](const auto* edges, Offset first, Offset last) {
+      return deflation_.sum_with(constants, first, last,
+                                 [=, mass = mass_.data(), rho = rho_](Offset i, double constant)
+                                     LAPGRAPH_INLINE {
+                                       const double v = x[i] - constant;
+                                       return v * (out[i] = mass[i] * v + rho * edges[i - first]);
+                                     });
+    };
+    const auto one_chunk = [&](Offset first, Offset last) {
+      if constexpr (std::is_same_v<Real, float>) {
+        if (exact_slices_ != nullptr) {
+          float edges[chunk];
+          exact_slices_->product(x, first, std::min(first + chunk, size()), edges);
+          return finish(edges, first, last);
         }
-        sum += use(first, last);
       }
+      double edges[chunk];
+      rows_product(graph_->adjacency(), x, first, last, edges);
+      return finish(edges, first, last);
+    };
+    const Offset block = product_block(n_nodes(), 2 * graph_->n_edges());
+    return parallel_sum(execution, n_nodes(), block, [&](Offset begin, Offset end) {
+      double sum = 0;
+      for (; begin < end; begin += chunk) sum += one_chunk(begin, std::min(begin + chunk, end));
       return sum;
     });
   }
 
-  /// out = A x. Returns x . A x.
-  double multiply(const double* x, double* out, const Execution& execution) const {
-    return laplacian_times(x, out, execution, [&](Offset first, Offset last) {
-      return sum_over(first, last, [x, out, mass = mass_.data(), rho = rho_](Offset i) {
-        return x[i] * (out[i] = mass[i] * x[i] + rho * out[i]);
+  /// An approximate solution of A z = r, before deflation. It lives in the workspace. Real may be
+  /// float only if suits_floats().
+  template <class Real>
+  Real* precondition(const double* r, SolveWorkspace& workspace, const Execution& execution) const {
+    if constexpr (std::is_same_v<Real, float>) {
+      return single_cycle_.apply(r, workspace.in<float>().cycle, execution);
+    } else {
+      if (!cycle_.empty()) return cycle_.apply(r, workspace.in<double>().cycle, execution);
+      workspace.product.resize(size());
+      double* z = workspace.product.data();
+      for_each_index(execution, n_nodes(), [&](Offset i) {
+        z[i] = r[i] / std::max(mass_[i] + rho_ * graph_->degrees()[i], 1e-300);
       });
-    });
-  }
-
-  /// An approximate solution of A z = r, before deflation. It lives in the workspace.
-  double* precondition(const double* r, SolveWorkspace& workspace,
-                       const Execution& execution) const {
-    if (multigrid_) return multigrid_->apply(r, workspace.cycle, execution);
-    workspace.product.resize(size());
-    double* z = workspace.product.data();
-    for_each_index(execution, n_nodes(), [&](Offset i) {
-      z[i] = r[i] / std::max(mass_[i] + rho_ * graph_->degrees()[i], 1e-300);
-    });
-    return z;
+      return z;
+    }
   }
 
  private:
@@ -119,8 +139,10 @@ class System {
   /// Returns the rho to use, and chooses scale_ for it.
   double bounded(double rho, const Execution& execution) {
     const double heaviest = max_over(execution, n_nodes(), [&](Offset i) { return mass_[i]; });
-    const double degree =
+    const double degree = largest_degree_ =
         max_over(execution, n_nodes(), [&](Offset i) { return graph_->degrees()[i]; });
+    masses_even_ = max_over(execution, n_nodes(), [&](Offset i) { return heaviest - mass_[i]; }) <
+                   0.95 * heaviest;
     if (degree == 0) {
       rho = 0;
     } else if (heaviest > 0) {
@@ -135,13 +157,26 @@ class System {
   }
 
   /// Jacobi needs about 10 sqrt(1 + rho degree / mass) iterations. Up to about 25 of those cost
-  /// less than building the hierarchy and cycling through it.
+  /// less than building the hierarchy and cycling through it, or 14 where slices save the most.
   bool is_stiff(double rho, const Execution& execution) const {
+    const double limit = !graph_->weighted() && graph_->n_edges() > 8 * n_nodes() ? 1 : 5;
     const double stiff_nodes = sum_over(execution, n_nodes(), [&](Offset i) {
       const double edges = rho * graph_->degrees()[i];
-      return edges > 50 * mass_[i] ? 1e9 : edges > 5 * mass_[i] ? 1.0 : 0.0;
+      return edges > 50 * mass_[i] ? 1e9 : edges > limit * mass_[i] ? 1.0 : 0.0;
     });
     return stiff_nodes > 0.1 * static_cast<double>(n_nodes());
+  }
+
+  void set_up_multigrid(const std::vector<Level>& levels, const Execution& execution) {
+    Stages<double> stages = make_stages(levels, mass_, rho_, execution);
+    const double bearable = bearable_rounding(stages, execution);
+    if (bearable > 0x1p-25) {
+      single_cycle_ = Multigrid<float>(in_single_precision(stages, execution));
+      if (!graph_->weighted() && bearable > 0x1p-22 * largest_degree_) {
+        exact_slices_ = levels[0].slices.get();
+      }
+    }
+    cycle_ = Multigrid<double>(std::move(stages));
   }
 
   const Graph* graph_;
@@ -149,9 +184,11 @@ class System {
   Deflation deflation_;
   double scale_ = 1;
   double rho_ = 0;
-  bool masses_lead_ = false;
-  std::optional<Multigrid> multigrid_;
-  const Slices* slices_ = nullptr;  ///< The faster product, where it is exact.
+  double largest_degree_ = 0;
+  bool masses_lead_ = false, masses_even_ = false;
+  Multigrid<double> cycle_;  ///< Empty for Jacobi.
+  Multigrid<float> single_cycle_;
+  const Slices* exact_slices_ = nullptr;  ///< The faster product, if rounder() can make it exact.
 };
 
 }  // namespace detail
