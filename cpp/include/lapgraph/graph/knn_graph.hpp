@@ -14,19 +14,48 @@ struct KnnOptions {
   double max_edges = infinity;  ///< A larger graph is refused with TooManyEdges.
 };
 
-/// The weight of a pair at a distance, whose k-th neighbours lie at scale_a and scale_b.
-inline double knn_weight(Kernel kernel, Offset k, double distance, double scale_a, double scale_b) {
-  if (distance == 0) return kernel_weight(kernel, 0);
-  const double larger = std::max(scale_a, scale_b), smaller = std::min(scale_a, scale_b);
-  const double t = std::min(distance / larger, 1.0);
-  if (kernel == Kernel::inverse_square) {
-    // A point repeated more than k times has no scale of its own.
-    return kernel_weight(kernel, t * (smaller > 0 ? std::min(distance / smaller, 1e250) : t));
+/// The weight of a pair at a squared distance, whose k-th neighbours lie at scale_a and scale_b.
+LAPGRAPH_INLINE inline double knn_weight(Kernel kernel, Offset k, double squared, double scale_a,
+                                         double scale_b) {
+  if (squared == 0) return kernel_weight(kernel, 0);
+  const double larger = std::max(scale_a, scale_b), both = scale_a * scale_b;
+  if (kernel == Kernel::inverse_square && both > 0) {
+    return std::max(kernel_weight(kernel, squared / both), 1e-250);
   }
+  // Here too for a point repeated more than k times, which has no scale of its own.
+  const double t_squared = std::min(squared / (larger * larger), 1.0);
   // Stretched a little, or the Epanechnikov kernel would cut the k-th neighbour off.
   const auto count = static_cast<double>(k);
-  return kernel_weight(kernel, t * t * (kernel == Kernel::epanechnikov ? count / (count + 1) : 1));
+  return kernel_weight(kernel,
+                       t_squared * (kernel == Kernel::epanechnikov ? count / (count + 1) : 1));
 }
+
+namespace detail {
+
+inline void weigh_knn_rows(const KdTree& tree, const NearestLists& nearest, Offset k,
+                           KnnOptions options, Rows<>& rows, const Execution& execution) {
+  rows.values.resize(rows.columns.size());
+  const Offset block = rows_per_block(rows.size(), static_cast<double>(rows.columns.size()));
+  const double *scale = nearest.scale.data(), *reach = nearest.reach.data();
+  const bool sphere = tree.space().sphere;
+  tree.with_distance([&](auto squared_between) {
+    parallel_for(execution, rows.size(), block, [&, options](Offset begin, Offset end, int) {
+      const double factors[] = {1, options.one_way_weight};
+      double* weight = rows.values.data() + rows.offsets[begin];
+      for (auto i = static_cast<Node>(begin); i < end; ++i) {
+        const double own_scale = scale[i], own_reach = reach[i];
+        for (const Node j : rows[i]) {
+          double squared = squared_between(i, j);
+          const double factor = factors[squared > std::min(own_reach, reach[j])];
+          if (sphere) squared = std::pow(tree.space().distance(squared), 2);
+          *weight++ = factor * knn_weight(options.kernel, k, squared, own_scale, scale[j]);
+        }
+      }
+    });
+  });
+}
+
+}  // namespace detail
 
 /// Joins two points if either is among the other's k nearest. All points that tie with the k-th
 /// count as nearest.
@@ -44,20 +73,7 @@ inline Graph knn_graph(const KdTree& tree, Offset k, KnnOptions options = {},
   nearest.lists = {};
 
   if (options.kernel != Kernel::boxcar || (!mutual && options.one_way_weight < 1)) {
-    rows.values.resize(rows.columns.size());
-    const Offset block = rows_per_block(n, static_cast<double>(rows.columns.size()));
-    parallel_for(execution, n, block, [&](Offset begin, Offset end, int) {
-      for (auto i = static_cast<Node>(begin); i < end; ++i) {
-        double* weight = rows.values.data() + rows.offsets[i];
-        for (const Node j : rows[i]) {
-          const double squared = tree.squared_distance(i, j);
-          const double factors[] = {1, options.one_way_weight};
-          *weight++ = factors[squared > std::min(nearest.reach[i], nearest.reach[j])] *
-                      knn_weight(options.kernel, k, tree.space().distance(squared),
-                                 nearest.scale[i], nearest.scale[j]);
-        }
-      }
-    });
+    detail::weigh_knn_rows(tree, nearest, k, options, rows, execution);
   }
   return Graph(std::move(rows), Buffer<Node>(tree.order()), execution);
 }

@@ -55,12 +55,14 @@ inline Rows<> one_way_sources(const KdTree& tree, const NearestLists& nearest,
   parallel_for(execution, n, block, [&](Offset begin, Offset end, int worker) {
     Edge* edges = scratch[worker].spare(lists.offsets[end] - lists.offsets[begin]);
     Offset count = 0;
-    for (auto i = static_cast<Node>(begin); i < end; ++i) {
-      for (const Node j : lists[i]) {
-        edges[count] = {i, j};
-        count += tree.squared_distance(i, j) > nearest.reach[j];
+    tree.with_distance([&, edges, reach = nearest.reach.data()](auto squared) {
+      for (auto i = static_cast<Node>(begin); i < end; ++i) {
+        for (const Node j : lists[i]) {
+          edges[count] = {i, j};
+          count += squared(i, j) > reach[j];
+        }
       }
-    }
+    });
     blocks[static_cast<std::size_t>(begin / block)].append({edges, count});
   });
 

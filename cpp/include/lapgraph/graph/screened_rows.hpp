@@ -1,11 +1,11 @@
 // The rows of an unweighted radius graph in two or three dimensions, eight points to a vector.
 //
-// Coordinates are taken from a leaf's centre, in units of the radius, so single precision settles
+// Coordinates are taken from a nearby centre, in units of the radius, so single precision settles
 // all but about one row in a thousand. A row with a pair too close to call is left to the exact
 // path, which makes the graph the same.
 #pragma once
 
-#include "lapgraph/spatial/kd_tree.hpp"
+#include "lapgraph/spatial/neighborhood.hpp"
 
 namespace lapgraph::detail {
 
@@ -13,7 +13,7 @@ namespace lapgraph::detail {
 class ScreenedRows {
  public:
   ScreenedRows(const KdTree& tree, double squared_reach)
-      : tree_(&tree), squared_reach_(squared_reach), scale_(1 / std::sqrt(squared_reach)) {}
+      : tree_(&tree), squared_reach_(squared_reach) {}
 
   /// Appends the rows of a leaf's points from `first` on. Returns the first that it did not write.
   Node write([[maybe_unused]] Node leaf, Node first, [[maybe_unused]] Node last,
@@ -30,114 +30,60 @@ class ScreenedRows {
  private:
 #if LAPGRAPH_HAS_AVX2
   template <int Dims>
-  Node write_avx2(Node leaf, Node first, Node last, Rows<>& out) {
-    const Box box = tree_->box(leaf);
-    double extent = 0;
-    for (int k = 0; k < Dims; ++k) {
-      centre_[k] = box.low[k] + (box.high[k] - box.low[k]) / 2;
-      half_[k] = std::max(box.high[k] - centre_[k], centre_[k] - box.low[k]) * scale_;
-      extent = std::max(extent, half_[k]);
-    }
-    if (!(extent < 100)) return first;
-    doubt_ = 16 * std::numeric_limits<float>::epsilon() * static_cast<float>(extent + 2);
+  LAPGRAPH_AVX2 Node write_avx2(Node leaf, Node first, Node last, Rows<>& out) {
+    if (!near_.gather<Dims>(*tree_, leaf, squared_reach_)) return first;
+    const FloatPoints& near = near_.points();
+    const Offset count = near.size;
+    const Node* names = near.names.data();
+    const float* axes[Dims];
+    for (int k = 0; k < Dims; ++k) axes[k] = near.axes[k].data();
 
-    leaves_.clear();
-    Offset most = scan_width;
-    tree_->for_each_leaf(
-        [&](Node id) {
-          return tree_->space().squared_gap(tree_->box(id), box, Dims) <= squared_reach_;
-        },
-        [&](Node id) {
-          leaves_.push_back(tree_->cell(id));
-          most += leaf_size;
-        });
-    points_.resize(most);
-    for (Buffer<float>& axis : axes_) axis.resize(most);
-    const Offset count = gather<Dims>();
-    for (; first < last; ++first) {
-      const Offset length =
-          select_neighbors<Dims>(first, count, out.columns.spare(count + scan_width));
-      if (length < 0) break;
-      out.columns.resize(out.columns.size() + length);
+    // |a - b|^2 = |a|^2 + |b|^2 - 2 a.b takes one operation an axis.
+    lengths_.resize(count + scan_width);
+    float* lengths = lengths_.data();
+    for (Offset i = 0; i < count; i += scan_width) {
+      __m256 squared = _mm256_setzero_ps();
+      for (const float* axis : axes) {
+        squared = _mm256_fmadd_ps(_mm256_loadu_ps(axis + i), _mm256_loadu_ps(axis + i), squared);
+      }
+      _mm256_storeu_ps(lengths + i, squared);
+    }
+
+    const float doubt = near_.doubt();
+    Offset self = std::lower_bound(names, names + count, first) - names;
+    for (; first < last; ++first, ++self) {
+      __m256 factors[Dims];
+      for (int k = 0; k < Dims; ++k) factors[k] = _mm256_set1_ps(-2 * axes[k][self]);
+      const float own = std::exchange(lengths[self], 1e30f);
+      const __m256 start = _mm256_set1_ps(own - (1 + doubt));
+      Node *const row = out.columns.spare(count + scan_width), *next = row;
+      __m256i closest = _mm256_setzero_si256();
+      for (Offset i = 0; i < count; i += scan_width) {
+        __m256 excess = start + _mm256_loadu_ps(lengths + i);
+        for (int k = 0; k < Dims; ++k) {
+          excess = _mm256_fmadd_ps(factors[k], _mm256_loadu_ps(axes[k] + i), excess);
+        }
+        // Read as an integer, the negative float that is nearest zero is the least.
+        closest = _mm256_min_epi32(closest, _mm256_castps_si256(excess));
+        const unsigned set = lanes_where(excess);
+        store_nodes(next, _mm256_permutevar8x32_epi32(load_nodes(names + i), lane_list(set)));
+        next += __builtin_popcount(set);
+      }
+      lengths[self] = own;
+      const __m256i sure = _mm256_castps_si256(_mm256_set1_ps(-2 * doubt));
+      if (lanes_where(_mm256_castsi256_ps(_mm256_cmpgt_epi32(sure, closest))) != 0) break;
+      out.columns.resize(out.columns.size() + (next - row));
       out.end_row();
     }
     return first;
   }
 
-  /// Copies the points of leaves_ that may be within reach of the box, and returns their number.
-  template <int Dims>
-  LAPGRAPH_AVX2 Offset gather() {
-    const __m256 limit = _mm256_set1_ps(1 + doubt_), zero = _mm256_setzero_ps();
-    const __m256d scale = _mm256_set1_pd(scale_);
-    const Columns all = tree_->points();
-    Offset count = 0;
-    for (const KdTree::Cell leaf : leaves_) {
-      for (Node i = leaf.begin; i < leaf.end; i += scan_width) {
-        __m256 x[Dims], squared = zero;
-        for (int k = 0; k < Dims; ++k) {
-          const __m256d centre = _mm256_set1_pd(centre_[k]);
-          const __m256d low = (_mm256_loadu_pd(all.axis(k) + i) - centre) * scale;
-          const __m256d high = (_mm256_loadu_pd(all.axis(k) + i + 4) - centre) * scale;
-          x[k] = _mm256_set_m128(_mm256_cvtpd_ps(high), _mm256_cvtpd_ps(low));
-          const __m256 outside = _mm256_max_ps(x[k], -x[k]) - static_cast<float>(half_[k]);
-          const __m256 gap = _mm256_max_ps(outside, zero);
-          squared = _mm256_fmadd_ps(gap, gap, squared);
-        }
-        const unsigned set =
-            lanes_where(_mm256_cmp_ps(squared, limit, _CMP_LE_OQ)) & first_lanes(leaf.end - i);
-        const __m256i lanes = lane_list(set);
-        for (int k = 0; k < Dims; ++k) {
-          _mm256_storeu_ps(&axes_[k][count], _mm256_permutevar8x32_ps(x[k], lanes));
-        }
-        store_nodes(&points_[count], _mm256_add_epi32(lanes, _mm256_set1_epi32(i)));
-        count += __builtin_popcount(set);
-      }
-    }
-    for (Buffer<float>& axis : axes_) _mm256_storeu_ps(&axis[count], _mm256_set1_ps(1e9f));
-    store_nodes(&points_[count], _mm256_setzero_si256());
-    return count;
-  }
-
-  /// Writes the neighbours of a point and returns their number, or -1 if one is in doubt.
-  template <int Dims>
-  LAPGRAPH_AVX2 Offset select_neighbors(Node point, Offset count, Node* row) const {
-    const __m256 limit = _mm256_set1_ps(1 + doubt_), sure = _mm256_set1_ps(1 - doubt_);
-    const __m256i self = _mm256_set1_epi32(point);
-    const Node* candidates = points_.data();
-    const float* axis[Dims];
-    __m256 at[Dims], farthest = _mm256_setzero_ps();
-    for (int k = 0; k < Dims; ++k) {
-      axis[k] = axes_[k].data();
-      at[k] = _mm256_set1_ps(
-          static_cast<float>((tree_->points().axis(k)[point] - centre_[k]) * scale_));
-    }
-    Offset length = 0;
-    for (Offset i = 0; i < count; i += scan_width) {
-      __m256 squared = _mm256_setzero_ps();
-      for (int k = 0; k < Dims; ++k) {
-        const __m256 step = at[k] - _mm256_loadu_ps(axis[k] + i);
-        squared = _mm256_fmadd_ps(step, step, squared);
-      }
-      const __m256i names = load_nodes(candidates + i);
-      const __m256 joined = _mm256_andnot_ps(_mm256_castsi256_ps(_mm256_cmpeq_epi32(names, self)),
-                                             _mm256_cmp_ps(squared, limit, _CMP_LE_OQ));
-      farthest = _mm256_max_ps(farthest, _mm256_and_ps(squared, joined));
-      const unsigned set = lanes_where(joined);
-      store_nodes(row + length, _mm256_permutevar8x32_epi32(names, lane_list(set)));
-      length += __builtin_popcount(set);
-    }
-    return lanes_where(_mm256_cmp_ps(farthest, sure, _CMP_GE_OQ)) == 0 ? length : -1;
-  }
-
-  double centre_[3] = {}, half_[3] = {};
-  float doubt_ = 0;  ///< Bounds the error of a squared distance of about 1.
-  Buffer<KdTree::Cell> leaves_;
-  Buffer<Node> points_;
-  Buffer<float> axes_[3];
+  Neighborhood near_;
+  Buffer<float> lengths_;
 #endif
 
   const KdTree* tree_;
-  double squared_reach_, scale_;
+  double squared_reach_;
 };
 
 }  // namespace lapgraph::detail

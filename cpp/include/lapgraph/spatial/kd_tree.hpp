@@ -53,6 +53,17 @@ class KdTree {
     return sum;
   }
 
+  /// Calls body(squared), where squared(a, b) is squared_distance(a, b), unrolled if it can be.
+  template <class Body>
+  auto with_distance(Body&& body) const {
+    if (space_.periodic() || dims_ != 2) {
+      return body([this](Node a, Node b) { return squared_distance(a, b); });
+    }
+    return body([x = points().axis(0), y = points().axis(1)](Node a, Node b) {
+      return (x[b] - x[a]) * (x[b] - x[a]) + (y[b] - y[a]) * (y[b] - y[a]);
+    });
+  }
+
   /// The row of each point.
   Span<const Node> order() const { return order_; }
   /// The point of each row.
