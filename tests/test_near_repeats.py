@@ -1,5 +1,6 @@
 """Rows that differ by rounding alone act as repeats, and real detail stays."""
 
+import itertools
 import pickle
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from lapgraph import KernelSmoother, LaplacianEigenmaps, LaplacianEmbedding, LaplacianSmoothing
+from lapgraph._regress import detail
 
 RNG = np.random.default_rng(0)
 X, QUERIES, NOISE = RNG.random((400, 2)), RNG.random((200, 2)), RNG.normal(size=6000)
@@ -100,11 +102,34 @@ def real_detail():
     spreads = np.geomspace(1e-4, 0.1, 40)[burst, None]
     yield "towns", X[burst] + spreads * rng.normal(size=(2000, 2)), noise
     yield "finite differences", np.r_[X, X + 1e-4], wave(np.r_[X, X + 1e-4])
+    line = np.r_[np.linspace(0, 1, 101), 0.5037 + np.linspace(-3e-4, 3e-4, 20)][:, None]
+    yield "a resolved peak", line, np.exp(-(((line[:, 0] - 0.5037) / 1e-4) ** 2)) + noise[:121] / 20
+    spot = np.r_[X, 0.5 + 3e-4 * (2 * QUERIES[:25] - 1)]
+    peak = 5 * np.exp(-(((spot - 0.5) / 2e-4) ** 2).sum(axis=1))
+    yield "a hot spot", spot, spot[:, 0] + peak + noise[:425] / 20
+    offsets = rng.random((300, 5))
+    plots = 1e6 * rng.random((15, 5)).repeat(20, axis=0) + offsets
+    yield "plots in five dimensions", plots, np.sin(4 * offsets[:, 0])
+    day, after = np.divmod(np.arange(400), 2)
+    yield "before and after", (86400 * day + after)[:, None], day / 50 + after + noise[:400] / 10
+    flags = np.r_[np.c_[day, after][:60], [[0, 999_999]]]
+    yield "a flag with a code for missing", flags, np.r_[after[:60], 0.5] + noise[:61] / 10
 
 
 @pytest.mark.parametrize(("points", "y"), [pytest.param(*c[1:], id=c[0]) for c in real_detail()])
 def test_real_detail_is_kept(points, y):
     assert_array_equal(nodes_of(points, y), np.arange(len(y)))
+
+
+@pytest.mark.parametrize("size", [3, 4, 7])
+def test_agreement_by_chance_has_the_moments_of_all_shuffles(size):
+    residuals = NOISE[:size] - NOISE[:size].mean()
+    first, sizes = np.array([0]), np.array([size])
+    one, other = edges = detail._close_pairs(np.zeros(size, int), sizes, X[:size], 1)
+    shuffles = np.array(list(itertools.permutations(residuals)))
+    sums = (shuffles[:, one] * shuffles[:, other]).sum(axis=1)
+    found = detail._agreement_by_chance(first, sizes, edges, residuals[:, None])
+    assert_allclose(np.ravel(found), [sums.mean(), sums.std()])
 
 
 def test_a_radius_or_a_bandwidth_takes_the_rows_as_given():

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lapgraph._neighbors import radius_graph
-from lapgraph._regress.groups import SAME_VALUE, Indices, mean_by
+from lapgraph._regress.detail import has_detail
+from lapgraph._regress.groups import SAME_VALUE, Indices
 from lapgraph._regress.nodes import FEW_NODES, Nodes
 from lapgraph._tree import KDTree
 from lapgraph._validation import Floats
@@ -115,7 +116,8 @@ def _leaders(
     """For each node, the one that stands for its clump. None if the clumps are real detail."""
     tree = nodes.tree
     points, order = tree._core.points, tree._core.order
-    points = (points - points.min(axis=0)) / units
+    # The origin stays if it is within the data, or tiny values around it would become equal.
+    points = (points - np.clip(0, points.min(axis=0), points.max(axis=0))) / units
     # Runs of close points are joined first, or a large clump would have too many edges.
     is_start = np.append(True, steps >= _OCTAVES + np.log2(radius))
     runs = KDTree(points[is_start], n_jobs=nodes.threads)
@@ -130,35 +132,10 @@ def _leaders(
     # Beside a few far values, or other clusters, all the rest of the data looks like a clump.
     if not FEW_NODES <= np.count_nonzero(sizes) < nodes.size or 2 * sizes.max() > nodes.size:
         return None
-    inside = np.flatnonzero((sizes[leader] > 1) & (nodes.mass[order] > 0))
-    inside = inside[np.argsort(leader[inside], kind="stable")]
-    if _has_detail(leader[inside], nodes.values[order[inside]]):
+    labeled = np.flatnonzero(nodes.mass[order])
+    labeled = labeled[np.argsort(leader[labeled], kind="stable")]
+    if has_detail(leader[labeled], points[labeled], nodes.values[order[labeled]], nodes.threads):
         return None
     leaders = np.empty_like(order)
     leaders[order] = order[leader]
     return leaders
-
-
-def _has_detail(clump: Indices, values: Floats) -> bool:
-    """Whether, within the clumps, values that are close in the tree are more alike than others.
-
-    Rows come clump by clump. They are averaged in ever longer runs, to bring out a faint trend.
-    """
-    while len(clump) > 1:
-        _, first, clump, sizes = np.unique(
-            clump, return_index=True, return_inverse=True, return_counts=True
-        )
-        ones = np.ones(len(clump))
-        residuals = values - mean_by(clump, values, ones, len(sizes))[1][clump]
-        residuals[np.abs(residuals) <= SAME_VALUE] = 0
-        variances = mean_by(clump, residuals**2, ones, len(sizes))[1]
-        # If the order within a clump means nothing, each of these terms has mean 0.
-        paired = np.flatnonzero((clump[1:] == clump[:-1]) & (sizes[clump[1:]] > 2))
-        terms = residuals[paired] * residuals[paired + 1]
-        terms += variances[clump[paired]] / (sizes[clump[paired], None] - 1)
-        if (terms.sum(axis=0) > 3.5 * np.sqrt((terms**2).sum(axis=0))).any():
-            return True
-        place = np.arange(len(clump)) - first[clump]
-        even = np.flatnonzero((place % 2 == 0) & (place + 1 < sizes[clump]))
-        clump, values = clump[even], (values[even] + values[even + 1]) / 2
-    return False
