@@ -2,24 +2,15 @@
 
 import numpy as np
 import pytest
+from fit_cases import NOISE, X, Y, both_tests, run
 from oracles import U, dense_laplacian, path
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.linear_model import Lasso, LinearRegression, Ridge, RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures
 
-import lapgraph as lg
 from bench.fit_tests import level, penalties, tails
 from bench.fit_tests.runs import ALPHA, PreparedTest, margin
-
-X = U[:200]
-NOISE = np.random.default_rng(1).standard_normal(500)
-Y = NOISE[:200] + 0.5 * X[:, 0]
-both_tests = pytest.mark.parametrize("name", ["smoothing", "eigenmaps"])
-
-
-def run(name, *arguments, **options):
-    return getattr(lg, f"{name}_test")(*arguments, **{"n_resamples": 99, "n_jobs": 1} | options)
 
 
 @pytest.mark.parametrize(
@@ -133,3 +124,11 @@ def test_moments_keep_a_small_hot_spot():
 def test_the_simulations_run_the_public_test(name):
     simulated = PreparedTest(name, X).pvalue(Y, None, np.random.default_rng(3), 99)
     assert simulated == run(name, X, Y, rng=3).pvalue
+
+
+@pytest.mark.filterwarnings("ignore::scipy.linalg.LinAlgWarning")  # From the given Ridge.
+def test_a_penalised_polynomial_in_years_is_tested_as_its_whole_family():
+    years, t = 2000 + 20 * X[:, :1], 2 * X[:, 0] - 1
+    null = make_pipeline(PolynomialFeatures(3), Ridge())
+    assert run("smoothing", years, 4 * t**3 - 3 * t + NOISE[:200] / 10, null=null).pvalue > 0.05
+    assert run("smoothing", years, t**4 + NOISE[:200] / 10, null=null).pvalue == 0.01

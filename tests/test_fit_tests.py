@@ -7,6 +7,7 @@ import joblib
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from fit_cases import NOISE, X, Y, both_tests, run
 from oracles import REPEATS, U, dense_laplacian, grid, path, with_random_weights
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import (
@@ -24,15 +25,6 @@ from sklearn.preprocessing import (
 from sklearn.tree import ExtraTreeRegressor
 
 import lapgraph as lg
-
-X = U[:200]
-NOISE = np.random.default_rng(1).standard_normal(500)
-Y = NOISE[:200] + 0.5 * X[:, 0]
-both_tests = pytest.mark.parametrize("name", ["smoothing", "eigenmaps"])
-
-
-def run(name, *arguments, **options):
-    return getattr(lg, f"{name}_test")(*arguments, **{"n_resamples": 99, "n_jobs": 1} | options)
 
 
 @both_tests

@@ -62,6 +62,10 @@ def without_bias(fitted: Any, features: Any, y: Floats) -> Any:
         plain = linear_model.LinearRegression(
             fit_intercept=last.fit_intercept, positive=getattr(last, "positive", False)
         )
+        # From scikit-learn 1.7 on. The default cuts off nearly collinear inputs, such as the powers
+        # of a year, and so is a penalty itself.
+        if "tol" in plain.get_params():
+            plain.set_params(tol=1e-12)
         # Unscaled, a column in small units would be taken for rounding and dropped.
         return clone(make_pipeline(*transformers, StandardScaler(with_mean=False), plain))
     if type(last) is linear_model.RidgeCV:
