@@ -9,7 +9,7 @@ from scipy.spatial import cKDTree
 from scipy.spatial.distance import pdist, squareform
 
 import lapgraph as lg
-from lapgraph import _neighbors
+from lapgraph import _core, _neighbors
 
 KERNELS = {
     "boxcar": np.ones_like,
@@ -138,6 +138,34 @@ def test_pairs_too_close_to_call_in_single_precision(dims):
     D = distances(X)
     clear = np.abs(D - 1) > 1e-11
     assert_array_equal(dense(lg.radius_graph(X, 1))[clear], ((D <= 1) & (D > 0))[clear])
+
+
+def uneven_points(layout, dims):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, dims))
+    town = rng.integers(12, size=len(X))
+    return {
+        "towns": rng.random((12, dims))[town] + X * 10.0 ** -(1 + town[:, None] / 3),
+        "repeats": X[rng.integers(2500, size=len(X))],
+        "rounded": (X * 8).round() + 1e4,
+        "nearly rounded": (X * 8).round() + 1e-6 * rng.normal(size=X.shape),
+        "heavy tails": X / rng.normal(size=(len(X), 1)) ** 2,
+    }[layout]
+
+
+@pytest.mark.parametrize("layout", ["towns", "repeats", "rounded", "nearly rounded", "heavy tails"])
+@pytest.mark.parametrize("dims", [2, 3])
+def test_screening_in_floats_changes_no_graph(layout, dims):
+    """The portable path measures every pair in doubles."""
+    tree = lg.KDTree(X := uneven_points(layout, dims))
+    radius = np.median(cKDTree(X).query(X, [20])[0])
+    found = []
+    for allowed in (False, True):
+        _core.allow_avx2(allowed)
+        graphs = [lg.knn_graph(tree, k, kernel="gaussian") for k in (1, 2, 10, 42)]
+        found.append([graph.adjacency() for graph in [*graphs, lg.radius_graph(tree, radius)]])
+    for exact, screened in zip(*found, strict=True):
+        assert (exact != screened).nnz == 0
 
 
 def test_a_neighbour_at_exactly_the_radius_is_joined():

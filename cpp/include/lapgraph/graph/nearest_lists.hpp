@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lapgraph/graph/edge_budget.hpp"
+#include "lapgraph/graph/screened_lists.hpp"
 #include "lapgraph/spatial/nearest.hpp"
 
 namespace lapgraph::detail {
@@ -25,16 +26,29 @@ inline NearestLists nearest_lists(const KdTree& tree, Offset k, double max_edges
   NearestLists nearest;
   nearest.scale.resize(tree.size());
   nearest.reach.resize(tree.size());
+  PerWorker<ScreenedLists> screens(execution, tree, k);
   const auto write = [&](Offset begin, Offset end, Rows<>& out, int worker) {
     NearestSearch& search = searches[worker];
-    search.find_each(tree, begin, end, k + 1, [&](Node i, const double*) {
-      nearest.scale[i] = tree.space().distance(search.kth_squared());
-      nearest.reach[i] = tree.space().tie_reach(search.kth_squared());
-      const Buffer<Node>& found = search.found().points;
-      Node* row = out.columns.spare(found.size());
-      for (const Node j : found) row += (*row = j) != i;
-      out.columns.resize(out.columns.size() + found.size() - 1);
-      out.end_row();
+    ScreenedLists& screened = screens[worker];
+    const auto note = [&](Node i, double kth) {
+      nearest.scale[i] = tree.space().distance(kth);
+      nearest.reach[i] = tree.space().tie_reach(kth);
+      screened.learn(kth);
+    };
+    const auto write_exactly = [&](Offset first, Offset last) {
+      search.find_each(tree, first, last, k + 1, [&](Node i, const double*) {
+        note(i, search.kth_squared());
+        const Buffer<Node>& found = search.found().points;
+        Node* row = out.columns.spare(found.size());
+        for (const Node j : found) row += (*row = j) != i;
+        out.columns.resize(out.columns.size() + found.size() - 1);
+        out.end_row();
+      });
+    };
+    if (!screened.applies()) return write_exactly(begin, end);
+    tree.for_each_leaf_of(begin, end, [&](Node leaf, Node first, Node last) {
+      first = screened.write(leaf, first, last, out, note);
+      if (first < last) write_exactly(first, last);
     });
   };
   nearest.lists = write_rows(tree.size(), search_block(tree, budget), budget, execution, write);

@@ -3,9 +3,13 @@
 
 #include "lapgraph/spatial/kd_tree.hpp"
 
-#if LAPGRAPH_HAS_AVX2
 namespace lapgraph::detail {
 
+inline bool has_neighborhoods(const KdTree& tree) {
+  return using_avx2() && !tree.space().periodic() && (tree.dims() == 2 || tree.dims() == 3);
+}
+
+#if LAPGRAPH_HAS_AVX2
 /// Points in ascending order, followed by a vector of points that are far from all others.
 struct FloatPoints {
   Offset size = 0;
@@ -18,15 +22,18 @@ struct FloatPoints {
 class Neighborhood {
  public:
   /// Finds at least the points within reach of a leaf's box. Fails if the leaf is too many radii
-  /// wide for floats. All calls must be for one tree and one reach.
+  /// wide for floats, or if its district has more than `most_leaves` in reach. All calls must be
+  /// for one tree.
   template <int Dims>
-  LAPGRAPH_AVX2 bool gather(const KdTree& tree, Node leaf, double squared_reach) {
+  LAPGRAPH_AVX2 bool gather(const KdTree& tree, Node leaf, double squared_reach,
+                            Offset most_leaves = max_nodes) {
     const double scale = 1 / std::sqrt(squared_reach);
     const Frame frame(tree.box(leaf), Dims, scale);
     if (!(frame.extent < widest)) return false;
     const Node point = tree.cell(leaf).begin;
-    if (point < district_.begin || point >= district_.end) {
-      gather_district<Dims>(tree, point, squared_reach, scale);
+    if (!in_district(point) || squared_reach != squared_reach_) {
+      squared_reach_ = squared_reach;
+      if (!gather_district<Dims>(tree, point, scale, most_leaves)) return false;
     }
     // The errors of the coordinates, and of squaring them.
     doubt_ = std::numeric_limits<float>::epsilon() *
@@ -48,12 +55,52 @@ class Neighborhood {
       sieve.offer(x, load_nodes(names + i), 255);
     }
     sieve.finish(of_leaf_);
+
+    lengths_.resize(size() + scan_width);
+    for (Offset i = 0; i < size(); i += scan_width) {
+      __m256 squared = _mm256_setzero_ps();
+      for (const float* axis : sieve.axes) {
+        squared = _mm256_fmadd_ps(_mm256_loadu_ps(axis + i), _mm256_loadu_ps(axis + i), squared);
+      }
+      _mm256_storeu_ps(&lengths_[i], squared);
+    }
     return true;
   }
 
-  /// Their coordinates are from the centre of the leaf.
-  const FloatPoints& points() const { return of_leaf_; }
-  /// Bounds the error of a squared distance of about 1 between those points.
+  bool in_district(Node point) const { return point >= district_.begin && point < district_.end; }
+  Offset size() const { return of_leaf_.size; }
+  /// Where one of the leaf's own points lies among those found. They are consecutive.
+  Offset place_of(Node point) const {
+    const Node* names = of_leaf_.names.data();
+    return std::lower_bound(names, names + size(), point) - names;
+  }
+
+  /// Calls use(excess, points) for eight of the points at a time, in ascending order. The excess is
+  /// the squared distance from the point at place `self`, in reaches, less `limit`. It is huge for
+  /// that point itself, and past the end.
+  template <int Dims, class Use>
+  LAPGRAPH_AVX2 LAPGRAPH_INLINE void scan(Offset self, float limit, Use&& use) {
+    // |a - b|^2 = |a|^2 + |b|^2 - 2 a.b takes one operation an axis.
+    const Node* names = of_leaf_.names.data();
+    const float* axes[Dims];
+    __m256 factors[Dims];
+    for (int k = 0; k < Dims; ++k) {
+      axes[k] = of_leaf_.axes[k].data();
+      factors[k] = _mm256_set1_ps(-2 * axes[k][self]);
+    }
+    float* lengths = lengths_.data();
+    const float own = std::exchange(lengths[self], 1e30f);
+    for (Offset i = 0, end = size(); i < end; i += scan_width) {
+      __m256 excess = _mm256_loadu_ps(lengths + i) + (own - limit);
+      for (int k = 0; k < Dims; ++k) {
+        excess = _mm256_fmadd_ps(factors[k], _mm256_loadu_ps(axes[k] + i), excess);
+      }
+      use(excess, load_nodes(names + i));
+    }
+    lengths[self] = own;
+  }
+
+  /// Bounds the error of an excess, for a distance within about the reach.
   float doubt() const { return doubt_; }
 
  private:
@@ -118,8 +165,7 @@ class Neighborhood {
 
   /// The district is the largest cell around a point that is small enough.
   template <int Dims>
-  LAPGRAPH_AVX2 void gather_district(const KdTree& tree, Node point, double squared_reach,
-                                     double scale) {
+  LAPGRAPH_AVX2 bool gather_district(const KdTree& tree, Node point, double scale, Offset most) {
     Node id = 0;
     const auto too_large = [&] {
       return tree.cell(id).end - tree.cell(id).begin > district_size ||
@@ -136,9 +182,11 @@ class Neighborhood {
     leaves_.clear();
     tree.for_each_leaf(
         [&](Node cell) {
-          return tree.space().squared_gap(tree.box(cell), box, Dims) <= squared_reach;
+          return leaves_.size() <= most &&
+                 tree.space().squared_gap(tree.box(cell), box, Dims) <= squared_reach_;
         },
         [&](Node cell) { leaves_.push_back(tree.cell(cell)); });
+    if (leaves_.size() > most) return false;
 
     Sieve<Dims> sieve(district_frame_, 1e-3f, leaves_.size() * leaf_size, of_district_);
     const Columns all = tree.points();
@@ -157,14 +205,17 @@ class Neighborhood {
     }
     sieve.finish(of_district_);
     district_ = tree.cell(id);
+    return true;
   }
 
   KdTree::Cell district_ = {};
   Frame district_frame_;
   Buffer<KdTree::Cell> leaves_;
   FloatPoints of_district_, of_leaf_;
+  Buffer<float> lengths_;  ///< Squared, of the points of_leaf_.
+  double squared_reach_ = 0;
   float doubt_ = 0;
 };
+#endif
 
 }  // namespace lapgraph::detail
-#endif
