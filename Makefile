@@ -12,7 +12,7 @@ SOURCES := CMakeLists.txt pyproject.toml \
            $(shell find cpp/bindings cpp/cmake cpp/include python -not -path '*__pycache__*')
 CPP_FILES = $(shell find cpp $(wildcard examples bench) -name '*.[ch]pp' -not -path '*/build/*')
 
-.PHONY: demo test test-python test-manual test-cpp test-bench lint format docs wheel clean
+.PHONY: demo test test-python test-manual test-cpp test-bench bench lint format docs wheel clean
 
 demo: $(VENV)/with-plot
 	$(BIN)/python examples/terrain.py
@@ -34,6 +34,11 @@ test-cpp: $(VENV)/build-tools
 test-bench: $(VENV)/with-dev
 	if [ -d /proc/self ]; then $(BIN)/python -m bench --quick; fi
 	$(BIN)/python -m bench.thesis --quick
+
+# Every speed case, into docs/benchmarks.md. BENCH=--brief spends less time on the peers.
+bench: $(VENV)/with-bench
+	$(BIN)/python -m bench $(BENCH)
+	$(BIN)/python -m bench --render
 
 lint: $(VENV)/with-dev
 	$(BIN)/ruff check

@@ -17,8 +17,8 @@ METHOD = f"""\
 
 Each contender runs in its own process, under a time cap and a memory cap, and its answer is
 checked against ours. A time is the median of three calls, or of many for a short call. A peer
-that takes over {ONCE_ABOVE["full"]:g} s is timed once, and so is everything in the Dask cases,
-the scaling cases at ten million points and the eigenpairs of plane. Our times include all set-up,
+that takes over {ONCE_ABOVE["full"]:g} s is timed once, and so is everything in the Dask cases
+and the eigenpairs of plane. Our times include all set-up,
 with nothing cached from an earlier call, and results in the caller's row order.
 
 | Column | Meaning |

@@ -186,6 +186,18 @@ def test_rounded_weights_keep_a_dense_bipartite_graph_stable(weight):
     assert iterations(W, 1e3) <= 6
 
 
+@given(st.integers(2, 250), st.floats(0.02, 0.5), st.sampled_from(["boxcar", "inverse_square"]))
+def test_the_product_on_slices_is_the_laplacians(instruction_set, n, radius, kernel):
+    graph = lg.radius_graph(U[:n], radius, kernel=kernel)
+    x = np.random.default_rng(n).integers(-(2**14), 2**14, n).astype(np.float32)
+    found, unit, _ = graph._laplacian.sliced_product(np.pad(x, (0, 16)))
+    order = graph._core.order
+    terms = graph.adjacency().toarray()[order][:, order] * (x[:, None] - x)
+    # Unweighted sums of integers are exact, and a weight loses less than a ninth.
+    slack = np.abs(terms).sum(1) / 9 if kernel != "boxcar" else 0
+    assert (np.abs(found.astype(float) / unit - terms.sum(1)) <= slack).all()
+
+
 def test_a_tolerance_far_below_that_of_floats_is_reached(instruction_set):
     assert_allclose(lg.smooth(GRID, Y, 30, rtol=1e-14), smooth_on_grid(Y, 30), rtol=0, atol=1e-13)
 

@@ -4,6 +4,10 @@ How near the two passes that move the most bytes come to what the memory can do,
 same run. The limit for the product `L @ x` is NumPy's rate of reading a 512 MB array; its bytes
 are the graph's arrays, x and the result. The limit for building a graph from a tree is NumPy's rate
 of filling a new array, page faults included; its bytes are the edges written.
+
+A product "on rows" is in float64. One "on slices" is the multigrid's, in float32 on a compact copy
+of the graph. A solve makes all its products but the last on slices if the graph is unweighted, and
+otherwise all but one an iteration.
 """
 
 from functools import partial
@@ -28,25 +32,52 @@ def _edge_bytes(graph: Graph) -> float:
     return graph._core.offsets.nbytes + graph._core.columns.nbytes + graph._core.weights.nbytes
 
 
-def _product(w: Workload) -> Case:
-    """Both contenders work in the graph's inner order, as a solver does."""
+def _graph_and_vector(w: Workload) -> tuple[Graph, Array]:
+    graph = _graph(w)
+    return graph, np.random.default_rng(0).random(graph.n_nodes)
 
-    def data() -> tuple[Graph, Array]:
-        graph = _graph(w)
-        return graph, np.random.default_rng(0).random(graph.n_nodes)
 
-    def for_scipy(state: tuple[Graph, Array]):
+def _scipy_product(dtype: type) -> Contender:
+    """Every contender works in the graph's inner order, as a solver does."""
+
+    def prepare(state: tuple[Graph, Array]):
         graph, x = state
-        return graph.laplacian()[graph._core.order][:, graph._core.order].sorted_indices(), x
+        L = graph.laplacian()[graph._core.order][:, graph._core.order].sorted_indices()
+        return L.astype(dtype), x.astype(dtype)
 
+    return Contender("scipy", lambda state, _: state[0] @ state[1], prepare)
+
+
+def _product(w: Workload) -> Case:
     ours = Contender(
         "lapgraph",
         lambda state, threads: (state[0], state[0]._core.laplacian_times(state[1], threads)),
         answer=lambda result: result[1],
         facts=lambda result: {"bytes": _edge_bytes(result[0]) + 2 * result[1].nbytes},
     )
-    scipy = Contender("scipy", lambda state, _: state[0] @ state[1], for_scipy)
-    return Case(f"product-{w.name}", f"product, {w.name}", data, ours, [scipy], agree=close(1e-12))
+    data, peers = partial(_graph_and_vector, w), [_scipy_product(np.float64)]
+    return Case(
+        f"product-{w.name}", f"product on rows, {w.name}", data, ours, peers, agree=close(1e-12)
+    )
+
+
+def _sliced_product(w: Workload) -> Case:
+    def prepare(state: tuple[Graph, Array]):
+        laplacian, x = state[0]._laplacian, np.pad(state[1].astype(np.float32), (0, 16))
+        laplacian.sliced_product(x)  # which builds the slices
+        return laplacian, x
+
+    ours = Contender(
+        "lapgraph",
+        lambda state, _: state[0].sliced_product(state[1]),
+        prepare,
+        answer=lambda result: result[0] / result[1],
+        facts=lambda result: {"bytes": result[2] + 2 * result[0].nbytes},
+    )
+    data, peers = partial(_graph_and_vector, w), [_scipy_product(np.float32)]
+    title = f"product on slices, {w.name}"
+    rounding = 1e-6 if w.radius else 0.1  # A weight is cut to a byte.
+    return Case(f"product-slices-{w.name}", title, data, ours, peers, agree=close(rounding))
 
 
 def _output(w: Workload) -> Case:
@@ -74,7 +105,8 @@ def _limits(n_bytes: int) -> list[Case]:
 def cases(quick: bool) -> list[Case]:
     plane, cube, towns = workloads.plane(quick), workloads.cube(quick), workloads.towns(quick)
     limits = _limits(2**20 if quick else 2**29)
-    return [*limits, _product(towns), _product(plane), _output(plane), _output(cube)]
+    products = [case(w) for case in (_product, _sliced_product) for w in (towns, plane)]
+    return [*limits, *products, _output(plane), _output(cube)]
 
 
 def report(results: dict[str, CaseResult], docs: Path) -> str:

@@ -24,7 +24,7 @@ from lapgraph import LaplacianSmoothing, radius_graph, smooth
 
 RHO = 100
 EXPONENTS = (4, 5, 6, 7)
-#: Past this size a case is run once, and without the peers, which would need over 12 GB.
+#: Past this size a case runs without the peers, which would need over 12 GB.
 LARGEST_WITH_PEERS = 1_000_000
 JOBS = {"graph": "radius graph", "solve": "graph and solve", "fit": "default fit and prediction"}
 
@@ -84,15 +84,13 @@ def cases(quick: bool) -> list[Case]:
         for exponent in (3,) if quick else EXPONENTS:
             w = workloads.plane.resized(10**exponent)
             ours, peers = build(w)
-            huge = w.n > LARGEST_WITH_PEERS
             case = Case(
                 name=f"scale-{job}-1e{exponent}",
                 title=f"{JOBS[job]}, n={w.n:,}",
                 data=partial(_sample, w),
                 ours=ours,
-                peers=[] if huge else peers,
+                peers=peers if w.n <= LARGEST_WITH_PEERS else [],
                 agree=np.array_equal if job == "graph" else close(1e-6),
-                repeats=1 if huge else 3,
             )
             found.append(case)
     return found

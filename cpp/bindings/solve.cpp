@@ -49,6 +49,21 @@ Array<double> precondition(const Solver& solver, const Array<double>& rows, int 
   });
 }
 
+/// The multigrid's product, in node order, for tests and benchmarks. x is padded with zeros.
+/// Returns the result, the factor that it holds, and the bytes of the graph that were read.
+py::tuple sliced_product(const Laplacian& laplacian, const Array<float>& x) {
+  const Offset size = detail::padded(laplacian.graph().n_nodes());
+  require(x.size() >= size, "x needs 16 zeros after the nodes");
+  Buffer<float> out(size);
+  const detail::Slices* slices = without_gil(1, [&](const Execution& execution) {
+    const Level& level = laplacian.levels(execution)[0];
+    level.product(x.data(), 0, size, out.data());
+    return level.slices.get();
+  });
+  out.resize(laplacian.graph().n_nodes());
+  return py::make_tuple(to_array(std::move(out)), slices->unit(), slices->bytes());
+}
+
 }  // namespace
 
 void bind_solve(py::module_ module) {
@@ -58,7 +73,8 @@ void bind_solve(py::module_ module) {
       .value("multigrid", Preconditioner::multigrid);
 
   py::class_<Laplacian>(module, "Laplacian")
-      .def(py::init<const Graph&>(), "graph"_a, py::keep_alive<1, 2>());
+      .def(py::init<const Graph&>(), "graph"_a, py::keep_alive<1, 2>())
+      .def("sliced_product", &sliced_product, "x"_a);
 
   py::class_<Solver>(module, "Solver")
       .def(py::init(&make_solver), "laplacian"_a, "rho"_a, "mass"_a, "preconditioner"_a,

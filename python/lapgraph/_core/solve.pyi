@@ -13,6 +13,7 @@ class Preconditioner:
 
 class Laplacian:
     def __init__(self, graph: Graph) -> None: ...
+    def sliced_product(self, x: NDArray[np.float32]) -> tuple[NDArray[np.float32], float, int]: ...
 
 class Solver:
     def __init__(

@@ -25,10 +25,8 @@ Rows<> sum_rows(const Rows<>& rows, const Aggregates& aggregates, Weight weight,
       for (const Node i : aggregates.members[a]) {
         for (Offset e = rows.offsets[i], last = rows.offsets[i + 1]; e < last; ++e) {
           const Node other = parent[columns[e]];
-          const Total before = total[other];
-          total[other] = before + weight(e);
-          listed[count] = other;
-          count += before <= 0;
+          if (total[other] == 0) listed[count++] = other;
+          total[other] += weight(e);
         }
       }
       total[a] = 0;

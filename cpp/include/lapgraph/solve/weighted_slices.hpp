@@ -19,6 +19,7 @@ class WeightedSlices final : public Slices {
 
   double unit() const override { return scale_ * 0x1p-96 * lift; }
   double lost() const override { return 0x1p-30 / scale_; }
+  Offset bytes() const override { return tiles_.bytes(); }
 
   /// Sums w (x[i] - x[j]), which stays accurate where x is nearly constant.
   void product(const float* x, Offset begin, Offset end, float* out) const override {
