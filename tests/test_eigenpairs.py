@@ -28,7 +28,7 @@ def each_method(request, monkeypatch):
     def choose(problem, width, cut, gain, threads):
         if request.param == "factor":
             return FactorFilter(problem.pencil.invert(cut / 2, np.inf, np.inf, threads), cut / 2)
-        by_matrix = request.param == "matrix" and cut >= 1e-5 * problem.bound
+        by_matrix = request.param == "matrix" and problem.suits_single(cut)
         return MatrixFilter(problem) if by_matrix else None
 
     monkeypatch.setattr(search, "choose_filter", choose)

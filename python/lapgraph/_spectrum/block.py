@@ -47,11 +47,15 @@ def block_pairs(
     for _ in range(MOST_ROUNDS):
         goals = search.space.goals(count, rtol)
         excess, before = 1 / goals.min(), excess
-        if excess <= 1 and not search.space.rough:
+        slow_rounds = slow_rounds + 1 if excess > before / 3 else 0
+        stuck = slow_rounds >= 3 and search.space.lost_in_rounding(count)
+        if (excess <= 1 or stuck) and not search.space.rough:
             return search.space.values[:count], search.space.vectors
         report(min(1 + math.log(excess) / math.log(rtol), 1))
         # A cluster of eigenvalues that runs past the end of the block leaves no gap to work with.
-        slow_rounds = slow_rounds + 1 if excess > before / 3 else 0
+        if slow_rounds >= 3 and search.filter is not None:
+            search.stop_filtering()
+            slow_rounds = 0
         if slow_rounds >= 3 and block_width(1.5 * width) <= widest:
             width, slow_rounds, excess = block_width(1.5 * width), 0, math.inf
             search = Search(problem, count, width, search.space.vectors, gain, workers, rng)

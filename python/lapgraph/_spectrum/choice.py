@@ -20,8 +20,8 @@ def choose_filter(
     overhead = 1 + 12 / width  # Few columns share the cost of reading the matrix.
     by_matrix = product * overhead * math.sqrt(problem.bound / cut)
     by_multigrid = 15 * product * overhead + 30 + 0.25 * width
-    if cut < 1e-5 * problem.bound:
-        by_matrix = math.inf  # It works in single precision.
+    if not problem.suits_single(cut):
+        by_matrix = math.inf
 
     folds = width * math.log(gain)
     to_beat = min(by_matrix, by_multigrid) * problem.size * folds

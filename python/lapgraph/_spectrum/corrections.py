@@ -22,8 +22,7 @@ def conjugate_gradients(space: Subspace, cut: float, goals: Floats, first: int) 
     so its speed does not depend on how wide the spectrum is. ``cut`` estimates the first
     eigenvalue that the block does not hold, and each residual should shrink by its goal.
     """
-    # Single precision cannot see eigenvalues that are too far below the largest.
-    precision = np.float64 if cut < 1e-5 * space.problem.bound else np.float32
+    precision = np.float32 if space.problem.suits_single(cut) else np.float64
     residuals = space.residuals(precision, slice(first, len(space.values)))
     wanted, values, floor = len(goals) - first, space.values[first:], cut / 4
     system = _Correction(space, residuals, first, floor)

@@ -60,14 +60,18 @@ class Problem:
         stiff = self.stiff_above(value)
         return ROUNDING * float(np.sqrt(stiff) * np.sqrt(max(stiff, self.mean)))
 
-    @cached_property
-    def loudness(self) -> Floats:
-        """A column that turns ``speckle`` into vectors of length about 1."""
-        emphasis = self.emphasis(0)
+    def suits_single(self, value: float) -> bool:
+        """Whether single precision can hold the matrix, and tell ``value`` from zero beside it."""
+        in_range = self.bound > 1e-10 and self.pencil.mass.min() > 1e-24
+        return bool(in_range and value >= 1e-5 * self.bound)
+
+    def loudness(self, value: float) -> Floats:
+        """A column that turns ``speckle`` into noise of length about 1, for pairs to ``value``."""
+        emphasis = self.emphasis(value)
         return emphasis / (74 * float(np.linalg.norm(emphasis)))
 
-    def noise(self, rng: np.random.Generator, columns: int) -> Floats:
-        return speckle(rng, self.size, columns) * self.loudness
+    def noise(self, rng: np.random.Generator, columns: int, value: float = 0) -> Floats:
+        return speckle(rng, self.size, columns) * self.loudness(value)
 
     def coarsen(self, threads: int) -> Coarsening | None:
         found = self.pencil.coarsen(threads)

@@ -66,6 +66,10 @@ class Search:
         self._locked = 0 < first <= self.space.exact and not self._locked
         self._rayleigh_ritz(first if self._locked else 0, end)
 
+    def stop_filtering(self) -> None:
+        """Go on by multigrid. Its steps adapt to the spectrum, and so can split a tight cluster."""
+        self.filter, self._chosen_for = None, 0.0
+
     def _choose(self) -> None:
         self._chosen_for, threads = self.cut, self.workers.threads
         self.filter = None  # Frees a factor before the next is made.
@@ -145,7 +149,8 @@ class Start:
             return problem.noise(rng, len(self.values)).astype(precision)
         coarsening, guesses = self.coarse[0], self.coarse[1].astype(precision, copy=False)
         vectors = np.empty((problem.size, len(self.values)), precision)
-        noise, loudness = speckle(rng, *vectors.shape), (0.03 * problem.loudness).astype(precision)
+        noise = speckle(rng, *vectors.shape)
+        loudness = (0.03 * problem.loudness(self.values[-1])).astype(precision)
         share = coarsening.share[:, None].astype(precision)
 
         def prolong(rows: slice) -> None:

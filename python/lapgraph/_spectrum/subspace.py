@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from lapgraph._errors import ConvergenceError
-from lapgraph._spectrum.problem import Problem
+from lapgraph._spectrum.problem import ROUNDING, Problem
 from lapgraph._spectrum.workers import Floats, Workers, column_dots
 
 Precision = type[np.floating[Any]]
@@ -74,6 +74,14 @@ class Subspace:
         """The factor by which each of the first ``count`` residuals has yet to shrink."""
         allowed = max(rtol * self.values[count - 1], self.problem.rounding(self.values[-1]))
         return allowed / np.maximum(self.errors[:count], allowed / 2)
+
+    def lost_in_rounding(self, count: int) -> bool:
+        """Whether the first residuals are small, and may be all that a few very heavy edges allow.
+
+        The emphasis hides the rounding in their rows, but it still reaches the Rayleigh-Ritz step.
+        """
+        floor = min(ROUNDING * self.problem.mean, 1e-3 * self.values[count - 1])
+        return bool(self.errors[:count].max() <= floor)
 
     def rayleigh_ritz(self, rng: np.random.Generator, columns: slice | None = None) -> None:
         """Turn some columns into the best orthonormal vectors in their span.
@@ -153,9 +161,10 @@ class Subspace:
         sizes, axes = self.workers.lapack(
             lambda: np.linalg.eigh(gram * np.outer(unit, unit)), len(gram)
         )
-        lost = sizes < 1e-13 * sizes[-1]
+        lost = sizes <= 1e-13 * sizes[-1]
         self._rotate(columns, unit[:, None] * axes / np.sqrt(np.where(lost, np.inf, sizes)), along)
-        self.vectors[:, columns][:, lost] = self.problem.noise(rng, int(lost.sum()))
+        noise = self.problem.noise(rng, int(lost.sum()), self.values[-1])
+        self.vectors[:, columns][:, lost] = noise
 
 
 def _eigenpairs(gram: Floats, energy: Floats, squares: Floats) -> tuple[Floats, Floats] | None:
