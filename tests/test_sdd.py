@@ -54,6 +54,12 @@ def test_it_preconditions_scipy():
     assert_allclose(A @ x, B, atol=1e-7)
 
 
+def test_the_preconditioner_follows_the_units_of_the_matrix():
+    dense = 900 * np.eye(900) - 1
+    plain, huge = (lg.SDDSolver(dense * unit).aslinearoperator() @ B for unit in (1, 1e290))
+    assert_allclose(huge * 1e290, plain, atol=0.1 * np.abs(plain).max())
+
+
 @pytest.mark.parametrize("method", [cg, gmres, minres])
 def test_a_preconditioner_in_floats_does_not_limit_scipy(method):
     A = L + 1e-2 * sp.eye_array(900)

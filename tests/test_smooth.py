@@ -73,6 +73,27 @@ def test_wide_weights_with_wide_masses(shape, seed):
     )
 
 
+@pytest.mark.parametrize(("light", "heavy", "rho"), [(1e-8, 1e10, 1e8), (1e-14, 1e20, 1e14)])
+@pytest.mark.parametrize("seed", range(4))
+def test_the_rest_moves_as_one_beside_pinned_nodes(light, heavy, rho, seed):
+    rng = np.random.default_rng(seed)
+    upper = sp.triu(grid(12), format="csr").astype(float)
+    upper.data[rng.random(upper.nnz) < 0.5] = light
+    W, y, mass = upper + upper.T, rng.normal(size=144), np.ones(144)
+    mass[: 1 + seed % 3] = heavy
+    expected = smooth_by_elimination(W, y, rho, mass)
+    assert_allclose(lg.smooth(W, y, rho, weights=mass), expected, atol=1e-5)
+
+
+@given(st.integers(0, 10**6), st.floats(4, 20), st.floats(10, 24), st.floats(8, 18))
+def test_a_few_huge_weights_beside_heavy_edges(seed, decades, log_heavy, log_rho):
+    rng = np.random.default_rng(seed)
+    W = with_random_weights(path(120), 10**-decades, rng)
+    y, mass = rng.normal(size=120), np.where(rng.random(120) < 0.1, 10**log_heavy, 1)
+    expected = smooth_by_elimination(W, y, 10**log_rho, mass)
+    assert_allclose(lg.smooth(W, y, 10**log_rho, weights=mass), expected, atol=1e-5)
+
+
 @pytest.mark.parametrize("thread", [1e-12, 1e-30, 1e-60, 1e-150])
 def test_unlabelled_nodes_that_hang_by_a_thread(thread):
     weights = np.r_[np.ones(29), thread, 1, 1]

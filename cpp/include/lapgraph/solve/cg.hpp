@@ -148,7 +148,7 @@ class ConjugateGradients {
   bool is_negligible(double error) const {
     const double* x = workspace_.x.data();
     const double size = max_over(execution_, n_, [=](Offset i) { return std::abs(x[i]); });
-    return error <= std::max(20 * rtol_, 1e-11) * size + 1e-15 * sizes_.base;
+    return error <= std::max(5 * rtol_, 1e-11) * size + 1e-15 * sizes_.base;
   }
 
   void refresh_residual() {

@@ -59,16 +59,15 @@ class Laplacian {
 
   const Graph& graph() const { return *graph_; }
 
-  /// The graph itself and ever coarser ones, until each component is about to become one node.
+  /// The graph itself and ever coarser ones, until each component has become one node.
   /// Built on first use.
   const std::vector<Level>& levels(const Execution& execution = {}) const {
     return levels_.get([&] {
       std::vector<Level> built;
       built.emplace_back(graph_->adjacency(), execution);
-      while (true) {
+      while (!built.back().rows->columns.empty()) {
         auto coarse = std::make_unique<const Rows<>>(
             detail::contract(*built.back().rows, built.back().aggregates, execution));
-        if (coarse->columns.empty()) break;
         built.emplace_back(*coarse, execution);
         built.back().own_rows = std::move(coarse);
       }
@@ -81,9 +80,8 @@ class Laplacian {
   const Components& components(const Execution& execution = {}) const {
     return components_.get([&] {
       const std::vector<Level>& all = levels(execution);
-      Buffer<Node> label(all.back().aggregates.members.size());
-      std::iota(label.begin(), label.end(), 0);
-      auto count = static_cast<Node>(label.size());
+      Buffer<Node> label;
+      Node count = 0;
       for (auto level = all.rbegin(); level != all.rend(); ++level) {
         Buffer<Node> finer{Span<const Node>(level->aggregates.parent)};
         for (Node& parent : finer) parent = parent < label.size() ? label[parent] : count++;

@@ -59,39 +59,30 @@ class Solver {
   SolveReport smooth(Span<const double> y, Span<double> f, SolveWorkspace& workspace,
                      SolveOptions options = {}, const Execution& execution = {}) const {
     const Span<const double> mass = system_.mass();
-    Buffer<double>&b = workspace.b, &centred = workspace.x, &means = workspace.constants;
-    const double unit = load(y, f, centred, execution, [&](Offset i) { return mass[i] > 0; });
+    Buffer<double>& b = workspace.b;
+    const double unit = load(y, f, workspace.x, execution, [&](Offset i) { return mass[i] > 0; });
     centre(workspace, execution);
-
-    // Start from the means, or from y itself if that leaves the smaller residual.
-    b.assign(system_.size(), 0);
-    const double from_means =
-        max_over(execution, size(), [&](Offset i) { return std::abs(mass[i] * centred[i]); });
-    bool from_y = system_.masses_lead();
-    if (from_y) {
-      parallel_for(execution, size(), detail::product_block(size(), 2 * system_.graph().n_edges()),
-                   [&](Offset begin, Offset end, int) {
-                     laplacian_product(system_.graph(), centred.data(), begin, end, &b[begin]);
-                   });
-      from_y =
-          system_.rho() * max_over(execution, size(), [&](Offset i) { return std::abs(b[i]); }) <
-          from_means;
-    }
-    const double b_unit = detail::unit_scale(max_over(execution, system_.size(), [&](Offset i) {
-      return std::abs(b[i] = from_y ? -system_.rho() * b[i] : mass[i] * centred[i]);
-    }));
+    const bool from_labels = choose_start(workspace, execution);
+    const double b_unit =
+        detail::unit_scale(max_over(execution, size(), [&](Offset i) { return std::abs(b[i]); }));
     for_each_index(execution, size(), [&](Offset i) { b[i] *= b_unit; });
     const double norm = norm_of(b, execution);  // Balancing may leave nothing but rounding error.
-    deflation().balance(b.data(), workspace.sums, execution);
+    Buffer<double>& shifts = workspace.shifts;
+    deflation().balance(b.data(), shifts, execution);
+    for (Offset c = 0; c < shifts.size(); ++c) {
+      const double total = deflation().mass()[c] * system_.scale();
+      shifts[c] = from_labels && total > 0 ? shifts[c] / total : 0;
+    }
 
     const SolveReport report =
         detail::ConjugateGradients(system_, {norm, b_unit, system_.masses_even()}, options,
                                    workspace, execution)
             .run();
     store(f, execution, [&](Offset i) {
-      const double step = workspace.x[i] / b_unit;
-      if (from_y && mass[i] > 0) return y[system_.graph().order()[i]] + step / unit;
-      return (means[deflation().label(i)] + step) / unit;
+      const Node c = deflation().label(i);
+      const double step = (shifts[c] + workspace.x[i]) / b_unit;
+      if (from_labels && system_.mass_leads(i)) return y[system_.graph().order()[i]] + step / unit;
+      return (workspace.constants[c] + step) / unit;
     });
     return report;
   }
@@ -160,6 +151,31 @@ class Solver {
     for_each_index(execution, size(), [&](Offset i) {
       y[i] = system_.mass()[i] > 0 ? y[i] - means[deflation().label(i)] : 0;
     });
+  }
+
+  /// Smoothing starts from the means, or if that leaves the smaller residual, from the labels of
+  /// the nodes whose mass leads. Elsewhere a label across a heavy edge would add its rounding
+  /// error. Takes the centred labels from workspace.x, and leaves the residual in workspace.b.
+  bool choose_start(SolveWorkspace& workspace, const Execution& execution) const {
+    const Span<const double> mass = system_.mass();
+    Buffer<double>&b = workspace.b, &start = workspace.x, &other = workspace.residual;
+    b.assign(system_.size(), 0);
+    const double from_means =
+        max_over(execution, size(), [&](Offset i) { return std::abs(b[i] = mass[i] * start[i]); });
+    if (!system_.masses_lead()) return false;
+
+    for_each_index(execution, size(), [&](Offset i) { start[i] *= system_.mass_leads(i); });
+    other.assign(system_.size(), 0);
+    const Graph& graph = system_.graph();
+    parallel_for(execution, size(), detail::product_block(size(), 2 * graph.n_edges()),
+                 [&](Offset begin, Offset end, int) {
+                   laplacian_product(graph, start.data(), begin, end, &other[begin]);
+                 });
+    const double from_labels = max_over(execution, size(), [&](Offset i) {
+      return std::abs(other[i] = (system_.mass_leads(i) ? 0 : b[i]) - system_.rho() * other[i]);
+    });
+    if (from_labels < from_means) b.swap(other);
+    return from_labels < from_means;
   }
 
   detail::System system_;

@@ -56,6 +56,22 @@ inline void release_pinned(Stage<double>& stage, const Execution& execution) {
   for_each_index(execution, n, [&](Offset i) { stage.coupling[i] = coupling(i); });
 }
 
+/// For each aggregate, a positive number if it leaves a pinned node behind, here or at an earlier
+/// stage; empty if none does. `anchored` says the same of this stage's nodes.
+inline Buffer<double> anchored_aggregates(const Stage<double>& stage, Span<const double> anchored,
+                                          const Execution& execution) {
+  if (anchored.empty() && stage.coupling.empty()) return {};
+  const Aggregates& aggregates = stage.level->aggregates;
+  Buffer<double> result(padded(aggregates.members.size()), 0);
+  aggregates.sum(
+      [&](Offset i) {
+        return (anchored.empty() ? 0 : anchored[i]) +
+               (stage.coupling.empty() ? 0 : 1 - stage.coupling[i]);
+      },
+      result.data(), execution);
+  return result;
+}
+
 /// `mass` is padded, and must outlive the stages.
 inline Stages<double> make_stages(const std::vector<Level>& levels, Span<const double> mass,
                                   double rho, const Execution& execution) {
@@ -65,12 +81,15 @@ inline Stages<double> make_stages(const std::vector<Level>& levels, Span<const d
   // the cycle positive, as long as that level is visited twice.
   constexpr double first_overshoot = 1.4, overshoot = 1.8;
   Stages<double> stages;
+  Buffer<double> anchored;
   double work_above = 0;
   for (const Level& level : levels) {
     Stage<double> stage{&level, rho, 1, mass.data()};
     const auto work = static_cast<double>(level.rows->columns.size() + 4 * level.size);
     if (!stages.empty()) {
       const Stage<double>& fine = stages.back();
+      anchored = anchored_aggregates(fine, anchored, execution);
+      if (level.rows->columns.empty() && anchored.empty()) break;
       stage.own_mass.assign(padded(level.size), 0);
       fine.restrict_to(fine.mass, stage.own_mass.data(), execution);
       stage.mass = stage.own_mass.data();
@@ -83,7 +102,10 @@ inline Stages<double> make_stages(const std::vector<Level>& levels, Span<const d
     stage.inverse.resize(padded(level.size));
     const double edge_share = max_over(execution, padded(level.size), [&](Offset i) {
       const double edges = stage.rho * level.stiffness[i], diagonal = stage.mass[i] + edges;
-      stage.inverse[i] = level.stiffness[i] > 0 && diagonal > 1e-300 ? 1 / diagonal : 0;
+      // A node with no edge is a whole component. Its constant is left to the deflation, unless it
+      // is not one: all but the pinned nodes move.
+      const bool moves = level.stiffness[i] > 0 || (!anchored.empty() && anchored[i] > 0);
+      stage.inverse[i] = moves && diagonal > 1e-300 ? 1 / diagonal : 0;
       return edges * stage.inverse[i];
     });
     release_pinned(stage, execution);

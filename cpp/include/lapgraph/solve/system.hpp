@@ -25,7 +25,7 @@ struct SolveWorkspace {
   }
 
   Buffer<double> b, x, residual, product;  ///< Padded, in node order.
-  Buffer<double> constants, sums;          ///< One for each component.
+  Buffer<double> constants, shifts, sums;  ///< One for each component.
   std::tuple<Working<float>, Working<double>> working;
 };
 
@@ -60,6 +60,7 @@ class System {
   double rho() const { return rho_; }
   /// Whether the largest degree times rho is below the largest mass.
   bool masses_lead() const { return masses_lead_; }
+  bool mass_leads(Offset node) const { return rho_ * graph_->degrees()[node] < mass_[node]; }
   const Deflation& deflation() const { return deflation_; }
 
   /// Whether no mass is far below the others, so that a small residual means a small error.

@@ -17,7 +17,7 @@ class WeightedSlices final : public Slices {
           return pack(rows, scale_, arguments...);
         })) {}
 
-  double unit() const override { return scale_ * 0x1p-96 * lift; }
+  double unit() const override { return scale_ * (0x1p-96 * lift); }
   double lost() const override { return 0x1p-30 / scale_; }
   Offset bytes() const override { return tiles_.bytes(); }
 
