@@ -14,6 +14,12 @@ import lapgraph as lg
 
 FOLDER = Path(__file__).parent / "pickles"
 
+
+def grown(spectrum):
+    spectrum.smallest(5)
+    return spectrum
+
+
 KINDS = {
     "Graph": lambda: GRAPH,
     "Graph-weighted": lambda: lg.radius_graph(X, 20, kernel="gaussian"),
@@ -21,6 +27,7 @@ KINDS = {
     "KDTree-globe": lambda: lg.KDTree(X - 50, metric="great_circle"),
     "KDTree-periodic": lambda: lg.KDTree(X, boxsize=[100, np.inf]),
     "SDDSolver": lambda: lg.SDDSolver(SYSTEM),
+    "Spectrum": lambda: grown(lg.Spectrum(GRAPH)),
     "SolveResult": lambda: lg.SDDSolver(SYSTEM).solve(Y),
     "Cluster": lambda: lg.local_cluster(GRAPH, 0),
     "FitTestResult": lambda: lg.smoothing_test(X, Y, n_resamples=19),

@@ -14,6 +14,8 @@ struct KnnOptions {
   double max_edges = infinity;  ///< A larger graph is refused with TooManyEdges.
 };
 
+namespace detail {
+
 /// The weight of a pair at a squared distance, whose k-th neighbours lie at scale_a and scale_b.
 LAPGRAPH_INLINE inline double knn_weight(Kernel kernel, Offset k, double squared, double scale_a,
                                          double scale_b) {
@@ -29,8 +31,6 @@ LAPGRAPH_INLINE inline double knn_weight(Kernel kernel, Offset k, double squared
   return kernel_weight(kernel,
                        t_squared * (kernel == Kernel::epanechnikov ? count / (count + 1) : 1));
 }
-
-namespace detail {
 
 inline void weigh_knn_rows(const KdTree& tree, const NearestLists& nearest, Offset k,
                            KnnOptions options, Rows<>& rows, const Execution& execution) {
