@@ -19,7 +19,7 @@ target_compile_options(lapgraph INTERFACE $<$<CXX_COMPILER_ID:GNU,Clang,AppleCla
 if(LAPGRAPH_INSTALL)
   include(CMakePackageConfigHelpers)
   set(package_dir share/cmake/lapgraph)
-  write_basic_package_version_file(lapgraphConfigVersion.cmake COMPATIBILITY SameMinorVersion
+  write_basic_package_version_file(lapgraphConfigVersion.cmake COMPATIBILITY SameMajorVersion
                                    ARCH_INDEPENDENT)
   install(DIRECTORY cpp/include/ DESTINATION include)
   install(TARGETS lapgraph EXPORT lapgraphTargets)

@@ -2,7 +2,8 @@
 
 `LaplacianSmoothing().fit` on towns: merging repeated rows, building the graph, tuning, and the
 final solve. The peer does the last of these alone: one pyamg solve, handed the matrix of our graph
-at the rho that we choose for first-order smoothing.
+at the rho that we choose for first-order smoothing. It goes to a residual of 1e-8, as in the
+smoothing cases, while the fit stops once its error is far below the noise.
 """
 
 from dataclasses import dataclass
