@@ -131,7 +131,8 @@ def cases(quick: bool) -> list[Case]:
             peers=embeddings,
             agree=agree_to(0.02),
         ),
-        combinatorial("plane", plane, 20, repeats=1, time_cap=100),
+        # SuperLU reserves far more address space than it fills.
+        combinatorial("plane", plane, 20, repeats=1, time_cap=100, memory_cap=20),
         combinatorial("towns", towns, 100, threaded=True),
         combinatorial("tiny", workloads.small.resized(1000), 6),
     ]
