@@ -5,6 +5,8 @@
 // nodes. The product is exact if every degree times every x is an integer below 2^23.
 #pragma once
 
+#include <cstring>
+
 #include "lapgraph/solve/slices.hpp"
 
 namespace lapgraph::detail {
@@ -32,14 +34,17 @@ class UnweightedSlices final : public Slices {
       float sums[height] = {};
       for (Offset e = pairs_.offsets[i / height]; e < pairs_.offsets[i / height + 1]; ++e) {
         const float first = x[pairs_.columns[e]], second = x[pairs_.columns[e] + 1];
-        const Choices choices = pairs_.values[e];
-        LAPGRAPH_LANES
-        for (int r = 0; r < height; ++r) {
-          sums[r] +=
-              (choices & first_bits[r] ? first : 0) + (choices >> 1 & first_bits[r] ? second : 0);
+        float to_first[height], to_second[height];
+        for (int r = 0; r < height; r += 4) {
+          const Joined& four = joined[pairs_.values[e] >> 2 * r & 255];
+          std::memcpy(to_first + r, four.first, sizeof four.first);
+          std::memcpy(to_second + r, four.second, sizeof four.second);
         }
+        LAPGRAPH_LANES
+        for (int r = 0; r < height; ++r) sums[r] += to_first[r] * first + to_second[r] * second;
       }
-      for (int r = 0; r < height; ++r) out[r] = degrees_[i + r] * x[i + r] - sums[r];
+      for (int r = 0; r < height; ++r) sums[r] = degrees_[i + r] * x[i + r] - sums[r];
+      std::copy_n(sums, height, out);
     }
   }
 
@@ -47,10 +52,19 @@ class UnweightedSlices final : public Slices {
   static constexpr int height = 16;
   /// Bits 2r and 2r + 1 say whether node r of the slice is joined to j and to j + 1.
   using Choices = std::uint32_t;
-  static constexpr std::array<Choices, height> first_bits = [] {
-    std::array<Choices, height> bits{};
-    for (std::size_t r = 0; r < height; ++r) bits[r] = Choices{1} << 2 * r;
-    return bits;
+  /// A byte of choices as weights, in which form the portable product vectorises.
+  struct Joined {
+    float first[4], second[4];
+  };
+  static constexpr std::array<Joined, 256> joined = [] {
+    std::array<Joined, 256> table{};
+    for (std::size_t byte = 0; byte < 256; ++byte) {
+      for (int k = 0; k < 4; ++k) {
+        table[byte].first[k] = byte >> 2 * k & 1;
+        table[byte].second[k] = byte >> (2 * k + 1) & 1;
+      }
+    }
+    return table;
   }();
 
   static Offset pack(const Rows<>& rows, Offset begin, Offset end, Choices* marks, Node* listed,

@@ -27,13 +27,12 @@ class WeightedSlices final : public Slices {
     if (using_avx2()) return product_avx2(x, begin, end, out);
 #endif
     for (Offset i = begin; i < end; i += height, out += height) {
+      const float* own = x + i;
       float sums[height] = {};
       for (Offset e = tiles_.offsets[i / height]; e < tiles_.offsets[i / height + 1]; ++e) {
         const float other = x[tiles_.columns[e]];
-        const std::uint8_t* weights = tiles_.values[e].weights;
-        LAPGRAPH_LANES
-        for (int r = 0; r < height; ++r)
-          sums[r] += lengthen(weights[r]) * ((x[i + r] - other) * lift);
+        const std::array<float, height> weights = lengthen(tiles_.values[e]);
+        for (std::size_t r = 0; r < height; ++r) sums[r] += weights[r] * ((own[r] - other) * lift);
       }
       std::copy_n(sums, height, out);
     }
@@ -58,11 +57,12 @@ class WeightedSlices final : public Slices {
     return static_cast<std::uint8_t>(code < 8 ? 0 : std::min(code, 255));
   }
 
-  static float lengthen(std::uint8_t code) {
-    const std::uint32_t bits = std::uint32_t{code} << shift;
-    float weight;
-    std::memcpy(&weight, &bits, sizeof weight);
-    return weight;
+  static std::array<float, height> lengthen(const Tile& tile) {
+    std::uint32_t bits[height];
+    for (int r = 0; r < height; ++r) bits[r] = std::uint32_t{tile.weights[r]} << shift;
+    std::array<float, height> weights;
+    std::memcpy(weights.data(), bits, sizeof bits);
+    return weights;
   }
 
   static Offset pack(const Rows<>& rows, double scale, Offset begin, Offset end,
