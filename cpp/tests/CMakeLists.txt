@@ -45,3 +45,12 @@ foreach(header ${headers})
   file(CONFIGURE OUTPUT alone/${header}.cpp CONTENT "#include <${header}>\n")
   target_sources(each_header PRIVATE ${PROJECT_BINARY_DIR}/alone/${header}.cpp)
 endforeach()
+
+# They also compile together, whichever of two comes first: no name in one may hide another's.
+list(TRANSFORM headers REPLACE "(.+)" "#include <\\1>\n" OUTPUT_VARIABLE includes)
+foreach(order forwards backwards)
+  list(JOIN includes "" text)
+  file(CONFIGURE OUTPUT together/${order}.cpp CONTENT "${text}")
+  target_sources(each_header PRIVATE ${PROJECT_BINARY_DIR}/together/${order}.cpp)
+  list(REVERSE includes)
+endforeach()

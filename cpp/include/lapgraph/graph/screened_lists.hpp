@@ -4,7 +4,7 @@
 // the exact search, which makes the lists the same.
 #pragma once
 
-#include "lapgraph/spatial/neighborhood.hpp"
+#include "lapgraph/spatial/float_vicinity.hpp"
 
 namespace lapgraph::detail {
 
@@ -13,7 +13,7 @@ class ScreenedLists {
  public:
   ScreenedLists(const KdTree& tree, Offset k) : tree_(&tree), k_(k) {}
 
-  bool applies() const { return has_neighborhoods(*tree_) && k_ <= small_list / 3; }
+  bool applies() const { return suits_float_vicinity(*tree_) && k_ <= small_list / 3; }
 
   /// Takes note of the squared distance to a point's k-th neighbour, however it was found. That is
   /// the guess for the points that follow.
@@ -116,7 +116,7 @@ class ScreenedLists {
     return count;
   }
 
-  Neighborhood near_;
+  FloatVicinity near_;
   double reach_ = 0;
   Buffer<Node> names_;
   Buffer<float> excesses_;

@@ -5,7 +5,7 @@
 // path, which makes the graph the same.
 #pragma once
 
-#include "lapgraph/spatial/neighborhood.hpp"
+#include "lapgraph/spatial/float_vicinity.hpp"
 
 namespace lapgraph::detail {
 
@@ -19,7 +19,7 @@ class ScreenedRows {
   Node write([[maybe_unused]] Node leaf, Node first, [[maybe_unused]] Node last,
              [[maybe_unused]] Rows<>& out) {
 #if LAPGRAPH_HAS_AVX2
-    if (has_neighborhoods(*tree_) && squared_reach_ > 0) {
+    if (suits_float_vicinity(*tree_) && squared_reach_ > 0) {
       return tree_->dims() == 2 ? write_avx2<2>(leaf, first, last, out)
                                 : write_avx2<3>(leaf, first, last, out);
     }
@@ -51,7 +51,7 @@ class ScreenedRows {
     return first;
   }
 
-  Neighborhood near_;
+  FloatVicinity near_;
 #endif
 
   const KdTree* tree_;

@@ -5,7 +5,7 @@
 
 namespace lapgraph::detail {
 
-inline bool has_neighborhoods(const KdTree& tree) {
+inline bool suits_float_vicinity(const KdTree& tree) {
   return using_avx2() && !tree.space().periodic() && (tree.dims() == 2 || tree.dims() == 3);
 }
 
@@ -19,7 +19,7 @@ struct FloatPoints {
 
 /// One thread's scratch space. Walking the tree costs more than sifting a list, so it is walked
 /// once for a district of several leaves, and each of them picks from what that found.
-class Neighborhood {
+class FloatVicinity {
  public:
   /// Finds at least the points within reach of a leaf's box. Fails if the leaf is too many radii
   /// wide for floats, or if its district has more than `most_leaves` in reach. All calls must be
