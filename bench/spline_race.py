@@ -14,12 +14,12 @@ from threadpoolctl import threadpool_limits
 
 from bench import tables
 from bench.regression_peers import peers
+from bench.regression_sets import suite
 from lapgraph import LaplacianSmoothing
 
 
 def main(folder: Path) -> None:
-    table = np.genfromtxt(folder / "california.csv", delimiter=",", names=True)
-    X, y = np.column_stack([table["lon"], table["lat"]]), table["value"] / 1e5
+    X, y = next((X, y) for name, X, y in suite(folder) if name == "california")
     folds = KFold(5, shuffle=True, random_state=0)
     train, test = next(folds.split(X))
     spline = peers(X[train])["spline"]

@@ -119,9 +119,6 @@ inline Stages<double> make_stages(const std::vector<Level>& levels, Span<const d
 /// the slices have lost weights that matter. Noise has energy in proportion to the sum of the
 /// diagonal, and must stay below the cheapest bump, which the least diagonal of any stage gives.
 inline double bearable_rounding(const Stages<double>& stages, const Execution& execution) {
-  const auto diagonal = [](const Stage<double>& stage, Offset i) {
-    return stage.mass[i] + stage.rho * stage.level->stiffness[i];
-  };
   double least = std::numeric_limits<double>::infinity();
   for (const Stage<double>& stage : stages) {
     const double least_here =
@@ -131,8 +128,10 @@ inline double bearable_rounding(const Stages<double>& stages, const Execution& e
     if (stage.rho * stage.level->slices->lost() > least_here / 100) return 0;
     least = std::min(least, least_here);
   }
-  const double trace =
-      sum_over(execution, stages[0].level->size, [&](Offset i) { return diagonal(stages[0], i); });
+  const Stage<double>& first = stages[0];
+  const double trace = sum_over(execution, first.level->size, [&](Offset i) {
+    return first.mass[i] + first.rho * first.level->stiffness[i];
+  });
   return least <= trace ? std::sqrt(least / trace) / 3 : 0;
 }
 
