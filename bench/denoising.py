@@ -8,7 +8,7 @@ from matplotlib import cbook
 
 from bench.tables import table
 from lapgraph import LaplacianSmoothing
-from lapgraph._regress.smoother import Smoother
+from lapgraph._solve.smoother import Smoother
 
 
 def main() -> None:

@@ -11,8 +11,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import lapgraph as lg
 from lapgraph import LaplacianEigenmaps
-from lapgraph._regress import eigenmaps_tuning
-from lapgraph._regress.eigenmaps_projection import Projection
+from lapgraph._denoise import components as eigenmaps_tuning
+from lapgraph._denoise.projection import Projection
 
 NOISE = np.random.default_rng(1).normal(size=500)
 PLAIN = {"column_scales": None, "extension": "nearest"}

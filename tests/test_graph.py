@@ -10,7 +10,7 @@ from oracles import U, dense_laplacian, grid, path, with_random_weights
 from scipy.sparse.csgraph import connected_components
 
 import lapgraph as lg
-from lapgraph import _graph
+from lapgraph._graphs import graph as _graph
 
 
 @given(st.integers(1, 200), st.floats(0, 0.9), st.integers(0, 10**6))

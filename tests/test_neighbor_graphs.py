@@ -9,7 +9,8 @@ from scipy.spatial import cKDTree
 from scipy.spatial.distance import pdist, squareform
 
 import lapgraph as lg
-from lapgraph import _core, _neighbors
+from lapgraph import _core
+from lapgraph._graphs import builders as _neighbors
 
 KERNELS = {
     "boxcar": np.ones_like,

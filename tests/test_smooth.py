@@ -8,7 +8,7 @@ from oracles import U, dense_laplacian, grid, path, with_random_weights
 from scipy.fft import dctn, idctn
 
 import lapgraph as lg
-from lapgraph._smooth import make_solver
+from lapgraph._solve.smooth import make_solver
 
 GRID = lg.Graph(grid(30))
 Y = np.random.default_rng(0).normal(size=900)

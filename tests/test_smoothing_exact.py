@@ -9,8 +9,8 @@ from oracles import U, dense_laplacian, distances
 
 from lapgraph import KDTree, LaplacianSmoothing, knn_graph
 from lapgraph._core.local_fit import draw
-from lapgraph._regress.groups import merge_rows
-from lapgraph._regress.smoother import Smoother
+from lapgraph._graphs.groups import merge_rows
+from lapgraph._solve.smoother import Smoother
 
 RNG = np.random.default_rng(2)
 X = np.vstack([U[:100], U[:20]])  # Twenty places hold two rows.

@@ -20,19 +20,19 @@ from ._errors import TooLargeError as TooLargeError
 from ._fit_tests import FitTestResult as FitTestResult
 from ._fit_tests import eigenmaps_test as eigenmaps_test
 from ._fit_tests import smoothing_test as smoothing_test
-from ._graph import Graph as Graph
-from ._neighbors import knn_graph as knn_graph
-from ._neighbors import radius_graph as radius_graph
+from ._graphs import Graph as Graph
+from ._graphs import KDTree as KDTree
+from ._graphs import knn_graph as knn_graph
+from ._graphs import radius_graph as radius_graph
 from ._regress.eigenmaps import LaplacianEigenmaps as LaplacianEigenmaps
 from ._regress.embedding import LaplacianEmbedding as LaplacianEmbedding
 from ._regress.kernel_smoother import KernelSmoother as KernelSmoother
 from ._regress.smoothing import LaplacianSmoothing as LaplacianSmoothing
-from ._sdd import SDDSolver as SDDSolver
-from ._sdd import SolveResult as SolveResult
-from ._smooth import smooth as smooth
+from ._solve import SDDSolver as SDDSolver
+from ._solve import SolveResult as SolveResult
+from ._solve import smooth as smooth
 from ._spectrum import Spectrum as Spectrum
 from ._spectrum import eigenpairs as eigenpairs
 from ._spectrum import sparsify as sparsify
-from ._tree import KDTree as KDTree
 
 __version__: str

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lapgraph._core import local as core
-from lapgraph._validation import Floats, as_count, as_number, as_weights
+from lapgraph._input import Floats, as_count, as_number, as_weights
 
 NodesLike: TypeAlias = ArrayLike | Iterable[int]
 SeedsLike: TypeAlias = NodesLike | Mapping[int, float]

@@ -14,10 +14,8 @@ from lapgraph._cluster.arguments import Seeds
 from lapgraph._cluster.results import Copies
 from lapgraph._core import local as core
 from lapgraph._errors import TooLargeError
-from lapgraph._graph import Graph, as_graph
-from lapgraph._neighbors import KERNELS, knn_graph, radius_graph
-from lapgraph._tree import KDTree
-from lapgraph._validation import choose
+from lapgraph._graphs import KERNELS, Graph, KDTree, as_graph, knn_graph, radius_graph
+from lapgraph._input import choose
 
 _N_NEIGHBORS = 12
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from lapgraph._cluster.arguments import NodesLike, as_rows
 from lapgraph._core import local as core
-from lapgraph._graph import Graph, as_graph
+from lapgraph._graphs import Graph, as_graph
 
 
 class _Measures(NamedTuple):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from lapgraph._validation import Floats
+from lapgraph._input import Floats
 
 if TYPE_CHECKING:
     from lapgraph._core.local import _Sweep

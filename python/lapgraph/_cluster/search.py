@@ -22,11 +22,10 @@ from lapgraph._cluster.domain import Domain, as_source, count_rows, make_domain,
 from lapgraph._cluster.results import Cluster, read_sweep
 from lapgraph._cluster.vectors import push_budget, solve_pagerank
 from lapgraph._core import local as core
-from lapgraph._graph import Graph
+from lapgraph._graphs import Graph, KDTree
+from lapgraph._input import as_real
 from lapgraph._progress import progress_bar
 from lapgraph._resources import resolve_threads
-from lapgraph._tree import KDTree
-from lapgraph._validation import as_real
 
 AlphaLike: TypeAlias = Literal["auto"] | float | Sequence[float]
 

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 from lapgraph._cluster.arguments import Limits, Seeds, SeedsLike, as_alpha, as_eps, as_seeds
 from lapgraph._cluster.results import Cluster, read_sweep
 from lapgraph._core import local as core
-from lapgraph._graph import Graph, as_graph
-from lapgraph._smooth import smooth
-from lapgraph._validation import Floats, as_real
+from lapgraph._graphs import Graph, as_graph
+from lapgraph._input import Floats, as_real
+from lapgraph._solve import smooth
 
 
 def pagerank(

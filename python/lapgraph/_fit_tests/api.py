@@ -13,8 +13,8 @@ from lapgraph._fit_tests.result import FitTestResult
 from lapgraph._fit_tests.scales import Scale, with_finest_scale
 from lapgraph._fit_tests.smoothing_scales import one_rho, rho_grid
 from lapgraph._fit_tests.traces import smoother_traces
-from lapgraph._graph import Graph
-from lapgraph._validation import as_count, as_number
+from lapgraph._graphs import Graph
+from lapgraph._input import as_count, as_number
 
 Method = Literal["resample", "moments", "threshold"]
 

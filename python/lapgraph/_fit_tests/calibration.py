@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from lapgraph._validation import Floats
+from lapgraph._input import Floats
 
 _TINY = np.finfo(np.float64).tiny
 #: The scores that a control seldom passes by chance.

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from lapgraph._core import resample as core
 from lapgraph._fit_tests.quadrature import Quadrature
-from lapgraph._graph import Graph
-from lapgraph._smooth import smooth
-from lapgraph._validation import Floats
+from lapgraph._graphs import Graph
+from lapgraph._input import Floats
+from lapgraph._solve import smooth
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from lapgraph._blas import one_blas_thread
 from lapgraph._fit_tests.design import Design
 from lapgraph._fit_tests.scales import Band, Scale
 from lapgraph._fit_tests.smoothing_scales import rho_grid
+from lapgraph._input import Floats
 from lapgraph._spectrum import Spectrum
-from lapgraph._validation import Floats
 
 #: Eigenvectors beyond the null space.
 _GRID = (2, 6, 18, 54, 162)

@@ -10,7 +10,7 @@ import numpy as np
 
 from lapgraph._fit_tests import refits
 from lapgraph._fit_tests.penalties import without_bias
-from lapgraph._validation import Floats, as_real, largest_magnitude
+from lapgraph._input import Floats, as_real, largest_magnitude
 
 #: Yields the given number of resampled residuals, with a mean square of 1.
 Resampler = Callable[[int, np.random.Generator], Iterator[Floats]]

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from lapgraph._fit_tests.refits import steps_of
-from lapgraph._validation import Floats
+from lapgraph._input import Floats
 
 #: The family of each is the linear functions of its inputs, whatever its penalty.
 _LINEAR = (

@@ -13,8 +13,8 @@ from lapgraph._fit_tests.refits import blocks_of
 from lapgraph._fit_tests.result import FitTestResult
 from lapgraph._fit_tests.scales import Band, Scale
 from lapgraph._fit_tests.skewed_noise import skew_correction
+from lapgraph._input import Floats
 from lapgraph._progress import Bar, progress_bar
-from lapgraph._validation import Floats
 
 #: With the data, these fill one block of the core.
 MOMENT_RESAMPLES = 31

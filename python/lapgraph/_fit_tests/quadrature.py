@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lapgraph._validation import Floats
+from lapgraph._input import Floats
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.parallel import Parallel, delayed
 
-from lapgraph._validation import Floats
+from lapgraph._input import Floats
 
 #: These fit each column of y as they would fit it alone, and the transformers never look at y.
 _COLUMNWISE = (linear_model.LinearRegression, linear_model.Ridge, kernel_ridge.KernelRidge)

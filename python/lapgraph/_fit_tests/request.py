@@ -11,10 +11,10 @@ from lapgraph._fit_tests.nulls import Null, as_vector, is_regressor, make_null, 
 from lapgraph._fit_tests.procedure import MOMENT_RESAMPLES, judge, report
 from lapgraph._fit_tests.result import FitTestResult
 from lapgraph._fit_tests.scales import Band
-from lapgraph._graph import Graph, as_graph
+from lapgraph._graphs import Graph, as_graph
+from lapgraph._input import as_count, as_number, as_points, choose
 from lapgraph._regress.nodes import default_graph
 from lapgraph._resources import require_memory, resolve_threads
-from lapgraph._validation import as_count, as_number, as_points, choose
 
 _FEWEST_ROWS = 4
 _FEWEST_RESAMPLES = 19

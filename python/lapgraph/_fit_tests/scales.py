@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from lapgraph._fit_tests.design import Design
-from lapgraph._validation import Floats
+from lapgraph._input import Floats
 
 #: The relative difference below which two statistics are tied, in float64 and in float32.
 DOUBLE_TIES, SINGLE_TIES = 1e-9, 1e-6

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from lapgraph._fit_tests.design import Design
-from lapgraph._validation import Floats
+from lapgraph._input import Floats
 
 #: The noise level is taken on about this many patches, each pulled to the mean by so many rows.
 _MOST_PATCHES, _PRIOR_ROWS = 24, 8

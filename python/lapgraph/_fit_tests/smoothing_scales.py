@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from lapgraph._fit_tests.design import Design
 from lapgraph._fit_tests.quadrature import Quadrature
 from lapgraph._fit_tests.scales import DOUBLE_TIES, SINGLE_TIES, Band, Scale
-from lapgraph._validation import Floats
+from lapgraph._input import Floats
 
 #: The length of a grid's recurrences. Coarser scales than they resolve move to a coarser graph.
 _STEPS = 24

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lapgraph._fit_tests.design import Design
-from lapgraph._validation import Floats
+from lapgraph._input import Floats
 
 #: That of the product of two normal variables, which the chi-squared law allows for already.
 _NORMAL_KURTOSIS = 9.0

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
 from lapgraph._blas import one_blas_thread
+from lapgraph._input import Floats, as_count, as_number, check_format
 from lapgraph._regress.extension import Params, blocks, extend, extension_mass
 from lapgraph._regress.geometry import GraphOptions
 from lapgraph._regress.inputs import check_per_column
@@ -17,7 +18,6 @@ from lapgraph._regress.near_repeats import merge_near_repeats
 from lapgraph._regress.nodes import Nodes
 from lapgraph._regress.scales import learn_scales
 from lapgraph._resources import resolve_threads
-from lapgraph._validation import Floats, as_count, as_number, check_format
 
 
 def is_auto(value: object) -> bool:

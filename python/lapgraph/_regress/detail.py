@@ -2,10 +2,9 @@
 
 import numpy as np
 
+from lapgraph._graphs import SAME_VALUE, Indices, KDTree, mean_by
+from lapgraph._input import Floats
 from lapgraph._regress.geometry import nearest
-from lapgraph._regress.groups import SAME_VALUE, Indices, mean_by
-from lapgraph._tree import KDTree
-from lapgraph._validation import Floats
 
 _NEIGHBORS = 4
 # Both are low, since merging real detail costs far more than leaving repeats apart.

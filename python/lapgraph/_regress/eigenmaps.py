@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lapgraph._denoise.components import Criterion, choose_components
+from lapgraph._denoise.projection import Projection, weighted_spectrum
+from lapgraph._graphs import Indices, filled
+from lapgraph._input import Floats, as_count
 from lapgraph._regress.base import is_auto
-from lapgraph._regress.eigenmaps_projection import Projection, weighted_spectrum
-from lapgraph._regress.eigenmaps_tuning import Criterion, choose_components
-from lapgraph._regress.groups import Indices, filled
 from lapgraph._regress.holdout import Observations
 from lapgraph._regress.nodes import Nodes
 from lapgraph._regress.regressor import GraphRegressor
 from lapgraph._resources import resolve_threads
-from lapgraph._validation import Floats, as_count
 
 
 class LaplacianEigenmaps(GraphRegressor):

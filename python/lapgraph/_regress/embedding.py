@@ -8,15 +8,15 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from lapgraph._denoise.projection import weighted_spectrum
+from lapgraph._graphs import Indices
+from lapgraph._input import Floats, as_count, choose
 from lapgraph._regress.base import GraphEstimator, is_auto
-from lapgraph._regress.eigenmaps_projection import weighted_spectrum
 from lapgraph._regress.extension import DEFAULTS, blocks, check_extension
 from lapgraph._regress.geometry import nearest
-from lapgraph._regress.groups import Indices
 from lapgraph._regress.inputs import check_points, check_weights
 from lapgraph._regress.nodes import Nodes
 from lapgraph._resources import require_memory, resolve_threads
-from lapgraph._validation import Floats, as_count, choose
 
 _WEIGHS_BY_DEGREE = {"combinatorial": False, "random_walk": True}
 

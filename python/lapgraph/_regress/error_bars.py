@@ -11,10 +11,10 @@ import sys
 import numpy as np
 from scipy.special import ndtri
 
+from lapgraph._graphs import KDTree
+from lapgraph._input import Floats
 from lapgraph._regress.geometry import nearest
 from lapgraph._regress.nodes import Nodes
-from lapgraph._tree import KDTree
-from lapgraph._validation import Floats
 
 Calibration = dict[str, Floats]
 

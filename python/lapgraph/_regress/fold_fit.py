@@ -2,13 +2,12 @@
 
 import numpy as np
 
+from lapgraph._graphs import Indices, KDTree
+from lapgraph._input import Floats
 from lapgraph._regress.extension import extension_mass
 from lapgraph._regress.geometry import nearest
-from lapgraph._regress.groups import Indices
 from lapgraph._regress.holdout import Fold
 from lapgraph._regress.nodes import Nodes
-from lapgraph._tree import KDTree
-from lapgraph._validation import Floats
 
 _SURROUNDINGS = (40, 160, 512)  # Nodes around each query.
 _MANY_NODES = 100_000

@@ -7,11 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lapgraph._core import local_fit as core
-from lapgraph._graph import Graph
-from lapgraph._neighbors import knn_graph, radius_graph
-from lapgraph._regress.groups import Indices
-from lapgraph._tree import KDTree
-from lapgraph._validation import Floats
+from lapgraph._graphs import Graph, Indices, KDTree, knn_graph, radius_graph
+from lapgraph._input import Floats
 
 
 def nearest(tree: KDTree, X: Floats, k: int, threads: int) -> tuple[Floats, Indices]:

@@ -6,10 +6,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from lapgraph._regress.groups import SAME_VALUE, Indices, mean_by, tempered
+from lapgraph._graphs import SAME_VALUE, Indices, KDTree, mean_by, tempered
+from lapgraph._input import Floats
 from lapgraph._regress.nodes import FEW_NODES, Nodes
-from lapgraph._tree import KDTree
-from lapgraph._validation import Floats
 
 _FOLDS = 10
 _FEW_COPIES = 5  # Of the average row.

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
-from lapgraph._validation import Floats, as_points, as_values, as_weights
+from lapgraph._input import Floats, as_points, as_values, as_weights
 
 _MOST_WEIGHT = 1e250  # Sums of weights, and rho, which is in their unit, must stay finite.
 

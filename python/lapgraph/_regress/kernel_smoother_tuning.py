@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from lapgraph._core.local_average import LocalAverage
+from lapgraph._graphs import KDTree
+from lapgraph._input import Floats
 from lapgraph._progress import progress_bar
 from lapgraph._regress.holdout import Fold
 from lapgraph._regress.local_average import window
 from lapgraph._regress.nodes import Nodes
 from lapgraph._regress.search import descend
-from lapgraph._tree import KDTree
-from lapgraph._validation import Floats
 
 _OCTAVE = 16  # Steps of the grid in each doubling of the bandwidth, or of the neighbours.
 _MOST_NEIGHBORS_OCTAVES = 8

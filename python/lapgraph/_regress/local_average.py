@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lapgraph._core import local_average as core
-from lapgraph._neighbors import KERNELS
+from lapgraph._graphs import KERNELS, KDTree
+from lapgraph._input import Floats, as_count, choose
 from lapgraph._resources import resolve_threads
-from lapgraph._tree import KDTree
-from lapgraph._validation import Floats, as_count, choose
 
 
 def window(

@@ -10,12 +10,10 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from lapgraph._neighbors import radius_graph
+from lapgraph._graphs import SAME_VALUE, Indices, KDTree, radius_graph
+from lapgraph._input import Floats
 from lapgraph._regress.detail import has_detail
-from lapgraph._regress.groups import SAME_VALUE, Indices
 from lapgraph._regress.nodes import FEW_NODES, Nodes
-from lapgraph._tree import KDTree
-from lapgraph._validation import Floats
 
 Octaves: TypeAlias = NDArray[np.uint8]
 

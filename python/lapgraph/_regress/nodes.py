@@ -8,12 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lapgraph._core import local_fit as core
-from lapgraph._graph import Graph
+from lapgraph._graphs import Graph, Indices, KDTree, mean_by, merge_rows
+from lapgraph._input import Floats, as_points
 from lapgraph._regress.geometry import GraphOptions, nearest
-from lapgraph._regress.groups import Indices, mean_by, merge_rows
 from lapgraph._resources import resolve_threads
-from lapgraph._tree import KDTree
-from lapgraph._validation import Floats, as_points
 
 FEW_NODES = 10  # With fewer than this, noise cannot be told from signal by the distances.
 _PATCHES, _PATCH_NODES = 48, 500

@@ -8,8 +8,8 @@ are modelled as a trend, a random function with the variogram distance**power, a
 import numpy as np
 from scipy.special import softmax
 
+from lapgraph._input import Floats
 from lapgraph._regress.nodes import FEW_NODES, Nodes
-from lapgraph._validation import Floats
 
 _MAX_CONTRASTS = 5000
 _LOG_RATIOS = np.arange(-30, 10, 0.05)  # Of the noise's variance to the signal's.

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from lapgraph._input import Floats, as_number
 from lapgraph._progress import Bar, progress_bar
 from lapgraph._regress import error_bars
 from lapgraph._regress.base import is_auto
@@ -26,7 +27,6 @@ from lapgraph._regress.nodes import Nodes
 from lapgraph._regress.noise import estimate_noise_variance
 from lapgraph._regress.selection import HeldOut
 from lapgraph._resources import resolve_threads
-from lapgraph._validation import Floats, as_number
 
 
 class GraphRegressor(MultiOutputMixin, RegressorMixin, LinearSmoother):  # type: ignore[misc]

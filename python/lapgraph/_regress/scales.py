@@ -7,10 +7,10 @@ held fixed that error has a cheap gradient, so many columns cost little more tha
 import numpy as np
 from scipy.optimize import minimize, minimize_scalar
 
+from lapgraph._graphs import Indices, tempered
+from lapgraph._input import Floats
 from lapgraph._regress.geometry import nearest
-from lapgraph._regress.groups import Indices, tempered
 from lapgraph._regress.nodes import FEW_NODES, Nodes
-from lapgraph._validation import Floats
 
 _MAX_NODES = 10_000
 _MAX_QUERIES = 1000  # In each half.

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lapgraph._input import Floats
 from lapgraph._regress.error_bars import gaps
 from lapgraph._regress.extension import DEFAULTS, Params, extend
 from lapgraph._regress.fold_fit import FoldFit
 from lapgraph._regress.holdout import Fold
 from lapgraph._regress.nodes import Nodes
 from lapgraph._regress.search import descend
-from lapgraph._validation import Floats
 
 _GRIDS: dict[str, dict[str, Sequence[float]]] = {
     "local_linear": {"n_neighbors": (5, 10, 20, 40, 80, 160, 320)},

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lapgraph._denoise.probing import probed_leverages
+from lapgraph._input import Floats, as_count, as_number
 from lapgraph._regress.base import is_auto
 from lapgraph._regress.holdout import Fold, Observations
 from lapgraph._regress.nodes import Nodes
-from lapgraph._regress.probing import probed_leverages
 from lapgraph._regress.regressor import GraphRegressor
-from lapgraph._regress.smoother import MAX_ORDER, Smoother
 from lapgraph._regress.tuning import tune
 from lapgraph._resources import resolve_threads
-from lapgraph._validation import Floats, as_count, as_number
+from lapgraph._solve import MAX_ORDER, Smoother
 
 _RTOL = 1e-9
 _MANY_NODES = 100_000  # Beyond this, digits far below the noise are not worth their time.

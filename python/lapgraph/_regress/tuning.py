@@ -11,12 +11,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lapgraph._regress.groups import tempered
+from lapgraph._denoise.probing import probed_leverages
+from lapgraph._graphs import tempered
+from lapgraph._input import Floats
 from lapgraph._regress.nodes import Nodes
-from lapgraph._regress.probing import probed_leverages
 from lapgraph._regress.search import descend
-from lapgraph._regress.smoother import Smoother
-from lapgraph._validation import Floats
+from lapgraph._solve import Smoother
 
 _RTOL = 1e-4
 _HIGHER_ORDER_RTOL = 1e-3  # In the norm of the matrix, which is stricter.

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from lapgraph._core import spectrum as core
-from lapgraph._graph import Graph, as_graph
+from lapgraph._graphs import Graph, as_graph
+from lapgraph._input import as_count, as_number, choose
 from lapgraph._progress import progress_bar
 from lapgraph._resources import require_memory, resolve_threads
-from lapgraph._validation import as_count, as_number, choose
 
 _PROBES = 24
 _FAILURE_CHANCE = 0.01

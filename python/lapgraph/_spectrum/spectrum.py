@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lapgraph._core.spectrum import split
-from lapgraph._graph import as_graph
+from lapgraph._graphs import as_graph
+from lapgraph._input import Floats, as_count, as_number, as_weights, check_format, choose
 from lapgraph._progress import progress_bar
 from lapgraph._resources import require_memory, resolve_threads
 from lapgraph._spectrum.component import Component
 from lapgraph._spectrum.merging import Merged, first_request, merge, shortfalls
 from lapgraph._spectrum.planning import SOLVERS, plan
 from lapgraph._spectrum.workers import Workers, start_workers
-from lapgraph._validation import Floats, as_count, as_number, as_weights, check_format, choose
 
 _LAPLACIANS = {name: name for name in ("combinatorial", "normalized", "random_walk")}
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lapgraph._validation import Floats
+from lapgraph._input import Floats
 from lapgraph.dask import _steps
 from lapgraph.dask._placement import Futures
 from lapgraph.dask._solve import Stopping, TiledSystem

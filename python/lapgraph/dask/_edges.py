@@ -6,8 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from lapgraph._neighbors import KERNELS
-from lapgraph._validation import as_number, choose
+from lapgraph._graphs import KERNELS
+from lapgraph._input import as_number, choose
 from lapgraph.dask._halo import EdgeRule
 from lapgraph.dask._layout import Layout
 from lapgraph.dask._rows import as_point_rows

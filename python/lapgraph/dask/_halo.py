@@ -11,9 +11,8 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from lapgraph._graph import Graph
-from lapgraph._neighbors import radius_graph
-from lapgraph._validation import Floats
+from lapgraph._graphs import Graph, radius_graph
+from lapgraph._input import Floats
 from lapgraph.dask._layout import Layout
 from lapgraph.dask._tiling import is_near
 

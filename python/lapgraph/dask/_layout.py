@@ -12,8 +12,8 @@ import numpy as np
 from distributed import get_client
 from numpy.typing import NDArray
 
-from lapgraph._tree import _LIMIT, _ON_SPHERE, EARTH_RADIUS_KM, KDTree, _safe_scale, _unit_vectors
-from lapgraph._validation import Floats, as_count, choose, first_row
+from lapgraph._graphs import _LIMIT, _ON_SPHERE, EARTH_RADIUS_KM, KDTree, _safe_scale, _unit_vectors
+from lapgraph._input import Floats, as_count, choose, first_row
 from lapgraph.dask._rows import chunk_starts, clean_points, rows_counted_from
 from lapgraph.dask._span import Extremes, check_span
 from lapgraph.dask._stages import Stage, Table, shuffle

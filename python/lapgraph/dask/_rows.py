@@ -11,7 +11,7 @@ import dask.array as da
 import numpy as np
 from numpy.typing import NDArray
 
-from lapgraph._validation import Floats, as_points, as_real, as_values, as_weights
+from lapgraph._input import Floats, as_points, as_real, as_values, as_weights
 from lapgraph.dask._stages import Stage
 
 

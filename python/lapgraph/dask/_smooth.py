@@ -9,10 +9,10 @@ import dask.array as da
 import numpy as np
 from distributed import get_client
 
-from lapgraph._neighbors import KERNELS
+from lapgraph._graphs import KERNELS
+from lapgraph._input import Floats, as_number, choose
 from lapgraph._progress import progress_bar
-from lapgraph._smooth import as_stopping_rule
-from lapgraph._validation import Floats, as_number, choose
+from lapgraph._solve import as_stopping_rule
 from lapgraph.dask._column import smooth_column
 from lapgraph.dask._halo import EdgeRule
 from lapgraph.dask._layout import Layout, to_rows

@@ -14,9 +14,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from lapgraph._errors import ConvergenceError
+from lapgraph._input import Floats
 from lapgraph._resources import resolve_threads
-from lapgraph._smooth import make_solver
-from lapgraph._validation import Floats
+from lapgraph._solve import make_solver
 from lapgraph.dask import _steps
 from lapgraph.dask._placement import Futures
 from lapgraph.dask._tile import Tile

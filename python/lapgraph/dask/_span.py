@@ -7,8 +7,8 @@ import dask.array as da
 import numpy as np
 from numpy.typing import NDArray
 
-from lapgraph._tree import KDTree
-from lapgraph._validation import Floats
+from lapgraph._graphs import KDTree
+from lapgraph._input import Floats
 from lapgraph.dask._rows import clean_points, rows_renumbered
 from lapgraph.dask._stages import Stage, Table, shuffle
 

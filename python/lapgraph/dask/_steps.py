@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lapgraph._core.solve import Preconditioner, Solver
-from lapgraph._smooth import make_solver
-from lapgraph._validation import Floats
+from lapgraph._input import Floats
+from lapgraph._solve import make_solver
 from lapgraph.dask._tile import Links, Tile
 
 

@@ -12,8 +12,8 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from lapgraph._core import graph as core
-from lapgraph._graph import Graph
-from lapgraph._validation import Floats
+from lapgraph._graphs import Graph
+from lapgraph._input import Floats
 from lapgraph.dask._halo import EdgeRule
 from lapgraph.dask._stages import Table, take
 

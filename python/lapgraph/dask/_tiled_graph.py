@@ -6,8 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 from distributed import Client
 
-from lapgraph._graph import Graph
-from lapgraph._validation import Floats
+from lapgraph._graphs import Graph
+from lapgraph._input import Floats
 from lapgraph.dask._halo import EdgeRule
 from lapgraph.dask._placement import Futures, Placement
 from lapgraph.dask._stages import Stage

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lapgraph._validation import Floats
+from lapgraph._input import Floats
 
 Indices = NDArray[np.intp]
 

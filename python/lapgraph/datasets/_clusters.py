@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
-from lapgraph._validation import as_count, as_number, as_points
+from lapgraph._input import as_count, as_number, as_points
 
 _MOON_RADIUS = 0.5
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
-from lapgraph._validation import as_count, as_number, choose
+from lapgraph._input import as_count, as_number, choose
 
 _Array = NDArray[np.float64]
 

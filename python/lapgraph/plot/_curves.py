@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from numpy.typing import ArrayLike
 
-from lapgraph._validation import as_real
+from lapgraph._input import as_real
 from lapgraph.plot._axes import CHOSEN, axes_or_new
 
 if TYPE_CHECKING:

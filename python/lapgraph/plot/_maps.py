@@ -11,8 +11,8 @@ from matplotlib.typing import ColorType
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from lapgraph._graph import Graph, as_graph
-from lapgraph._validation import as_count, as_points, as_real
+from lapgraph._graphs import Graph, as_graph
+from lapgraph._input import as_count, as_points, as_real
 from lapgraph.plot._axes import CHOSEN, add_colorbar, axes_or_new, label, label_columns, name_of
 
 

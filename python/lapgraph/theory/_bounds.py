@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from lapgraph._validation import as_count, as_number
+from lapgraph._input import as_count, as_number
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import spatial
 
-from lapgraph._tree import KDTree
-from lapgraph._validation import as_count, as_points
+from lapgraph._graphs import KDTree
+from lapgraph._input import as_count, as_points
 
 _MAX_POINTS = 100_000
 _MAX_QUERIES = 2_000

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import integrate, special
 
-from lapgraph._validation import as_count, as_number, as_real, choose, largest_magnitude
+from lapgraph._input import as_count, as_number, as_real, choose, largest_magnitude
 from lapgraph.theory._rates import laplacian_scale
 
 Kernel = Literal["boxcar", "epanechnikov", "gaussian"]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lapgraph._cluster import sweep_cut
-from lapgraph._graph import Graph, as_graph
+from lapgraph._graphs import Graph, as_graph
 from lapgraph._spectrum import Spectrum
 
 _MAX_ENUMERATED_NODES = 20

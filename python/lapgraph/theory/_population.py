@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.distance import cdist
 
 from lapgraph._cluster import normalized_cut, volume
-from lapgraph._neighbors import radius_graph
-from lapgraph._validation import as_count, as_number, as_points
+from lapgraph._graphs import radius_graph
+from lapgraph._input import as_count, as_number, as_points
 from lapgraph.theory._mixing import conductance
 
 Sampler = Callable[[int, np.random.Generator], tuple[ArrayLike, ArrayLike]]

@@ -7,7 +7,7 @@ domain of about unit volume and noise of unit variance.
 import math
 from typing import Literal
 
-from lapgraph._validation import as_count, as_number, choose
+from lapgraph._input import as_count, as_number, choose
 
 Task = Literal["estimation", "testing"]
 

@@ -12,11 +12,18 @@ from numpy.typing import ArrayLike
 from lapgraph._core import graph as core
 from lapgraph._core.solve import Preconditioner
 from lapgraph._errors import ConvergenceError
-from lapgraph._graph import Graph
-from lapgraph._matrices import as_csr, rounding_of, symmetry_tolerance
+from lapgraph._graphs import Graph
+from lapgraph._input import (
+    Floats,
+    as_csr,
+    as_values,
+    check_format,
+    choose,
+    rounding_of,
+    symmetry_tolerance,
+)
 from lapgraph._resources import resolve_threads
-from lapgraph._smooth import as_stopping_rule, make_solver
-from lapgraph._validation import Floats, as_values, check_format, choose
+from lapgraph._solve.smooth import as_stopping_rule, make_solver
 
 _PRECONDITIONERS = {
     "auto": Preconditioner.automatic,

@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from lapgraph._core import graph as core
 from lapgraph._core.solve import Laplacian
-from lapgraph._matrices import as_csr, describe_first, symmetry_tolerance
+from lapgraph._input import Floats, as_csr, check_format, describe_first, symmetry_tolerance
 from lapgraph._resources import require_memory, resolve_threads
-from lapgraph._validation import Floats, check_format
 
 _MOST_INT32_ENTRIES = 2**31 - 1
 A = TypeVar("A", bound=NDArray[Any])

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lapgraph._core import spatial
-from lapgraph._resources import resolve_threads
-from lapgraph._validation import (
+from lapgraph._input import (
     Floats,
     as_number,
     as_points,
@@ -18,6 +17,7 @@ from lapgraph._validation import (
     first_row,
     largest_magnitude,
 )
+from lapgraph._resources import resolve_threads
 
 EARTH_RADIUS_KM = 6371.0088
 _ON_SPHERE = {"euclidean": False, "great_circle": True}

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lapgraph._core.solve import Preconditioner, Solver
-from lapgraph._graph import Graph, as_graph
+from lapgraph._graphs import Graph, as_graph
+from lapgraph._input import Floats, as_count, as_number, as_values, as_weights
 from lapgraph._resources import resolve_threads
-from lapgraph._validation import Floats, as_count, as_number, as_values, as_weights
 
 
 def smooth(

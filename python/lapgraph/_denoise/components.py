@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from lapgraph._denoise.projection import Projection, weighted_spectrum
 from lapgraph._errors import TooLargeError
-from lapgraph._regress.eigenmaps_projection import Projection, weighted_spectrum
+from lapgraph._graphs import Indices, filled
+from lapgraph._input import Floats
 from lapgraph._regress.geometry import nearest
-from lapgraph._regress.groups import Indices, filled
 from lapgraph._regress.nodes import Nodes
 from lapgraph._resources import format_bytes
 from lapgraph._spectrum import Spectrum
-from lapgraph._validation import Floats
 
 # Costs are Spectrum's estimates for one core. They come from sizes alone, so fits are repeatable.
 _MOST_SECONDS = 120.0

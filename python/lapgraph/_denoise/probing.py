@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lapgraph._regress.groups import Indices
-from lapgraph._validation import Floats
+from lapgraph._graphs import Indices
+from lapgraph._input import Floats
 
 
 def probed_leverages(

@@ -5,8 +5,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from lapgraph._tree import KDTree
-from lapgraph._validation import Floats
+from lapgraph._graphs.tree import KDTree
+from lapgraph._input import Floats
 
 Indices: TypeAlias = NDArray[np.integer[Any]]
 

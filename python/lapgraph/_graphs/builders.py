@@ -6,10 +6,10 @@ from numpy.typing import ArrayLike
 
 from lapgraph._core import graph as core
 from lapgraph._errors import TooLargeError, TooManyEdges
-from lapgraph._graph import Graph
+from lapgraph._graphs.graph import Graph
+from lapgraph._graphs.tree import KDTree, as_tree
+from lapgraph._input import as_count, as_number, choose
 from lapgraph._resources import available_memory, format_bytes, resolve_threads
-from lapgraph._tree import KDTree, as_tree
-from lapgraph._validation import as_count, as_number, choose
 
 KERNELS = core.Kernel.__members__
 

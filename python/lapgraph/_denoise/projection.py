@@ -5,12 +5,11 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import cho_solve, cholesky, solve_triangular
 
-from lapgraph._graph import Graph
-from lapgraph._regress.groups import mean_by
+from lapgraph._graphs import Graph, mean_by
+from lapgraph._input import Floats
 from lapgraph._regress.nodes import Nodes
-from lapgraph._regress.smoother import Smoother
+from lapgraph._solve import Smoother
 from lapgraph._spectrum import Spectrum
-from lapgraph._validation import Floats
 
 _STAND_IN_SHARE = 0.01
 _RTOL = 1e-9

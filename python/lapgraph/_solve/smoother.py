@@ -3,10 +3,9 @@
 import numpy as np
 
 from lapgraph._errors import ConvergenceError
-from lapgraph._graph import Graph
-from lapgraph._regress.groups import mean_by
-from lapgraph._smooth import make_solver
-from lapgraph._validation import Floats
+from lapgraph._graphs import Graph, mean_by
+from lapgraph._input import Floats
+from lapgraph._solve.smooth import make_solver
 
 _MAX_ITERATIONS = 2000
 # By order. Each inner solve magnifies the error that the one before it left.

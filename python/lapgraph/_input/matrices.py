@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from lapgraph._validation import as_real
+from lapgraph._input.arrays import as_real
 
 
 def as_csr(matrix: Any, name: str) -> sp.csr_array:

@@ -1,0 +1,1 @@
+"""Values on the nodes: the choice of rho, order and K; leverages."""
