@@ -15,6 +15,9 @@ target_compile_features(lapgraph INTERFACE cxx_std_17)
 target_link_libraries(lapgraph INTERFACE Threads::Threads)
 # A fused multiply-add rounds differently, which would move points across the radius.
 target_compile_options(lapgraph INTERFACE $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-ffp-contract=off>)
+# Without this, a std::mutex from MSVC 17.10 or later crashes beside an older runtime DLL.
+target_compile_definitions(lapgraph INTERFACE
+                           $<$<CXX_COMPILER_ID:MSVC>:_DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR>)
 
 if(LAPGRAPH_INSTALL)
   include(CMakePackageConfigHelpers)

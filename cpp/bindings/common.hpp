@@ -5,6 +5,8 @@
 #include <pybind11/pybind11.h>
 
 #include <chrono>
+#include <optional>
+#include <thread>
 
 #include "lapgraph/core/buffer.hpp"
 #include "lapgraph/core/errors.hpp"
@@ -47,19 +49,65 @@ Array<T> borrowed_array(Span<const T> items, py::handle owner) {
   return array;
 }
 
-/// Returns work(execution), run with the GIL released and cancelled by Ctrl-C.
-template <class Work>
-auto without_gil(int threads, Work&& work) {
+/// Calls step(), which may wait for the GIL. Before 3.14, an exiting Python ends a daemon thread
+/// that does so by unwinding its stack, which aborts in a destructor and frees objects without the
+/// GIL. That unwinding, the only one with no exception, stops here: the thread sleeps, as in 3.14.
+template <class Step>
+LAPGRAPH_COLD void sleeping_at_exit(Step&& step) {
+  struct Guard {
+    int exceptions = std::uncaught_exceptions();
+    bool returned = false;
+    ~Guard() {
+      while (!returned && std::uncaught_exceptions() == exceptions) {
+        std::this_thread::sleep_for(std::chrono::hours(1));
+      }
+    }
+  } guard;
+  step();
+  guard.returned = true;
+}
+
+/// Calls Python from within without_gil.
+template <class Call>
+void with_gil(Call&& call) {
+  std::optional<py::gil_scoped_acquire> acquired;
+  sleeping_at_exit([&] {
+    acquired.emplace();
+    call();
+  });
+}
+
+/// An Execution that Ctrl-C cancels.
+inline Execution interruptible(int threads) {
   using Clock = std::chrono::steady_clock;
   constexpr std::chrono::milliseconds interval(40);
   require(threads >= 1 && threads <= 4096, "threads must be from 1 to 4096");
-  const Execution execution{threads, [due = Clock::now() + interval, interval]() mutable {
-                              if (Clock::now() < due) return;
-                              const py::gil_scoped_acquire acquired;
-                              if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-                              due = Clock::now() + interval;
-                            }};
-  const py::gil_scoped_release released;
+  return {threads, [due = Clock::now() + interval, interval]() mutable {
+            if (Clock::now() < due) return;
+            with_gil([] {
+              if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+            });
+            due = Clock::now() + interval;
+          }};
+}
+
+class ReleasedGil {
+ public:
+  ReleasedGil() = default;
+  ReleasedGil(const ReleasedGil&) = delete;
+  ~ReleasedGil() {
+    sleeping_at_exit([this] { PyEval_RestoreThread(state_); });
+  }
+
+ private:
+  PyThreadState* state_ = PyEval_SaveThread();
+};
+
+/// Returns work(execution), run with the GIL released and cancelled by Ctrl-C.
+template <class Work>
+auto without_gil(int threads, Work&& work) {
+  const Execution execution = interruptible(threads);
+  const ReleasedGil released;
   return work(execution);
 }
 

@@ -141,10 +141,7 @@ Graph sparsify(const Laplacian& laplacian, Sampling sampling, double rate, doubl
                int probes, std::uint64_t probe_seed, std::uint64_t sample_seed,
                const py::function& after_probe, int threads) {
   const Graph& graph = laplacian.graph();
-  const auto report = [&] {
-    const py::gil_scoped_acquire acquired;
-    after_probe();
-  };
+  const auto report = [&] { with_gil(after_probe); };
   return without_gil(threads, [&](const Execution& execution) {
     const Buffer<double> leverages =
         sampling == Sampling::uniform ? uniform_leverages(graph, execution)
