@@ -2,13 +2,23 @@
 
 import functools
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from numbers import Integral
+from pathlib import Path
 
 import psutil
 
 from lapgraph._errors import TooLargeError
 
 _MOST_THREADS = 256
+_ROOT = Path("/")
+#: Linux's control groups, versions 2 and 1: by controller, the files of the limit and of the use,
+#: and how the lines of memory.stat start.
+_MEMORY_FILES = {
+    "": ("memory.max", "memory.current", ""),
+    "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
+}
 
 
 @functools.cache
@@ -33,8 +43,34 @@ def resolve_threads(n_jobs: int | None) -> int:
 
 
 def available_memory() -> int:
-    """The bytes that can be allocated without swapping."""
-    return int(psutil.virtual_memory().available)
+    """The bytes that can be allocated without swapping, or passing a container's limit."""
+    return max(min([int(psutil.virtual_memory().available), *_room_in_control_groups()]), 0)
+
+
+def _room_in_control_groups() -> Iterator[int]:
+    """What is left under the limit of the process's own group, and of each group above it."""
+    listing = _ROOT / "proc/self/cgroup"
+    for line in listing.read_text().splitlines() if listing.exists() else []:
+        _, controller, path = line.split(":", 2)
+        if controller not in _MEMORY_FILES:
+            continue
+        *names, prefix = _MEMORY_FILES[controller]
+        group = Path(path.lstrip("/"))
+        for level in (group, *group.parents):
+            folder = _ROOT / "sys/fs/cgroup" / controller / level
+            # A container sees only its own part of the tree, and "max" is no limit.
+            with suppress(OSError, ValueError):
+                limit, used = (int((folder / name).read_text()) for name in names)
+                yield limit - used + _cached_bytes(folder, prefix)
+
+
+def _cached_bytes(group: Path, prefix: str) -> int:
+    """Cached files count as used, but the kernel drops them before it kills."""
+    with suppress(OSError):
+        lines = map(str.split, (group / "memory.stat").read_text().splitlines())
+        names = (f"{prefix}active_file", f"{prefix}inactive_file")
+        return sum(int(size) for name, size in lines if name in names)
+    return 0
 
 
 def format_bytes(n_bytes: float) -> str:
