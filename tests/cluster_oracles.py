@@ -1,13 +1,13 @@
 """PageRank and sweeps straight from their definitions, and graphs to try them on."""
 
 import numpy as np
-import scipy.sparse as sp
 from hypothesis import strategies as st
+from scipy.linalg import block_diag
 
 
 def cliques(*sizes, bridge=1.0):
     """Cliques in a row, each joined to the next by one edge."""
-    A = sp.block_diag([1 - np.eye(size) for size in sizes]).toarray()
+    A = block_diag(*[1 - np.eye(size) for size in sizes])
     for end in np.cumsum(sizes)[:-1]:
         A[end - 1, end] = A[end, end - 1] = bridge
     return A

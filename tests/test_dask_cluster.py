@@ -1,10 +1,10 @@
 """lapgraph.dask on a real cluster of two worker processes."""
 
 import os
-import signal
 
 import joblib
 import numpy as np
+import psutil
 import pytest
 from dask_cases import R, X, Y, chunked, fitted_model, sorted_pairs
 from numpy.testing import assert_allclose, assert_array_equal
@@ -105,7 +105,7 @@ def test_killing_a_worker_in_mid_solve_changes_nothing(client, fitted):
     def kill_a_worker(residual):
         residuals.append(residual)
         if len(residuals) == 4:
-            os.kill(min(before), signal.SIGKILL)
+            psutil.Process(min(before)).kill()
 
     assert_array_equal(smooth(callback=kill_a_worker).compute(), undisturbed)
     assert min(before) not in client.run(os.getpid).values()

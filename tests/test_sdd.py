@@ -81,7 +81,7 @@ def test_the_reported_residual_is_the_true_one(scale):
 def test_a_laplacian_assembled_in_float32():
     W = with_random_weights(grid(10), 0.1, np.random.default_rng(0)).astype(np.float32)
     b = B[:100] - B[:100].mean()
-    expected = np.linalg.pinv(dense_laplacian(W.astype(float))) @ b
+    expected = np.linalg.pinv(dense_laplacian(W.astype(float)), 1e-12) @ b
     assert_allclose(lg.SDDSolver(laplacian(W)).solve(b).x, expected, atol=1e-6)
 
 

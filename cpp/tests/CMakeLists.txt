@@ -41,6 +41,9 @@ endif()
 set(include_dir ${lapgraph_SOURCE_DIR}/cpp/include)
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${include_dir} ${include_dir}/*.hpp)
 add_library(each_header SHARED)
+# Parsing these again for each header would take most of the time.
+target_precompile_headers(each_header PRIVATE <algorithm> <chrono> <cmath> <condition_variable>
+                          <functional> <memory> <thread> <vector> <lapgraph/core/cpu.hpp>)
 foreach(header ${headers})
   file(CONFIGURE OUTPUT alone/${header}.cpp CONTENT "#include <${header}>\n")
   target_sources(each_header PRIVATE ${PROJECT_BINARY_DIR}/alone/${header}.cpp)
@@ -52,5 +55,7 @@ foreach(order forwards backwards)
   list(JOIN includes "" text)
   file(CONFIGURE OUTPUT together/${order}.cpp CONTENT "${text}")
   target_sources(each_header PRIVATE ${PROJECT_BINARY_DIR}/together/${order}.cpp)
+  set_source_files_properties(${PROJECT_BINARY_DIR}/together/${order}.cpp
+                              PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
   list(REVERSE includes)
 endforeach()
