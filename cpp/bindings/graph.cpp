@@ -46,6 +46,24 @@ Array<double> laplacian_times(const Graph& graph, const Array<double>& x, int th
   return to_array(std::move(out));
 }
 
+/// Parallel to the columns of a graph that was built on this tree.
+Array<double> edge_lengths(const Graph& graph, const KdTree& tree, int threads) {
+  require(graph.n_nodes() == tree.size(), "the graph must have been built on this tree");
+  Buffer<double> lengths(2 * graph.n_edges());
+  without_gil(threads, [&](const Execution& execution) {
+    const Offset block = rows_per_block(tree.size(), static_cast<double>(lengths.size()));
+    parallel_for(execution, tree.size(), block, [&](Offset begin, Offset end, int) {
+      double* length = lengths.data() + graph.adjacency().offsets[begin];
+      for (auto i = static_cast<Node>(begin); i < end; ++i) {
+        for (const Node j : graph.neighbors(i)) {
+          *length++ = tree.space().distance(tree.squared_distance(i, j));
+        }
+      }
+    });
+  });
+  return to_array(std::move(lengths));
+}
+
 /// A property that views one of the graph's arrays.
 template <class Get>
 auto array_property(Get get) {
@@ -93,6 +111,16 @@ void bind_graph(py::module_ module) {
   module.def("from_csr", &from_csr<std::int64_t>, "offsets"_a, "columns"_a, "values"_a,
              "tolerance"_a, "threads"_a);
   module.def("restore", &restore, "offsets"_a, "columns"_a, "values"_a, "order"_a, "threads"_a);
+  module.def("edge_lengths", &edge_lengths, "graph"_a, "tree"_a, "threads"_a);
+  module.def("kernel_weights", [](Kernel kernel, const Array<double>& ratios) {
+    return py::vectorize([=](double t) { return kernel_weight(kernel, t * t); })(ratios);
+  });
+  module.def("knn_weights", [](Kernel kernel, Offset k, const Array<double>& lengths,
+                               const Array<double>& ours, const Array<double>& theirs) {
+    return py::vectorize([=](double length, double a, double b) {
+      return detail::knn_weight(kernel, k, length * length, a, b);
+    })(lengths, ours, theirs);
+  });
   module.def(
       "radius_graph",
       [](const KdTree& tree, double radius, Kernel kernel, double max_edges, int threads) {

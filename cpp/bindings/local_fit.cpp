@@ -1,7 +1,6 @@
 #include "lapgraph/graph/local_fit.hpp"
 
 #include "common.hpp"
-#include "lapgraph/spatial/draw.hpp"
 
 namespace lapgraph::bindings {
 namespace {
@@ -36,26 +35,10 @@ Array<double> weights(const Rule& rule, const KdTree& tree, const Array<double>&
   return result;
 }
 
-py::tuple nearest(const KdTree& tree, const KdTree& queries, Offset k, int threads) {
-  require(k >= 1 && k <= tree.size(), "k must be from 1 to the number of points");
-  Array<double> distances({Offset{queries.size()}, k});
-  Array<Node> rows({Offset{queries.size()}, k});
-  without_gil(threads, [&, lengths = mutable_view(distances),
-                        found = mutable_view(rows)](const Execution& execution) {
-    nearest_rows(tree, queries, k, lengths, found, execution);
-  });
-  return py::make_tuple(distances, rows);
-}
-
 Array<Node> leaf_starts(const KdTree& tree) {
   Buffer<Node> starts;
   tree.for_each_leaf_of(0, tree.size(), [&](Node, Node first, Node) { starts.push_back(first); });
   return to_array(std::move(starts));
-}
-
-Array<Node> draw(const KdTree& tree, std::uint64_t seed, int threads) {
-  return to_array(without_gil(
-      threads, [&](const Execution& execution) { return draw_ranks(tree, seed, execution); }));
 }
 
 template <class Rule>
@@ -73,8 +56,6 @@ void bind_local_fit(py::module_ module) {
   bind_rule<LocalLinear>(module, "LocalLinear").def(py::init<double>(), "ridge"_a);
   bind_rule<LocalSpline>(module, "LocalSpline")
       .def(py::init<double, double, double>(), "smoothness"_a, "reach"_a, "nugget"_a);
-  module.def("nearest", &nearest, "tree"_a, "queries"_a, "k"_a, "threads"_a);
-  module.def("draw", &draw, "tree"_a, "seed"_a, "threads"_a);
   module.def("leaf_starts", &leaf_starts, "tree"_a);
 }
 
