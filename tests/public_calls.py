@@ -42,7 +42,7 @@ REQUIRED = {
     **{"radius": 25.0, "n_neighbors": 4, "k": 3, "rho": 1.0, "alpha": 0.1, "n": 100, "dim": 2},
     **{"conductance": 0.3, "local_spread": 0.5, "normalized_cut": 0.01, "volume": 100.0},
     **{"distance": Y + 1, "x": np.array([0.0, 1.0]), "at": 0.5, "bandwidth": 0.1},
-    **{"weights": WEIGHTS, "eigenvalues": np.arange(5.0)},
+    **{"r": 25.0, "weights": WEIGHTS, "eigenvalues": np.arange(5.0)},
 }
 #: What a parameter of this name gets in place of its default.
 OPTIONAL = {

@@ -89,7 +89,7 @@ def test_threads_and_pickling_change_no_bit():
     one, three = (LaplacianEmbedding(n_jobs=n).fit(STRIP) for n in (1, 3))
     stored = pickle.dumps(three)
     assert b"lapgraph._" not in stored
-    assert three.__getstate__()["format"] == 2
+    assert three.__getstate__()["format"] == 3
     np.testing.assert_array_equal(pickle.loads(stored).transform(U), one.transform(U))
 
 

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracles import LATTICE, U, distances
 
 from lapgraph import KDTree, LaplacianSmoothing
-from lapgraph._regress.extension import extend
+from lapgraph._extend.extension import extend
 
 KINDS = ["local_linear", "local_spline", "kernel", "nearest"]
 

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 
 from lapgraph import KDTree
 from lapgraph._core import local_average as core
-from lapgraph._regress.local_average import local_average, local_average_weights, window
+from lapgraph._extend.local_average import local_average, local_average_weights, window
 
 PROFILES = {
     "boxcar": lambda u: np.ones_like(u),

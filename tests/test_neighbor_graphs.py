@@ -10,7 +10,7 @@ from scipy.spatial.distance import pdist, squareform
 
 import lapgraph as lg
 from lapgraph import _core
-from lapgraph._graphs import builders as _neighbors
+from lapgraph._graphs import joining as _neighbors
 
 KERNELS = {
     "boxcar": np.ones_like,

@@ -42,7 +42,10 @@ def test_a_stored_pickle_computes_what_it_did(path):
     name = type(thing).__name__
     for method in own_methods(type(thing)):
         if not method.startswith("fit"):
-            getattr(thing, method)(**valid_call(f"{name}.{method}")[1])
+            arguments = valid_call(f"{name}.{method}")[1]
+            if "globe" in path.stem:
+                arguments["X"] = arguments["X"] - 50
+            getattr(thing, method)(**arguments)
 
 
 @pytest.mark.parametrize("kind", KINDS)

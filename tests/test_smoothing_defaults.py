@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from lapgraph import LaplacianSmoothing, smooth
+from lapgraph._extend.extension import extend
 from lapgraph._regress import fold_fit, smoothing
-from lapgraph._regress.extension import extend
 from lapgraph._regress.geometry import GraphOptions
 from lapgraph._regress.holdout import Observations
 from lapgraph._regress.nodes import Nodes

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracles import U, dense_laplacian, distances
 
 from lapgraph import KDTree, LaplacianSmoothing, knn_graph
-from lapgraph._core.local_fit import draw
+from lapgraph._core.spatial import draw
 from lapgraph._graphs.groups import merge_rows
 from lapgraph._solve.smoother import Smoother
 

@@ -20,7 +20,7 @@ KdTree make_tree(const py::array_t<Scalar, 0>& array, const Array<double>& perio
 py::tuple nearest(const KdTree& tree, const KdTree& queries, Offset k, int threads) {
   require(k >= 1 && k <= tree.size(), "k must be from 1 to the number of points");
   Array<double> distances({Offset{queries.size()}, k});
-  Array<Node> rows({Offset{queries.size()}, k});
+  Array<py::ssize_t> rows({Offset{queries.size()}, k});
   without_gil(threads, [&, lengths = mutable_view(distances),
                         found = mutable_view(rows)](const Execution& execution) {
     nearest_rows(tree, queries, k, lengths, found, execution);

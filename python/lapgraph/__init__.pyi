@@ -17,6 +17,7 @@ from ._embed import get_cmake_dir as get_cmake_dir
 from ._embed import get_include as get_include
 from ._errors import ConvergenceError as ConvergenceError
 from ._errors import TooLargeError as TooLargeError
+from ._estimators import LaplacianEmbedding as LaplacianEmbedding
 from ._fit_tests import FitTestResult as FitTestResult
 from ._fit_tests import eigenmaps_test as eigenmaps_test
 from ._fit_tests import smoothing_test as smoothing_test
@@ -25,7 +26,6 @@ from ._graphs import KDTree as KDTree
 from ._graphs import knn_graph as knn_graph
 from ._graphs import radius_graph as radius_graph
 from ._regress.eigenmaps import LaplacianEigenmaps as LaplacianEigenmaps
-from ._regress.embedding import LaplacianEmbedding as LaplacianEmbedding
 from ._regress.kernel_smoother import KernelSmoother as KernelSmoother
 from ._regress.smoothing import LaplacianSmoothing as LaplacianSmoothing
 from ._solve import SDDSolver as SDDSolver

@@ -29,14 +29,27 @@ class KdTree:
 
 def nearest(
     tree: KdTree, queries: KdTree, k: int, threads: int
-) -> tuple[NDArray[np.float64], NDArray[np.int32]]: ...
+) -> tuple[NDArray[np.float64], NDArray[np.intp]]: ...
 def draw(tree: KdTree, seed: int, threads: int) -> NDArray[np.int32]: ...
 def within(
-    tree: KdTree, queries: KdTree, radii: NDArray[np.float64], lists: list[Any], lengths: bool, most: float, threads: int
+    tree: KdTree,
+    queries: KdTree,
+    radii: NDArray[np.float64],
+    lists: list[Any],
+    lengths: bool,
+    most: float,
+    threads: int,
 ) -> None: ...
 def clumps(
     tree: KdTree, isolation: float, smallness: float, widest: float, largest: int
 ) -> tuple[NDArray[np.int32], NDArray[np.float64], NDArray[np.float64]]: ...
 def sparse_neighbors(
-    rows: _Csr, by_column: _Csr, queries: _Csr, k: int, radius: float, overlapping: bool, most: float, threads: int
+    rows: _Csr,
+    by_column: _Csr,
+    queries: _Csr,
+    k: int,
+    radius: float,
+    overlapping: bool,
+    most: float,
+    threads: int,
 ) -> _Csr: ...

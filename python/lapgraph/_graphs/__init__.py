@@ -1,33 +1,66 @@
 """The tree, the graph, its builders, and the nodes that rows become."""
 
-from lapgraph._graphs.builders import KERNELS, knn_graph, radius_graph
+from lapgraph._graphs.builders import knn_graph, radius_graph
 from lapgraph._graphs.graph import Graph, as_graph
 from lapgraph._graphs.groups import SAME_VALUE, Indices, filled, mean_by, merge_rows, tempered
-from lapgraph._graphs.tree import (
-    _LIMIT,
-    _ON_SPHERE,
-    EARTH_RADIUS_KM,
-    KDTree,
-    _safe_scale,
-    _unit_vectors,
+from lapgraph._graphs.inner import (
+    core_length,
+    core_of,
+    core_points,
+    draw,
+    laplacian_of,
+    places,
+    query_tree,
+    wrap_graph,
 )
+from lapgraph._graphs.joining import GraphOptions
+from lapgraph._graphs.nodes import Nodes
+from lapgraph._graphs.source import ON_GRAPH, Data, as_graph_or_points, count_rows, is_graph, read
+from lapgraph._graphs.space import (
+    COORDINATE_LIMIT,
+    EARTH_RADIUS_KM,
+    ON_SPHERE,
+    Space,
+    safe_scale,
+    unit_vectors,
+)
+from lapgraph._graphs.tree import KDTree
+from lapgraph._graphs.weights import KERNELS, Kernel
 
 __all__ = [
+    "COORDINATE_LIMIT",
     "EARTH_RADIUS_KM",
     "KERNELS",
+    "ON_GRAPH",
+    "ON_SPHERE",
     "SAME_VALUE",
-    "_LIMIT",
-    "_ON_SPHERE",
+    "Data",
     "Graph",
+    "GraphOptions",
     "Indices",
     "KDTree",
-    "_safe_scale",
-    "_unit_vectors",
+    "Kernel",
+    "Nodes",
+    "Space",
     "as_graph",
+    "as_graph_or_points",
+    "core_length",
+    "core_of",
+    "core_points",
+    "count_rows",
+    "draw",
     "filled",
+    "is_graph",
     "knn_graph",
+    "laplacian_of",
     "mean_by",
     "merge_rows",
+    "places",
+    "query_tree",
     "radius_graph",
+    "read",
+    "safe_scale",
     "tempered",
+    "unit_vectors",
+    "wrap_graph",
 ]

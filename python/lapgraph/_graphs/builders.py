@@ -1,25 +1,28 @@
 """Building graphs from points."""
 
-from collections.abc import Callable
+from typing import Any
 
+import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
-from lapgraph._core import graph as core
-from lapgraph._errors import TooLargeError, TooManyEdges
 from lapgraph._graphs.graph import Graph
-from lapgraph._graphs.tree import KDTree, as_tree
-from lapgraph._input import as_count, as_number, choose
-from lapgraph._resources import available_memory, format_bytes, resolve_threads
-
-KERNELS = core.Kernel.__members__
+from lapgraph._graphs.joining import Index, join_nearest, join_within
+from lapgraph._graphs.lists import SparseIndex
+from lapgraph._graphs.source import is_graph
+from lapgraph._graphs.space import Space
+from lapgraph._graphs.tree import KDTree
+from lapgraph._graphs.weights import Kernel, Weighting
+from lapgraph._input import as_count, as_number, choose, read_points
+from lapgraph._resources import resolve_threads
 
 
 def radius_graph(
     X: ArrayLike | KDTree,
     radius: float,
     *,
-    kernel: str = "boxcar",
-    metric: str = "euclidean",
+    kernel: Kernel = "boxcar",
+    bandwidth: float | None = None,
+    metric: str | None = None,
     boxsize: ArrayLike | None = None,
     n_jobs: int | None = None,
 ) -> Graph:
@@ -30,15 +33,18 @@ def radius_graph(
 
     Parameters
     ----------
-    X : array-like of shape (n, d), or KDTree
+    X : array-like or sparse matrix of shape (n, d), or KDTree
         The points.
     radius : float
         In the units of `X`, or in kilometres for ``metric="great_circle"``.
-    kernel : {"boxcar", "epanechnikov", "gaussian", "inverse_square"}, default="boxcar"
+    kernel : {"boxcar", "epanechnikov", "gaussian", "inverse_square"} or callable, default="boxcar"
         The weight at ``t = distance / radius``: 1, ``1 - t**2``, ``exp(-t**2 / 2)`` or
-        ``1 / (t**2 + 0.01)``. A pair of weight 0 is not an edge.
-    metric : {"euclidean", "great_circle"}, default="euclidean"
-        With ``"great_circle"`` the columns are longitude and latitude in degrees.
+        ``1 / (t**2 + 0.01)``. A callable maps an array of t to weights. A pair of weight 0 is
+        not an edge.
+    bandwidth : float, optional
+        Makes ``t = distance / bandwidth``: with ``"gaussian"``, it is the standard deviation.
+    metric : {"euclidean", "great_circle", "cosine"}, optional
+        As for `KDTree`.
     boxsize : float or array-like of shape (d,), optional
         The sides of a periodic box; ``inf`` leaves an axis open.
     n_jobs : int, optional
@@ -54,26 +60,20 @@ def radius_graph(
         If the edges would not fit in memory.
     """
     radius = as_number(radius, "radius")
-    weights = choose(KERNELS, kernel, "kernel")
-    threads = resolve_threads(n_jobs)
-    tree = as_tree(X, metric, boxsize, threads)
-    return _build_within_memory(
-        lambda most: core.radius_graph(tree._core, tree._length(radius), weights, most, threads),
-        tree,
-        bytes_per_edge=8 if kernel == "boxcar" else 24,
-        cause=f"radius={radius!r}",
-        way_out="Use a smaller radius, or knn_graph.",
-    )
+    weighting, threads = Weighting(kernel, bandwidth), resolve_threads(n_jobs)
+    index, cosine = _as_index(X, metric, boxsize, threads)
+    return join_within(index, radius, weighting, threads, cosine=cosine)
 
 
 def knn_graph(
     X: ArrayLike | KDTree,
     n_neighbors: int,
     *,
-    kernel: str = "boxcar",
+    kernel: Kernel = "boxcar",
+    bandwidth: float | None = None,
     mutual: bool = False,
     one_way_weight: float = 1.0,
-    metric: str = "euclidean",
+    metric: str | None = None,
     boxsize: ArrayLike | None = None,
     n_jobs: int | None = None,
 ) -> Graph:
@@ -81,23 +81,27 @@ def knn_graph(
 
     All rows that tie with the last neighbour count as nearest, so the graph does not depend on the
     order of the rows. In particular, the copies of a repeated row are all joined to each other.
+    Under cosine, rows at right angles have nothing in common, and are never joined.
 
     Parameters
     ----------
-    X : array-like of shape (n, d), or KDTree
+    X : array-like or sparse matrix of shape (n, d), or KDTree
         The points.
     n_neighbors : int
         From 1 to n - 1. A row is not its own neighbour.
-    kernel : {"boxcar", "epanechnikov", "gaussian", "inverse_square"}, default="boxcar"
+    kernel : {"boxcar", "epanechnikov", "gaussian", "inverse_square"} or callable, default="boxcar"
         With ``s`` the distance from a point to its last neighbour, ``"inverse_square"`` is
         ``1 / (distance**2 / (s_i * s_j) + 0.01)``. With ``t = distance / max(s_i, s_j)``,
         ``"gaussian"`` is ``exp(-t**2 / 2)`` and ``"epanechnikov"`` is ``1 - t**2 * k / (k + 1)``.
+        A callable maps an array of t to weights.
+    bandwidth : float, optional
+        Makes ``t = distance / bandwidth``: with ``"gaussian"``, it is the standard deviation.
     mutual : bool, default=False
         Join two rows only if each is among the other's nearest.
     one_way_weight : float, default=1
         A factor from 0 to 1 on the weights of the edges that `mutual` would drop.
-    metric : {"euclidean", "great_circle"}, default="euclidean"
-        With ``"great_circle"`` the columns are longitude and latitude in degrees.
+    metric : {"euclidean", "great_circle", "cosine"}, optional
+        As for `KDTree`.
     boxsize : float or array-like of shape (d,), optional
         The sides of a periodic box; ``inf`` leaves an axis open.
     n_jobs : int, optional
@@ -113,38 +117,33 @@ def knn_graph(
         If the edges would not fit in memory.
     """
     k = as_count(n_neighbors, "n_neighbors")
-    weights = choose(KERNELS, kernel, "kernel")
+    weighting = Weighting(kernel, bandwidth)
     if mutual not in (True, False):
         raise TypeError(f"mutual must be True or False, not {mutual!r}.")
     one_way = 0.0 if mutual else as_number(one_way_weight, "one_way_weight", 0, 1)
     threads = resolve_threads(n_jobs)
-    tree = as_tree(X, metric, boxsize, threads)
-    if k >= tree.n_points:
-        raise ValueError(f"n_neighbors={k} must be below the number of rows of X, {tree.n_points}.")
-    return _build_within_memory(
-        lambda most: core.knn_graph(tree._core, k, weights, one_way, most, threads),
-        tree,
-        bytes_per_edge=32,  # The lists of neighbours are held beside the graph.
-        cause=f"n_neighbors={k}, with all ties,",
-        way_out="Use fewer neighbours, or merge repeated rows, as the estimators do.",
-    )
+    index, cosine = _as_index(X, metric, boxsize, threads)
+    if k >= index.n_points:
+        raise ValueError(
+            f"n_neighbors={k} must be below the number of rows of X, {index.n_points}."
+        )
+    return join_nearest(index, k, weighting, threads, one_way=one_way, cosine=cosine)
 
 
-def _build_within_memory(
-    build: Callable[[float], core.Graph],
-    tree: KDTree,
-    bytes_per_edge: int,
-    cause: str,
-    way_out: str,
-) -> Graph:
-    complete = tree.n_points**2 / 2 * bytes_per_edge
-    available = available_memory() if complete > 3e7 else float("inf")
-    try:
-        return Graph._wrap(build(available / bytes_per_edge))
-    except TooManyEdges as refusal:
-        edges = refusal.args[0]
-        count = f"{edges:.1e}".replace("e+0", "e").replace("e+", "e")
-        raise TooLargeError(
-            f"{cause} joins about {count} pairs ({format_bytes(edges * bytes_per_edge)} of edges), "
-            f"but {format_bytes(available)} of memory is available. {way_out}"
-        ) from None
+def _as_index(X: Any, metric: str | None, boxsize: Any, threads: int) -> tuple[Index, bool]:
+    """The index of the points, and whether it holds unit rows for cosine distances."""
+    if metric is not None:
+        choose(dict.fromkeys(["euclidean", "great_circle", "cosine"]), metric, "metric")
+    if is_graph(X):
+        raise TypeError("X must be points, but is a graph already.")
+    if isinstance(X, KDTree):
+        if boxsize is not None or metric not in (None, "euclidean", X.metric):
+            raise ValueError("X is a KDTree already: pass metric and boxsize to KDTree instead.")
+        return X, X.metric == "cosine"
+    cosine = metric == "cosine"
+    if not sp.issparse(X) or metric == "great_circle":
+        return KDTree(X, metric=metric, boxsize=boxsize, n_jobs=threads), cosine
+    if boxsize is not None:
+        raise ValueError("boxsize needs dense points.")
+    rows, columns = read_points(X, metric)
+    return SparseIndex(Space(columns.metric).embed(rows), overlapping=cosine), cosine

@@ -9,9 +9,17 @@ from numpy.typing import NDArray
 
 from lapgraph._core import graph as core
 from lapgraph._core.solve import Laplacian
-from lapgraph._input import Floats, as_csr, check_format, describe_first, symmetry_tolerance
+from lapgraph._input import (
+    Floats,
+    as_csr,
+    check_format,
+    describe_first,
+    is_networkx,
+    symmetry_tolerance,
+)
 from lapgraph._resources import require_memory, resolve_threads
 
+LEAST_WEIGHT = 1e-290  # Below this, sums and ratios of weights would underflow.
 _MOST_INT32_ENTRIES = 2**31 - 1
 A = TypeVar("A", bound=NDArray[Any])
 
@@ -25,9 +33,10 @@ class Graph:
 
     Parameters
     ----------
-    adjacency : sparse matrix or array-like of shape (n, n)
+    adjacency : sparse matrix or array-like of shape (n, n), or networkx graph
         Symmetric up to rounding, with no negative entry. Repeated entries are added. The diagonal
-        and stored zeros are dropped. It is copied, never changed.
+        and entries below 1e-290 are dropped. It is copied, never changed. The rows of a networkx
+        graph are its nodes in their order, and an edge weighs its "weight", or 1.
     n_jobs : int, optional
         Threads; by default every core the process may use.
     """
@@ -44,6 +53,7 @@ class Graph:
                 " For a Laplacian or another signed matrix, use SDDSolver."
             )
         tolerance = symmetry_tolerance(csr)
+        csr.data[csr.data < LEAST_WEIGHT] = 0
         self._core = core.from_csr(csr.indptr, csr.indices, csr.data, tolerance, threads)
 
     @classmethod
@@ -124,14 +134,14 @@ class Graph:
 
 
 def as_graph(G: Any) -> Graph:
-    """`G` itself, or the graph of a sparse matrix. A dense array could as well be points."""
+    """`G` itself, or the graph of networkx or of a sparse matrix. An array could be points."""
     if isinstance(G, Graph):
         return G
-    if sp.issparse(G):
+    if sp.issparse(G) or is_networkx(G):
         return Graph(G)
     raise TypeError(
-        f"G must be a Graph or a sparse matrix, not {type(G).__name__}. Build one from points "
-        "with radius_graph or knn_graph, or from a dense matrix with Graph."
+        f"G must be a Graph, a networkx graph or a sparse matrix, not {type(G).__name__}. Build "
+        "one from points with radius_graph or knn_graph, or from a dense matrix with Graph."
     )
 
 

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from lapgraph._graphs.inner import is_new_place
 from lapgraph._graphs.tree import KDTree
 from lapgraph._input import Floats
 
@@ -18,7 +19,7 @@ def merge_rows(tree: KDTree) -> tuple[Indices, Indices, Indices]:
 
     Returns the first row of each, the number of each row, and the rows that share their number.
     """
-    is_new = tree._is_new_place()
+    is_new = is_new_place(tree)
     repeated = np.flatnonzero(~is_new | np.append(~is_new[1:], False))
     rows, starts = tree._core.order[repeated], np.flatnonzero(is_new[repeated])
     originals = np.repeat(np.minimum.reduceat(rows, starts), np.diff(starts, append=len(rows)))

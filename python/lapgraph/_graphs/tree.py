@@ -1,28 +1,30 @@
-"""Points in a kd-tree, and the passage between the user's coordinates and the core's."""
+"""Points in a kd-tree, and searches among them."""
 
 import math
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 
 from lapgraph._core import spatial
+from lapgraph._errors import TooLargeError, TooManyEdges
+from lapgraph._graphs.space import as_boxsize
+from lapgraph._graphs.units import Units
 from lapgraph._input import (
+    Columns,
     Floats,
+    as_count,
     as_number,
     as_points,
     as_real,
     check_format,
     choose,
-    first_row,
-    largest_magnitude,
+    read_points,
 )
-from lapgraph._resources import resolve_threads
+from lapgraph._resources import available_memory, require_memory, resolve_threads
 
-EARTH_RADIUS_KM = 6371.0088
-_ON_SPHERE = {"euclidean": False, "great_circle": True}
-_SAFE = 1e100  # Coordinates between this and its inverse are used as they are.
-_LIMIT = 1e150  # The core's bound on coordinates, and the inverse of its bound on radii.
+_ADDED_AXES = {"euclidean": 0, "great_circle": 1, "cosine": 1}
 
 
 class KDTree:
@@ -35,9 +37,10 @@ class KDTree:
     ----------
     X : array-like of shape (n, d)
         The points.
-    metric : {"euclidean", "great_circle"}, default="euclidean"
-        With ``"great_circle"`` the columns are longitude and latitude in degrees, and distances
-        are kilometres on a sphere of the Earth's mean radius.
+    metric : {"euclidean", "great_circle", "cosine"}, optional
+        By default Euclidean, or great-circle for GeoPandas points in a geographic CRS. With
+        ``"great_circle"`` the columns are longitude and latitude in degrees, and distances are
+        kilometres on a sphere of the Earth's mean radius.
     boxsize : float or array-like of shape (d,), optional
         The sides of a periodic box. Coordinates outside it are wrapped. ``inf`` leaves an axis
         open.
@@ -50,31 +53,26 @@ class KDTree:
     """
 
     __module__ = "lapgraph"
-    _FORMAT = 1
+    _FORMAT = 2
 
     def __init__(
         self,
         X: ArrayLike,
         *,
-        metric: str = "euclidean",
+        metric: str | None = None,
         boxsize: ArrayLike | None = None,
         magnitude: float = 0.0,
         n_jobs: int | None = None,
     ) -> None:
-        points = as_points(X)
+        if metric is not None:
+            choose(_ADDED_AXES, metric, "metric")
+        if sp.issparse(X) and metric != "great_circle":
+            raise TypeError("A KDTree needs dense X. knn_graph and radius_graph take sparse rows.")
+        points, columns = read_points(X, metric)
         magnitude = as_number(magnitude, "magnitude", closed="left")
-        self._metric, self._n_features = metric, int(points.shape[1])
-        self._boxsize = _as_boxsize(boxsize, points.shape[1])
-        if choose(_ON_SPHERE, metric, "metric"):
-            if boxsize is not None:
-                raise ValueError("boxsize does not apply to metric='great_circle'.")
-            # Degrees up to 360 round like radians up to 2 pi.
-            self._scale, magnitude = 1 / EARTH_RADIUS_KM, 2 * math.pi
-        else:
-            self._scale = _safe_scale(max(largest_magnitude(points, "X"), magnitude))
-            magnitude *= self._scale
-            _check_span(points, self._scale)
-        self._core = self._index(self._embed(points, "X"), magnitude, resolve_threads(n_jobs))
+        units, magnitude = Units.of(points, columns, boxsize, magnitude)
+        self._units = units
+        self._core = units.index(units.embed(points, "X"), magnitude, resolve_threads(n_jobs))
 
     @property
     def n_points(self) -> int:
@@ -84,151 +82,181 @@ class KDTree:
     @property
     def n_features(self) -> int:
         """The number of columns of `X`."""
-        return self._n_features
+        return self._units.columns.count
 
     @property
     def metric(self) -> str:
         """How distance is measured."""
-        return self._metric
+        return self._units.columns.metric
+
+    def query(
+        self,
+        X: ArrayLike,
+        k: int | ArrayLike = 1,
+        *,
+        distance_upper_bound: float = math.inf,
+        n_jobs: int | None = None,
+    ) -> tuple[Any, Any]:
+        """Find the nearest points, as scipy's ``KDTree.query`` does.
+
+        Parameters
+        ----------
+        X : array-like of shape (..., d)
+            One query, a table of them, or a grid.
+        k : int or sequence of int, default=1
+            The number of neighbours, or their ranks counted from 1.
+        distance_upper_bound : float, default=inf
+            Neighbours that are not closer than this count as missing.
+        n_jobs : int, optional
+            Threads; by default every core the process may use.
+
+        Returns
+        -------
+        distances, rows : ndarray of shape (..., k), or (...) if `k` is the integer 1
+            Nearest first, and among equals the lower row. A missing neighbour has the distance
+            ``inf`` and the row `n_points`.
+        """
+        ranks = [as_count(rank, "k") for rank in np.ravel(k)] if np.ndim(k) else None
+        most = as_count(k if ranks is None else max(ranks, default=0), "k")
+        bound = as_number(distance_upper_bound, "distance_upper_bound")
+        threads = resolve_threads(n_jobs)
+        queries, shape = self._as_queries(X, threads)
+        require_memory(20 * math.prod(shape) * most, f"k={most:,}", "Ask for fewer neighbours.")
+        distances: Floats = np.empty((0, most))
+        rows: NDArray[np.intp] = np.empty((0, most), dtype=np.intp)
+        if queries is not None:
+            lengths, rows = spatial.nearest(self._core, queries, min(most, self.n_points), threads)
+            distances = self._units.from_core(lengths)
+        if lacking := most - rows.shape[1]:
+            distances = np.pad(distances, ((0, 0), (0, lacking)), constant_values=np.inf)
+            rows = np.pad(rows, ((0, 0), (0, lacking)), constant_values=self.n_points)
+        if bound < math.inf:
+            beyond = distances >= bound
+            distances[beyond], rows[beyond] = np.inf, self.n_points
+        if ranks and ranks != list(range(1, most + 1)):
+            kept = np.array(ranks) - 1
+            distances, rows = distances[:, kept], rows[:, kept]
+        shape += distances.shape[1:] if ranks or most > 1 else ()
+        return distances.reshape(shape)[()], rows.reshape(shape)[()]
+
+    def query_radius(
+        self, X: ArrayLike, r: ArrayLike, *, return_length: bool = False, n_jobs: int | None = None
+    ) -> Any:
+        """Find the points within a radius, as scipy's ``KDTree.query_ball_point`` does.
+
+        The boundary is inside, with the same allowance for rounding as in `radius_graph`.
+
+        Parameters
+        ----------
+        X : array-like of shape (..., d)
+            One query, a table of them, or a grid.
+        r : float or array-like of shape (...)
+            The radius, or one for each query.
+        return_length : bool, default=False
+            Return the number of points in place of each list.
+        n_jobs : int, optional
+            Threads; by default every core the process may use.
+
+        Returns
+        -------
+        list, or ndarray of shape (...) that holds lists
+            The rows, ascending.
+        """
+        radii, threads = as_real(r, "r").astype(np.float64), resolve_threads(n_jobs)
+        queries, shape = self._as_queries(X, threads)
+        if radii.shape not in ((), shape) or not (radii >= 0).all():
+            raise ValueError(
+                f"r must be at least 0, and one number or of shape {shape}, not {r!r}."
+            )
+        found: list[Any] = [None] * math.prod(shape)
+        if queries is not None:
+            radii = np.broadcast_to(self._units.to_core(radii), shape).ravel()
+            # A Python integer and its place in a list take 40 bytes.
+            most = available_memory() / 44 if len(found) * self.n_points > 1e6 else math.inf
+            try:
+                spatial.within(
+                    self._core, queries, radii, found, bool(return_length), most, threads
+                )
+            except TooManyEdges:
+                raise TooLargeError(
+                    f"r reaches over {most:.1e} points in all, too many for the available memory. "
+                    "Use a smaller r, or fewer queries at a time."
+                ) from None
+        return np.fromiter(found, np.intp if return_length else object).reshape(shape)[()]
+
+    def _as_queries(self, X: Any, threads: int) -> tuple[spatial.KdTree | None, tuple[int, ...]]:
+        """A tree of the queries, so that a leaf of them shares a search, and their shape."""
+        if isinstance(X, list | tuple | np.ndarray) and np.ndim(X) not in (0, 2):
+            array: NDArray[Any] = np.asanyarray(X)
+            if array.dtype.names is None:
+                table = array.reshape(-1, array.shape[-1])
+                return self._as_queries(table, threads)[0], array.shape[:-1]
+        if getattr(X, "shape", None) == (0, self.n_features):
+            return None, (0,)
+        queries = self._units.index(self._units.read(X, "X"), 0.0, threads)
+        return queries, (queries.size,)
 
     def __repr__(self) -> str:
-        return f"<KDTree of {self.n_points:,} points with {self.n_features} columns, {self.metric}>"
-
-    def _index(self, coordinates: NDArray[Any], magnitude: float, threads: int) -> spatial.KdTree:
-        with np.errstate(over="ignore"):
-            period = np.empty(0) if self._boxsize is None else self._boxsize * self._scale
-        return spatial.KdTree(coordinates, period, _ON_SPHERE[self._metric], magnitude, threads)
-
-    def _embed(self, points: NDArray[Any], name: str) -> NDArray[Any]:
-        """The core's coordinates, before wrapping, of points that have passed ``as_points``."""
-        if points.shape[1] != self._n_features:
-            raise ValueError(f"{name} has {points.shape[1]} columns, not {self._n_features}.")
-        if _ON_SPHERE[self._metric]:
-            return _unit_vectors(points, name)
-        return points if self._scale == 1 else points.astype(np.float64) * self._scale
-
-    def _queries(self, X: ArrayLike, name: str = "X") -> NDArray[Any]:
-        """The core's coordinates, before wrapping, of new points."""
-        points = as_points(X, name)
-        if largest_magnitude(points, name) > (limit := _LIMIT / self._scale):
-            row = first_row(np.abs(points) > limit)
-            raise ValueError(f"{name} must lie within ±{limit:.0e}, but row {row} does not.")
-        return self._embed(points, name)
-
-    def _query_tree(self, X: ArrayLike, threads: int) -> spatial.KdTree:
-        """New points in a tree of their own, so that they can be searched a leaf at a time."""
-        return self._index(self._queries(X), 0.0, threads)
-
-    def _length(self, length: float, name: str = "radius") -> float:
-        """A length in the core's units."""
-        length = as_number(length, name)
-        if length > 0 and length * self._scale < 1 / _LIMIT:
-            raise ValueError(
-                f"{name}={length!r} is too small for these coordinates: it must be 0, or in the "
-                f"range from {1 / _LIMIT / self._scale:.0e} up."
-            )
-        return length * self._scale
-
-    def _places(self) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-        """One row for each distinct point, and for each row the number of its point among those.
-
-        The numbering follows the tree, so it does not depend on the order of the rows.
-        """
-        is_new = self._is_new_place()
-        place = np.cumsum(is_new, dtype=np.int32) - 1
-        return self._core.order[is_new], place[self._core.rank]
-
-    def _is_new_place(self) -> NDArray[np.bool_]:
-        """In tree order, which keeps equal points together, whether each is the first of them."""
-        is_new = np.zeros(self.n_points, dtype=bool)
-        is_new[0] = True
-        for column in self._core.points.T:
-            is_new[1:] |= column[1:] != column[:-1]
-        return is_new
-
-    def _subset(self, kept: NDArray[np.bool_], threads: int) -> tuple[Self, NDArray[np.int32]]:
-        """A tree of some rows, and which they are. They are nearly sorted, so this is quick."""
-        kept = kept.take(self._core.order)
-        subset = object.__new__(type(self))
-        vars(subset).update(vars(self))
-        subset._core = self._index(np.compress(kept, self._core.points.T, axis=1).T, 0.0, threads)
-        return subset, self._core.order[kept]
+        size = f"{self.n_points:,} points with {self.n_features} columns"
+        return f"<KDTree of {size}, {self.metric}>"
 
     def __getstate__(self) -> dict[str, Any]:
         return {
             "format": self._FORMAT,
             "coordinates": self._core.points[self._core.rank],
-            "metric": self._metric,
-            "n_features": self._n_features,
-            "boxsize": self._boxsize,
-            "scale": self._scale,
+            "columns": self._units.columns.state(),
+            "boxsize": self._units.boxsize,
+            "scale": self._units.scale,
             "magnitude": self._core.magnitude,
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = check_format(state, self._FORMAT, "KDTree")
+        if state["format"] == 1:
+            columns = Columns.of_array(state["n_features"], state["metric"])
+        else:
+            columns = Columns.restore(state["columns"])
         coordinates = as_points(state["coordinates"], "coordinates")
-        self._metric, self._n_features = state["metric"], state["n_features"]
-        on_sphere = choose(_ON_SPHERE, self._metric, "metric")
-        if coordinates.shape[1] != self._n_features + on_sphere:
+        if coordinates.shape[1] != columns.count + choose(_ADDED_AXES, columns.metric, "metric"):
             raise ValueError("This pickled KDTree is damaged: its columns do not add up.")
-        self._boxsize = _as_boxsize(state["boxsize"], self._n_features)
-        self._scale = as_number(state["scale"], "scale", closed="neither")
+        scale = as_number(state["scale"], "scale", closed="neither")
+        self._units = Units(columns, as_boxsize(state["boxsize"], columns.count), scale)
         magnitude = as_number(state["magnitude"], "magnitude", closed="left")
-        self._core = self._index(coordinates, magnitude, resolve_threads(None))
+        self._core = self._units.index(coordinates, magnitude, resolve_threads(None))
 
+    # What is below serves callers that have yet to move to inner.py.
 
-def as_tree(X: ArrayLike | KDTree, metric: str, boxsize: ArrayLike | None, threads: int) -> KDTree:
-    """`X` itself if it is a tree, which then has its own metric and box."""
-    if not isinstance(X, KDTree):
-        return KDTree(X, metric=metric, boxsize=boxsize, n_jobs=threads)
-    if boxsize is not None or metric not in ("euclidean", X.metric):
-        raise ValueError("X is a KDTree already: pass metric and boxsize to KDTree instead.")
-    return X
+    _scale = property(lambda self: self._units.scale)
+    _boxsize = property(lambda self: self._units.boxsize)
 
+    def _embed(self, points: Any, name: str) -> Any:
+        return self._units.embed(points, name)
 
-def _as_boxsize(boxsize: ArrayLike | None, n_features: int) -> Floats | None:
-    if boxsize is None:
-        return None
-    sides = as_real(boxsize, "boxsize")
-    if sides.shape not in ((), (n_features,)) or not (sides > 0).all():
-        raise ValueError(
-            f"boxsize must be one positive length, or {n_features} of them, not {boxsize!r}."
-        )
-    return np.full(n_features, sides, dtype=np.float64)
+    def _query_tree(self, X: Any, threads: int) -> spatial.KdTree:
+        return self._units.index(self._units.read(X, "X"), 0.0, threads)
 
+    def _length(self, length: float, name: str = "radius") -> float:
+        from lapgraph._graphs.inner import core_length
 
-def _safe_scale(magnitude: float) -> float:
-    """A power of two, so that nothing rounds, after which distances can be squared."""
-    if magnitude == 0 or 1 / _SAFE <= magnitude <= _SAFE:
-        return 1.0
-    target = _SAFE if magnitude > 1 else 1e-50
-    return 2.0 ** (math.frexp(target)[1] - math.frexp(magnitude)[1])
+        return core_length(self, length, name)
 
+    def _places(self) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+        from lapgraph._graphs.inner import places
 
-def _check_span(points: NDArray[Any], scale: float) -> None:
-    """Scaling down for one huge value must not make the distances between the others vanish."""
-    if scale >= 1:
-        return
-    sizes = np.abs(points).max(axis=1)
-    if ((sizes > 0) & (sizes * scale < 1 / _SAFE)).any():
-        raise ValueError(
-            f"X spans too wide a range to measure distances in: row {sizes.argmax()} has a value "
-            f"of size {sizes.max():.1e}, over 1e200 times those of other rows. If it marks missing "
-            "data, drop such rows."
-        )
+        return places(self)
 
+    def _is_new_place(self) -> NDArray[np.bool_]:
+        from lapgraph._graphs.inner import is_new_place
 
-def _unit_vectors(points: NDArray[Any], name: str) -> Floats:
-    from scipy.special import cosdg, sindg  # Exact at the poles, but slow to import.
+        return is_new_place(self)
 
-    order = "With metric='great_circle' the columns are longitude, then latitude, in degrees."
-    if points.shape[1] != 2:
-        raise ValueError(f"{name} has {points.shape[1]} columns. {order}")
-    longitude, latitude = points.astype(np.float64, copy=False).T
-    for label, angles, limit in (("latitude", latitude, 90), ("longitude", longitude, 720)):
-        if (outside := np.abs(angles) > limit).any():
-            row = first_row(outside)
-            raise ValueError(f"{name} has a {label} of {angles[row]} in row {row}. {order}")
-    longitude, ring = longitude % 360, cosdg(latitude)
-    return np.column_stack([ring * cosdg(longitude), ring * sindg(longitude), sindg(latitude)])
+    def _subset(self, kept: NDArray[np.bool_], threads: int) -> tuple["KDTree", NDArray[np.int32]]:
+        kept = kept.take(self._core.order)
+        subset = object.__new__(type(self))
+        vars(subset).update(vars(self))
+        points = np.compress(kept, self._core.points.T, axis=1).T
+        subset._core = self._units.index(points, 0.0, threads)
+        return subset, self._core.order[kept]
+
+    def _queries(self, X: Any, name: str = "X") -> NDArray[Any]:
+        return self._units.read(X, name)

@@ -1,13 +1,15 @@
 """Turning what users pass into clean arrays and numbers, or into an error that names the cause."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from numbers import Integral, Real
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
+
+from lapgraph._input.tables import frame_columns, is_frame
 
 Floats: TypeAlias = NDArray[np.float64]
 T = TypeVar("T")
@@ -18,71 +20,90 @@ def first_row(mask: NDArray[np.bool_]) -> int:
     return int(np.argmax(mask.reshape(len(mask), -1).any(axis=1)))
 
 
-def as_real(values: ArrayLike, name: str) -> NDArray[Any]:
-    """An aligned float32 or float64 array, with NaN for masked and missing values."""
+def _as_array(values: Any, name: str) -> NDArray[Any]:
     if sp.issparse(values):
-        raise TypeError(f"{name} must be dense, not a sparse matrix. Pass {name}.toarray().")
+        raise TypeError(f"{name} must be dense, not a sparse matrix.")
     try:
         array = np.asarray(values)
     except ValueError as error:
         raise ValueError(f"{name} must have rows of equal length.") from error
+    if np.ma.is_masked(values):
+        missing = np.array("NaT", array.dtype) if array.dtype.kind in "mM" else np.nan
+        array = np.where(values.mask, missing, array)
+    return array
+
+
+def as_real(values: ArrayLike, name: str, *, apart: bool = False) -> NDArray[Any]:
+    """An aligned float32 or float64 array, with NaN for masked and missing values.
+
+    With `apart`, integers that differ within a column must not round to the same number.
+    """
+    if is_frame(values) and (table := frame_columns(values)):
+        parts = [as_real(v, f"column {key!r} of {name}", apart=apart) for key, v in table.items()]
+        return np.array(parts).T
+    array = _as_array(values, name)
     if array.dtype == object:
         array = _from_objects(array, name)
     elif array.dtype.kind not in "biuf":
         kind = {"c": "complex numbers", "U": "text", "S": "text"}.get(array.dtype.kind, array.dtype)
         raise TypeError(f"{name} must hold real numbers, but holds {kind} from row 0 on.")
-    if np.ma.is_masked(values):
-        array = np.where(np.ma.asarray(values).mask, np.nan, array)
+    elif apart and array.dtype.kind in "iu" and largest_magnitude(array, name) > 2**53:
+        for index, column in enumerate(array.reshape(len(array), -1).T):
+            if not np.diff(np.unique(column).astype(np.float64)).all():
+                raise ValueError(
+                    f"{f'Column {index} of ' if array.ndim == 2 else ''}{name} has integers that "
+                    "float64 cannot tell apart. Subtract the column's minimum first."
+                )
     return np.require(array, np.float32 if array.dtype == np.float32 else np.float64, "A")
 
 
 def _from_objects(array: NDArray[np.object_], name: str) -> Floats:
-    """Data frames with columns of mixed or nullable types arrive as arrays of objects."""
-    numbers = np.empty(array.shape)
-    for index, item in np.ndenumerate(array):
-        if item is None or type(item).__name__ == "NAType":
-            numbers[index] = np.nan
-        elif isinstance(item, str | bytes | complex) or not hasattr(item, "__float__"):
-            row = index[0] if index else 0
+    for kind in sorted(set(map(type, array.flat)) - {type(None)}, key=str):
+        is_number = hasattr(kind, "__float__")
+        if is_number and not issubclass(kind, str | bytes | complex | np.ndarray):
+            continue
+        found = np.reshape([type(item) is kind for item in array.flat], array.shape)
+        if kind.__name__ != "NAType":
+            item, row = array[found][0], first_row(np.atleast_1d(found))
             raise TypeError(f"{name} must hold real numbers, but has {item!r} in row {row}.")
-        else:
-            numbers[index] = item
-    return numbers
+        array = np.where(found, np.nan, array)
+    return array.astype(np.float64)
 
 
-def largest_magnitude(array: NDArray[Any], name: str) -> float:
+def largest_magnitude(
+    array: NDArray[Any], name: str, label: Callable[[int], str] = "column {}".format
+) -> float:
     """The largest absolute value, after checking that every value is finite."""
     largest = max(-float(array.min(initial=0)), float(array.max(initial=0)))
     if not math.isfinite(largest):
-        row = first_row(~np.isfinite(array))
-        kind = "NaN" if np.isnan(array[row]).any() else "infinity"
-        raise ValueError(f"{name} must be finite, but has {kind} in row {row}.")
+        where = np.unravel_index(np.argmin(np.isfinite(array)), array.shape)
+        kind = "NaN" if np.isnan(array[where]) else "infinity"
+        column = f", {label(int(where[1]))}" if array.ndim == 2 else ""
+        raise ValueError(f"{name} must be finite, but has {kind} in row {where[0]}{column}.")
     return largest
 
 
-def as_points(X: ArrayLike, name: str = "X") -> NDArray[Any]:
-    """A finite float32 or float64 array of shape (n, d), copied only if need be."""
-    points = as_real(X, name)
-    if points.ndim != 2:
-        hint = f" For points on a line, pass {name}.reshape(-1, 1)." if points.ndim == 1 else ""
+def check_table(X: Any, name: str) -> NDArray[Any]:
+    """An array of any type with at least one row and one column."""
+    array = _as_array(X, name)
+    if array.ndim != 2:
+        hint = f" For points on a line, pass {name}.reshape(-1, 1)." if array.ndim == 1 else ""
         raise ValueError(
             f"{name} must have one row for each point and one column for each coordinate, "
-            f"but has shape {points.shape}.{hint}"
+            f"but has shape {array.shape}.{hint}"
         )
-    if points.size == 0:
-        raise ValueError(f"{name} needs at least one row and column, but has shape {points.shape}.")
-    if largest_magnitude(points, name) > 2**53:
-        _check_integers_stay_apart(np.asarray(X), name)
+    if array.size == 0:
+        raise ValueError(f"{name} needs at least one row and column, but has shape {array.shape}.")
+    return array
+
+
+def as_points(
+    X: ArrayLike, name: str = "X", label: Callable[[int], str] = "column {}".format
+) -> NDArray[Any]:
+    """A finite float32 or float64 array of shape (n, d), copied only if need be."""
+    points = check_table(as_real(X, name, apart=True), name)
+    largest_magnitude(points, name, label)
     return points
-
-
-def _check_integers_stay_apart(points: NDArray[Any], name: str) -> None:
-    for index, column in enumerate(points.T if points.dtype.kind in "iu" else ()):
-        if not np.diff(np.unique(column).astype(np.float64)).all():
-            raise ValueError(
-                f"Column {index} of {name} has integers that float64 cannot tell apart. "
-                "Subtract the column's minimum first."
-            )
 
 
 def as_values(values: ArrayLike, n: int, name: str, *, allow_nan: bool = False) -> Floats:

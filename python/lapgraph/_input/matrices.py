@@ -1,19 +1,28 @@
-"""Reading a user's square matrix, in any format, without trusting or changing it."""
+"""Reading a user's matrix, in any format, without trusting or changing it."""
 
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from lapgraph._input.arrays import as_real
+from lapgraph._input.arrays import as_points, as_real
 
 
 def as_csr(matrix: Any, name: str) -> sp.csr_array:
-    """A finite float64 copy with sorted rows and no repeated entries."""
-    if not sp.issparse(matrix):
+    """A square matrix, dense or sparse, as from `as_sparse_rows`; or a networkx graph's."""
+    if is_networkx(matrix):
+        matrix = _networkx_adjacency(matrix, name)
+    elif not sp.issparse(matrix):
         matrix = as_real(matrix, name)
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.shape[0] == 0:
         raise ValueError(f"{name} must be a square matrix with rows, not of shape {matrix.shape}.")
+    return as_sparse_rows(matrix, name)
+
+
+def as_sparse_rows(matrix: Any, name: str) -> sp.csr_array:
+    """A finite float64 copy, of any shape, with sorted rows and no repeated entries."""
+    if matrix.ndim != 2 or 0 in matrix.shape:
+        raise ValueError(f"{name} needs at least one row and column, but has shape {matrix.shape}.")
     if matrix.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers, not {matrix.dtype}.")
     try:
@@ -28,11 +37,42 @@ def as_csr(matrix: Any, name: str) -> sp.csr_array:
     return csr
 
 
+def as_distances(matrix: Any, name: str) -> sp.csr_array:
+    """Precomputed distances: every entry of a dense matrix, or those that a sparse one stores."""
+    if sp.issparse(matrix):
+        csr = as_sparse_rows(matrix, name)
+    else:
+        dense = as_points(matrix, name).astype(np.float64, copy=False)
+        rows, n = dense.shape
+        parts = dense.ravel(), np.tile(np.arange(n, dtype=np.int32), rows), np.arange(rows + 1) * n
+        csr = sp.csr_array(parts, shape=dense.shape)
+    if (negative := csr.data < 0).any():
+        raise ValueError(
+            f"Negative values in data passed as distances: {describe_first(csr, negative, name)}."
+        )
+    return csr
+
+
+def is_networkx(G: object) -> bool:
+    return hasattr(type(G), "is_multigraph")
+
+
+def _networkx_adjacency(G: Any, name: str) -> sp.csr_array:
+    """In the order of the nodes. An edge weighs its "weight", or 1; parallel edges add up."""
+    import networkx
+
+    if G.is_directed():
+        raise TypeError(f"{name} must be undirected. Pass {name}.to_undirected().")
+    if len(G) == 0:
+        raise ValueError(f"{name} has no nodes.")
+    return networkx.to_scipy_sparse_array(G, dtype=np.float64)
+
+
 def _checked_copy(matrix: Any) -> Any:
     """scipy's conversions crash on indices out of range, and add small integers with overflow."""
     if matrix.format == "dia":
         matrix = sp.dia_array((matrix.data, matrix.offsets), shape=matrix.shape)
-        inside = np.abs(matrix.offsets.astype(np.int64)) < matrix.shape[0]
+        inside = np.abs(matrix.offsets.astype(np.int64)) < max(matrix.shape)
         matrix = sp.dia_array((matrix.data[inside], matrix.offsets[inside]), shape=matrix.shape)
     if matrix.format == "lil":
         lengths = [len(row) for row in matrix.rows]
@@ -68,3 +108,18 @@ def rounding_of(csr: sp.csr_array) -> float:
         single = np.array_equal(csr.data, csr.data.astype(np.float32))
     whole = single and np.array_equal(csr.data, np.rint(csr.data))
     return float(np.finfo(np.float32 if single and not whole else np.float64).eps)
+
+
+def looks_like_adjacency(X: Any) -> bool:
+    """Whether a matrix is square, symmetric and nowhere negative, as points hardly ever are.
+
+    Up to four rows may well be so by chance.
+    """
+    shape = (len(X), *np.shape(X[0])) if isinstance(X, list) and X else getattr(X, "shape", ())
+    if len(shape) != 2 or not 4 < shape[0] == shape[1]:
+        return False
+    matrix = as_sparse_rows(X, "X") if sp.issparse(X) else np.asarray(X)
+    if matrix.dtype.kind not in "biuf" or not 0 <= matrix.min() <= matrix.max() < np.inf:
+        return False
+    matrix = matrix.astype(np.float64, copy=False)
+    return bool(abs(matrix - matrix.T).max() < 1e-5 * matrix.max())

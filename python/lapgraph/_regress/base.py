@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
 from lapgraph._blas import one_blas_thread
+from lapgraph._extend.extension import Params, blocks, extend, extension_mass
 from lapgraph._input import Floats, as_count, as_number, check_format
-from lapgraph._regress.extension import Params, blocks, extend, extension_mass
 from lapgraph._regress.geometry import GraphOptions
 from lapgraph._regress.inputs import check_per_column
 from lapgraph._regress.near_repeats import merge_near_repeats

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from lapgraph._blas import one_blas_thread
+from lapgraph._extend.extension import extension_weights
 from lapgraph._input import Floats, as_count
 from lapgraph._regress.base import GraphEstimator
-from lapgraph._regress.extension import extension_weights
 from lapgraph._regress.inputs import check_points
 from lapgraph._resources import require_memory, resolve_threads
 from lapgraph._solve import laplacian_power

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from lapgraph._extend.extension import extension_mass
 from lapgraph._graphs import Indices, KDTree
 from lapgraph._input import Floats
-from lapgraph._regress.extension import extension_mass
 from lapgraph._regress.geometry import nearest
 from lapgraph._regress.holdout import Fold
 from lapgraph._regress.nodes import Nodes

@@ -1,22 +1,16 @@
 """How the estimators measure distance, and join points into a graph."""
 
-import sys
 from dataclasses import dataclass
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from lapgraph._core import local_fit as core
 from lapgraph._graphs import Graph, Indices, KDTree, knn_graph, radius_graph
 from lapgraph._input import Floats
 
 
 def nearest(tree: KDTree, X: Floats, k: int, threads: int) -> tuple[Floats, Indices]:
     """The distances to the k nearest points and their rows, ascending. Lower rows win ties."""
-    distances, rows = core.nearest(tree._core, tree._query_tree(X, threads), k, threads)
-    if tree._scale < 1:  # Finite points can be farther apart than the largest number.
-        distances = np.minimum(distances, sys.float_info.max * tree._scale)
-    return distances / tree._scale, rows
+    return tree.query(X, range(1, k + 1), n_jobs=threads)
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,14 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from lapgraph._core.local_average import LocalAverage
+from lapgraph._extend.extension import blocks
+from lapgraph._extend.local_average import window
 from lapgraph._input import Floats, as_count, as_number
 from lapgraph._progress import progress_bar
 from lapgraph._regress.base import GraphEstimator, is_auto
-from lapgraph._regress.extension import blocks
 from lapgraph._regress.holdout import Observations
 from lapgraph._regress.inputs import check_points, check_targets, check_weights, standardize
 from lapgraph._regress.kernel_smoother_tuning import held_out_count, tune_window
-from lapgraph._regress.local_average import window
 from lapgraph._resources import resolve_threads
 
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from lapgraph._core.local_average import LocalAverage
+from lapgraph._extend.local_average import window
 from lapgraph._graphs import KDTree
 from lapgraph._input import Floats
 from lapgraph._progress import progress_bar
 from lapgraph._regress.holdout import Fold
-from lapgraph._regress.local_average import window
 from lapgraph._regress.nodes import Nodes
 from lapgraph._regress.search import descend
 

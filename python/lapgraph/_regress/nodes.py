@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lapgraph._core import local_fit as core
-from lapgraph._graphs import Graph, Indices, KDTree, mean_by, merge_rows
+from lapgraph._graphs import Graph, Indices, KDTree, draw, mean_by, merge_rows
 from lapgraph._input import Floats, as_points
 from lapgraph._regress.geometry import GraphOptions, nearest
 from lapgraph._resources import resolve_threads
@@ -50,9 +50,7 @@ class Nodes:
             points, values, mass = (each.take(first, axis=0) for each in (points, values, mass))
             mass[shared], values[shared] = totals[shared], means[shared]
             tree = options.tree(points)
-        nodes = cls(
-            points, mass, values, core.draw(tree._core, seed % 2**64, options.threads), options
-        )
+        nodes = cls(points, mass, values, draw(tree, seed, options.threads), options)
         vars(nodes)["tree"] = tree
         return nodes, node
 

@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from lapgraph._extend.extension import blocks, check_extension
 from lapgraph._input import Floats, as_number
 from lapgraph._progress import Bar, progress_bar
 from lapgraph._regress import error_bars
 from lapgraph._regress.base import is_auto
 from lapgraph._regress.explain import LinearSmoother
-from lapgraph._regress.extension import blocks, check_extension
 from lapgraph._regress.holdout import Fold, Observations
 from lapgraph._regress.inputs import (
     check_per_column,

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lapgraph._extend.extension import DEFAULTS, Params, extend
 from lapgraph._input import Floats
 from lapgraph._regress.error_bars import gaps
-from lapgraph._regress.extension import DEFAULTS, Params, extend
 from lapgraph._regress.fold_fit import FoldFit
 from lapgraph._regress.holdout import Fold
 from lapgraph._regress.nodes import Nodes

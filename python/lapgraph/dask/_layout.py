@@ -12,7 +12,14 @@ import numpy as np
 from distributed import get_client
 from numpy.typing import NDArray
 
-from lapgraph._graphs import _LIMIT, _ON_SPHERE, EARTH_RADIUS_KM, KDTree, _safe_scale, _unit_vectors
+from lapgraph._graphs import (
+    COORDINATE_LIMIT,
+    EARTH_RADIUS_KM,
+    ON_SPHERE,
+    KDTree,
+    safe_scale,
+    unit_vectors,
+)
 from lapgraph._input import Floats, as_count, choose, first_row
 from lapgraph.dask._rows import chunk_starts, clean_points, rows_counted_from
 from lapgraph.dask._span import Extremes, check_span
@@ -36,17 +43,17 @@ class Space:
 
     @property
     def _unit(self) -> float:
-        if _ON_SPHERE[self.metric]:
+        if ON_SPHERE[self.metric]:
             return EARTH_RADIUS_KM
         return math.ldexp(1, min(math.frexp(self.magnitude)[1], 1023))
 
     @property
     def farthest(self) -> float:
         """The largest coordinate that both the tiling and the tiles' trees can measure to."""
-        return min(_LIMIT * self._unit, _LIMIT / _safe_scale(self.magnitude))
+        return min(COORDINATE_LIMIT * self._unit, COORDINATE_LIMIT / safe_scale(self.magnitude))
 
     def embed(self, X: Floats, name: str = "X") -> Floats:
-        return _unit_vectors(X, name) if _ON_SPHERE[self.metric] else X / self._unit
+        return unit_vectors(X, name) if ON_SPHERE[self.metric] else X / self._unit
 
     def reach(self, radius: float) -> float:
         """An embedded distance that covers `radius` with its allowance for rounding."""
@@ -68,7 +75,7 @@ class Layout:
     @classmethod
     def survey(cls, X: da.Array, metric: str, n_tiles: int | None, radius: float) -> "Layout":
         """Read `X` once, to check it and to draw the sample that places the tiles."""
-        choose(_ON_SPHERE, metric, "metric")
+        choose(ON_SPHERE, metric, "metric")
         counts = _tile_counts(len(X)) if n_tiles is None else [as_count(n_tiles, "n_tiles")]
         share = min(_SAMPLED_PER_TILE * counts[0] / len(X), 0.5)
         chunks = Stage.of_chunks(X).map(_survey_chunk, chunk_starts(X), metric, share)

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import cKDTree
 
+from lapgraph._extend.extension import DEFAULTS, Params, check_extension, extend
 from lapgraph._input import Floats, choose
-from lapgraph._regress.extension import DEFAULTS, Params, check_extension, extend
 from lapgraph.dask._layout import Layout, to_rows
 from lapgraph.dask._rows import as_aligned_rows, as_point_rows, value_chunks
 from lapgraph.dask._stages import Stage, Table, concatenate, shuffle, take

@@ -7,7 +7,7 @@ namespace lapgraph {
 
 struct ClumpOptions {
   double isolation;  ///< No other point is within this many radii of a clump's centre.
-  double smallness;  ///< The cell of the tree around a clump is this many radii across, or more.
+  double smallness;  ///< A clump that fills no cell is sought up to this part of its leaf.
   double widest;     ///< The largest radius, as a straight-line distance.
   Offset largest;    ///< The most points.
 };
@@ -44,18 +44,20 @@ class ClumpSearch {
     const Box box = tree_.box(id);
     const double across = std::sqrt(
         sum_over(0, tree_.dims(), [&](Offset k) { return square(box.high[k] - box.low[k]); }));
-    if (across * options_.smallness < around) search(box, around, cell.begin, cell.begin + 1);
-    if (cell.is_leaf()) return search(box, across, cell.begin, cell.end);
+    // Tiny cells of several points are rare, so they are worth a wider search.
+    const double ratio = across > 0 ? options_.isolation : options_.smallness;
+    if (across * ratio < around) search(box, around, ratio, cell.begin, cell.begin + 1);
+    if (cell.is_leaf()) return search(box, across, options_.smallness, cell.begin, cell.end);
     execution.poll();
     visit(cell.children, across, execution);
     visit(cell.children + 1, across, execution);
   }
 
   /// Tries each of the points [first, last) of a box as a centre.
-  void search(Box box, double across, Node first, Node last) {
+  void search(Box box, double across, double ratio, Node first, Node last) {
     while (first < last && is_taken(first)) ++first;
     if (first == last) return;
-    const double reach = square(std::min(across / options_.smallness, options_.widest));
+    const double reach = square(std::min(across / ratio, options_.widest));
     vicinity_.gather(box, reach);
     for (Node i = first; i < last; ++i) {
       if (is_taken(i)) continue;

@@ -4,24 +4,21 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
-from lapgraph._denoise.projection import weighted_spectrum
-from lapgraph._graphs import Indices
-from lapgraph._input import Floats, as_count, choose
-from lapgraph._regress.base import GraphEstimator, is_auto
-from lapgraph._regress.extension import DEFAULTS, blocks, check_extension
-from lapgraph._regress.geometry import nearest
-from lapgraph._regress.inputs import check_points, check_weights
-from lapgraph._regress.nodes import Nodes
+from lapgraph._estimators.base import Estimator, is_auto
+from lapgraph._estimators.stored import upgrade_attributes
+from lapgraph._extend import DEFAULTS, blocks, check_extension, extend, extension_mass
+from lapgraph._graphs import Data, Graph, GraphOptions, Kernel, Nodes, count_rows
+from lapgraph._input import Floats, as_count, choose, read_weights
 from lapgraph._resources import require_memory, resolve_threads
+from lapgraph._spectrum import Spectrum
 
 _WEIGHS_BY_DEGREE = {"combinatorial": False, "random_walk": True}
 
 
-class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, GraphEstimator):  # type: ignore[misc]
+class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type: ignore[misc]
     """Coordinates from the smoothest eigenvectors of a neighbourhood graph's Laplacian.
 
     The constant eigenvector is left out. The others are uncorrelated, with mean 0 and variance 1
@@ -38,21 +35,24 @@ class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Grap
     laplacian : {"combinatorial", "random_walk"}, default="combinatorial"
         "random_walk" also weighs each node by its degree, as Belkin and Niyogi's embedding and
         scikit-learn's ``SpectralEmbedding`` do.
+    solver : str, default="auto"
+        The eigensolver, such as "arpack"; see `eigenpairs`.
     radius : float, optional
         Join the rows that are at most this far apart. By default, rows that are equal up to
         rounding are merged into one node, and each node is joined to its nearest neighbours.
     n_neighbors : int, default=10
         The neighbours of a node, if there is no `radius`; all the others, if there are fewer.
-    kernel : {"boxcar", "epanechnikov", "gaussian", "inverse_square"}, optional
+    kernel : {"boxcar", "epanechnikov", "gaussian", "inverse_square"} or callable, optional
         The weights of the edges: by default "boxcar" with a `radius`, and else "inverse_square".
-    metric : {"euclidean", "great_circle"}, optional
-        With "great_circle" the columns are longitude and latitude in degrees.
+    metric : {"euclidean", "great_circle", "cosine", "precomputed"}, optional
+        With "great_circle", two columns are longitude and latitude in degrees. With "precomputed",
+        X holds distances to the training rows: all of them, or a sparse matrix of the nearest.
     boxsize : float or array-like of shape (d,), optional
         The sides of a periodic box.
     column_scales : array-like of shape (d,), optional
         Factors on the columns, applied before distances are measured.
     extension : {"local_linear", "local_spline", "kernel", "nearest"}, default="local_linear"
-        How `transform` places new points.
+        How `transform` places new dense points. Others get an average of their neighbours.
     extension_params : dict, optional
         Settings of the extension, in place of its defaults.
     n_jobs : int, optional
@@ -83,18 +83,21 @@ class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Grap
 
     __module__ = "lapgraph"
 
-    _FORMAT = 2
-
-    random_state = None  # Nothing is tuned.
+    _FORMAT = 3
+    _STORED = (
+        *("embedding_", "eigenvalues_", "graph_", "node_of_row_", "column_scales_"),
+        *("extension_", "extension_params_", "_n_features_out", "_coordinates", "_extension_mass"),
+    )
 
     def __init__(
         self,
         n_components: int = 2,
         *,
         laplacian: str = "combinatorial",
+        solver: str = "auto",
         radius: float | None = None,
         n_neighbors: int = 10,
-        kernel: str | None = None,
+        kernel: Kernel | None = None,
         metric: str | None = None,
         boxsize: ArrayLike | None = None,
         column_scales: ArrayLike | None = None,
@@ -105,6 +108,7 @@ class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Grap
     ) -> None:
         self.n_components = n_components
         self.laplacian = laplacian
+        self.solver = solver
         self.radius = radius
         self.n_neighbors = n_neighbors
         self.kernel = kernel
@@ -116,13 +120,13 @@ class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Grap
         self.n_jobs = n_jobs
         self.progress = progress
 
-    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Find the coordinates. If this fails or is interrupted, the estimator stays as it was.
 
         Parameters
         ----------
-        X : array-like of shape (n, d)
-            The points.
+        X : array-like or sparse matrix of shape (n, d), or graph
+            The points, or a graph whose nodes are to be embedded.
         y : ignored
         sample_weight : array-like of shape (n,), optional
             The masses of the rows. A row of weight 0 is left out, and placed like a new point.
@@ -132,50 +136,63 @@ class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Grap
         self
         """
         with self._refitting() as draft:
-            points = check_points(draft, X, reset=True)
-            draft._fit(points, check_weights(sample_weight, len(points)))
+            draft._fit(draft._read_training(X), sample_weight)
         return self
 
     def fit_transform(
-        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+        self, X: Any, y: object = None, sample_weight: ArrayLike | None = None
     ) -> Floats:
         """Call `fit`, and return a copy of `embedding_`."""
         return np.array(self.fit(X, y, sample_weight).embedding_)
 
-    def transform(self, X: ArrayLike) -> Floats:
+    def transform(self, X: Any) -> Floats:
         """Place points in the embedding.
 
         Parameters
         ----------
-        X : array-like of shape (q, d)
-            The points.
+        X : array-like or sparse matrix of shape (q, d), or graph
+            The points, or the graph that was fitted.
 
         Returns
         -------
         ndarray of shape (q, n_components)
         """
-        check_is_fitted(self)
-        return self._place(check_points(self, X, reset=False))
+        return self._place(self._read(X))
 
-    def _fit(self, X: NDArray[Any], weights: Floats) -> None:
+    def _fit(self, data: Data, sample_weight: ArrayLike | None) -> None:
+        n_rows = count_rows(data)
+        weights = read_weights(sample_weight, n_rows)
         count = self._n_features_out = as_count(self.n_components, "n_components")
         by_degree = choose(_WEIGHS_BY_DEGREE, self.laplacian, "laplacian")
         self.extension_ = "local_linear" if is_auto(self.extension) else self.extension
         fixed = check_extension(self.extension_, self.extension_params)
         self.extension_params_ = {**DEFAULTS[self.extension_], **fixed}
-        what = f"An embedding of {len(X):,} rows in n_components={count:,}"
-        require_memory(24 * len(X) * count, what, "Ask for fewer.")
+        what = f"An embedding of {n_rows:,} rows in n_components={count:,}"
+        require_memory(24 * n_rows * count, what, "Ask for fewer.")
 
-        nodes = self._build_graph(X, None, weights)
+        options = GraphOptions(self.radius, self.n_neighbors, self.kernel)
+        threads, kept = resolve_threads(self.n_jobs), weights > 0
+        nodes = self._nodes = Nodes.of(data, self._space(), options, kept=kept, threads=threads)
+        self.graph_, self.node_of_row_ = nodes.graph, nodes.node_of_row
+        self.column_scales_ = self._scales_by_column(nodes.space)
+        mass = np.bincount(nodes.node_of_row[kept], weights[kept], nodes.size).astype(np.float64)
+        if mass.min() < 1e-100 * mass.max():
+            raise ValueError(
+                "The positive entries of sample_weight must be within a factor of 1e100 of each "
+                "other. Set the smallest to 0, unless X is a graph, whose nodes all need a weight."
+            )
+        self._extension_mass = extension_mass(mass)
         degree, zeros = nodes.graph.degree, nodes.graph.n_components
-        mass = nodes.mass * np.where(degree > 0, degree, 1) if by_degree else nodes.mass
+        mass = mass * np.where(degree > 0, degree, 1) if by_degree else mass
         if count < zeros < nodes.size:
             warnings.warn(
                 f"The graph has {zeros:,} components, so n_components={count} puts each of them at "
                 "one point. Raise n_components, or n_neighbors or radius, or embed each alone.",
                 stacklevel=3,
             )
-        spectrum = weighted_spectrum(nodes, mass, self.progress)
+        spectrum = Spectrum(
+            nodes.graph, masses=mass, solver=self.solver, n_jobs=threads, progress=self.progress
+        )
         values, vectors = spectrum.smallest(min(count + 1, nodes.size), null_space=False)
         contrasts = _contrasts(nodes, mass, min(count, zeros - 1))
         spare = count - contrasts.shape[1] - len(values)
@@ -184,34 +201,30 @@ class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Grap
         self._coordinates = np.hstack([contrasts, vectors * np.sqrt(mass.sum()), padding])
 
         self.embedding_ = self._coordinates[self.node_of_row_]
-        left_out = self.node_of_row_ < 0
-        self._reach = self._reach_of(nodes, X[~left_out], self.node_of_row_[~left_out])
-        self.embedding_[left_out] = self._place(X[left_out])
+        if not (isinstance(data, Graph) or kept.all()):
+            self.embedding_[~kept] = self._place(data[np.flatnonzero(~kept)])
 
-    def _reach_of(self, nodes: Nodes, X: NDArray[Any], node: Indices) -> Floats:
-        """How far from each node its near repeats lie."""
-        points, reach = self._scaled(X), np.zeros(nodes.size)
-        if (moved := (points != nodes.points[node]).any(axis=1)).any():
-            gaps, found = nearest(nodes.tree, points[moved], 1, nodes.threads)
-            np.maximum.at(reach, found, gaps)
-        return reach
-
-    def _place(self, X: NDArray[Any]) -> Floats:
-        result = self._extend(X, self._coordinates)
+    def _place(self, data: Any) -> Floats:
+        nodes, values = self._nodes, self._coordinates
+        if nodes.has_coordinates:
+            result = np.empty((len(data), values.shape[1]))
+            rule = self.extension_, self.extension_params_, self.n_jobs
+            for block in blocks(len(data), nodes.tree):
+                queries = nodes.locate(data[block])
+                result[block] = extend(nodes.tree, values, self._extension_mass, queries, *rule)
+        else:
+            result = nodes.average(data, values, self._extension_mass)
         # A local fit need not pass through the nodes, but a pipeline must see the same features
         # for a row in training and in prediction.
-        for block in blocks(len(X), self._tree):
-            gaps, found = nearest(
-                self._tree, self._scaled(X[block]), 1, resolve_threads(self.n_jobs)
-            )
-            known = gaps[:, 0] <= self._reach[found[:, 0]]
-            result[block][known] = self._coordinates[found[known, 0]]
+        node = nodes.find(data)
+        result[node >= 0] = values[node[node >= 0]]
         return result
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if state["format"] == 1 and hasattr(self, "embedding_"):
-            self._reach = np.zeros(self._tree.n_points)
+    def _migrate(self, state: dict[str, Any]) -> dict[str, Any]:
+        upgraded = upgrade_attributes(type(self), state)
+        if "_reach" in state["attributes"]:
+            upgraded["nodes"]["reach"] += state["attributes"]["_reach"]
+        return upgraded
 
 
 def _contrasts(nodes: Nodes, mass: Floats, count: int) -> Floats:
@@ -222,7 +235,7 @@ def _contrasts(nodes: Nodes, mass: Floats, count: int) -> Floats:
     labels = nodes.graph.components
     shares = np.bincount(labels, mass) / mass.sum()
     first_draw = np.full(len(shares), nodes.size)
-    np.minimum.at(first_draw, labels, nodes.draw)
+    np.minimum.at(first_draw, labels, nodes.draw(0))
     ranks = np.argsort(np.lexsort((first_draw, -shares.round(12))))
     waves = np.cos(np.pi * np.outer(ranks + 0.5, np.arange(count + 1)) / len(shares))
     Q, R = np.linalg.qr(np.sqrt(shares)[:, None] * waves)

@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 from numpy.typing import NDArray
 
 from lapgraph._core import local_fit as core
+from lapgraph._extend.local_average import local_average, local_average_weights
 from lapgraph._graphs import KDTree, filled, tempered
 from lapgraph._input import Floats, as_count, as_number, choose
-from lapgraph._regress.local_average import local_average, local_average_weights
 from lapgraph._resources import resolve_threads
 
 Params: TypeAlias = dict[str, Any]

@@ -1,0 +1,71 @@
+"""The stored form of an estimator: plain data under these keys.
+
+format    the class's `_FORMAT`
+params    the arguments of its constructor
+settings  what scikit-learn's ``set_output`` and ``set_*_request`` were told
+columns   the record of the training columns, or None before a fit
+nodes     the state of its nodes, or None
+fitted    the attributes that the class lists in `_STORED`, and scikit-learn's two on the columns
+"""
+
+import inspect
+from typing import Any
+
+from lapgraph._graphs import Nodes
+from lapgraph._input import Columns, check_format
+
+COLUMN_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
+_SETTINGS = ("_sklearn_output_config", "_metadata_request")
+
+
+def state_of(estimator: Any) -> dict[str, Any]:
+    held = vars(estimator)
+    return {
+        "format": estimator._FORMAT,
+        "params": estimator.get_params(deep=False),
+        "settings": _some(held, _SETTINGS),
+        "columns": held["_columns"].state() if "_columns" in held else None,
+        "nodes": held["_nodes"].state() if "_nodes" in held else None,
+        "fitted": _some(held, (*COLUMN_ATTRIBUTES, *estimator._STORED)),
+    }
+
+
+def restore(estimator: Any, state: dict[str, Any]) -> None:
+    state = check_format(state, estimator._FORMAT, type(estimator).__name__)
+    if state["format"] < estimator._FORMAT:
+        state = estimator._migrate(state)
+    # A parameter that is newer than the pickle has its default.
+    parameters = inspect.signature(type(estimator)).parameters.values()
+    held = {each.name: each.default for each in parameters if each.default is not each.empty}
+    held |= state["params"] | state["settings"] | state["fitted"]
+    if state["columns"] is not None:
+        held["_columns"] = Columns.restore(state["columns"])
+    if state["nodes"] is not None:
+        held["_nodes"] = Nodes.restore(state["nodes"])
+    vars(estimator).update(held)
+
+
+def upgrade_attributes(cls: Any, state: dict[str, Any]) -> dict[str, Any]:
+    """The present form of ``{"format", "attributes"}``, which 0.1.0 and 0.2.0 stored.
+
+    Attributes that are still in `_STORED` keep their values. The caller adds the others.
+    """
+    held = state["attributes"]
+    columns = nodes = None
+    if "_tree" in held:
+        tree, names = held["_tree"], held.get("feature_names_in_")
+        columns = Columns.of_array(tree.n_features, tree.metric, names).state()
+        old = tree, held["column_scales_"], held["node_of_row_"], held.get("graph_")
+        nodes = Nodes.from_tree(*old).state()
+    return {
+        "format": cls._FORMAT,
+        "params": _some(held, tuple(inspect.signature(cls).parameters)),
+        "settings": _some(held, _SETTINGS),
+        "columns": columns,
+        "nodes": nodes,
+        "fitted": _some(held, (*COLUMN_ATTRIBUTES, *cls._STORED)),
+    }
+
+
+def _some(held: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: held[name] for name in names if name in held}

@@ -1,0 +1,93 @@
+"""Tables of any make, as one NumPy array for each column."""
+
+import datetime
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Table: TypeAlias = dict[Any, NDArray[Any]]
+
+
+def is_frame(X: object) -> bool:
+    return hasattr(type(X), "columns")
+
+
+def is_geo(X: object) -> bool:
+    """Whether this is a GeoPandas frame, series or array."""
+    return hasattr(type(X), "geom_type")
+
+
+def frame_columns(X: Any) -> Table:
+    """Numbers with NaN for nulls, dates in UTC, durations, or objects."""
+    import narwhals as nw
+
+    columns = {}
+    for series in nw.from_native(X).lazy().collect().iter_columns():
+        kind, name = series.dtype, series.name
+        if kind.is_numeric() or kind == nw.Boolean:
+            exact = kind.is_integer() and not series.null_count()
+            series = series if exact else series.cast(nw.Float64)
+        elif kind == nw.Date:
+            series = series.cast(nw.Datetime("ms"))
+        elif getattr(kind, "time_zone", None):
+            series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        columns[name] = series.to_numpy()
+    return columns
+
+
+def geo_columns(X: Any, crs: str | None, name: str) -> tuple[Table, Table]:
+    """The coordinates of GeoPandas points, in `crs` if both are known, and the other columns."""
+    import geopandas
+
+    points = X.geometry if is_frame(X) else geopandas.GeoSeries(X)
+    if (other := (points.geom_type != "Point").to_numpy()).any():
+        row = int(other.argmax())
+        raise TypeError(
+            f"{name} must hold points, but has {points.geom_type.iloc[row]} in row {row}. "
+            "Drop such rows, or pass their representative_point()."
+        )
+    if crs is not None and points.crs is not None:
+        points = points.to_crs(crs)
+    coordinates = {"x": points.x.to_numpy(), "y": points.y.to_numpy()}
+    if points.crs is not None and points.crs.is_geographic:
+        degrees = round(np.degrees(points.crs.axis_info[0].unit_conversion_factor), 12)
+        coordinates = {"lon": coordinates["x"] * degrees, "lat": coordinates["y"] * degrees}
+    if points.has_z.any():
+        coordinates["z"] = points.z.to_numpy()
+    others = frame_columns(X.drop(columns=points.name)) if is_frame(X) else {}
+    return coordinates, others
+
+
+def as_times(column: NDArray[Any]) -> NDArray[Any] | None:
+    """The column as datetime64 or timedelta64, or None if it holds something else."""
+    if column.dtype != object:
+        return column if column.dtype.kind in "mM" else None
+    kinds = set(map(type, column)) - {type(None)}
+    if kinds and all(issubclass(kind, datetime.timedelta | np.timedelta64) for kind in kinds):
+        return column.astype("timedelta64[us]")
+    if kinds and all(issubclass(kind, datetime.date | np.datetime64) for kind in kinds):
+        return np.array([_in_utc(item) for item in column], dtype="datetime64[us]")
+    return None
+
+
+def _in_utc(item: Any) -> Any:
+    if item != item:  # pandas' NaT
+        return None
+    aware = getattr(item, "tzinfo", None) is not None
+    return item.astimezone(datetime.UTC).replace(tzinfo=None) if aware else item
+
+
+def first_second(times: NDArray[Any]) -> int:
+    """The earliest of the dates, in whole seconds since 1970; 0 for durations."""
+    known = times[~np.isnat(times)]
+    if times.dtype.kind == "m" or not len(known):
+        return 0
+    return int(known.min().astype("datetime64[s]").astype(np.int64))
+
+
+def days_since(times: NDArray[Any], origin: int) -> NDArray[np.float64]:
+    """Whole seconds are taken apart from their fractions, so every unit gives the same bits."""
+    whole = times.astype(f"{times.dtype.kind}8[s]")
+    fraction = (times - whole) / np.timedelta64(1, "s")
+    return np.asarray((whole.astype(np.int64) - float(origin) + fraction) / 86400)
