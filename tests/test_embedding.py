@@ -3,12 +3,18 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse as sp
 from oracles import U, dense_laplacian
 from scipy.linalg import eigh
 from scipy.stats import spearmanr
 from sklearn.datasets import make_swiss_roll
 from sklearn.manifold import spectral_embedding
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.neighbors import KNeighborsTransformer
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import (
+    check_dataframe_column_names_consistency,
+    parametrize_with_checks,
+)
 
 from lapgraph import LaplacianEmbedding, TooLargeError
 
@@ -21,7 +27,7 @@ def assert_equal_up_to_sign(found, expected):
 
 
 @pytest.mark.filterwarnings("ignore:The graph has")
-@parametrize_with_checks([LaplacianEmbedding()])
+@parametrize_with_checks([LaplacianEmbedding(), LaplacianEmbedding(metric="precomputed")])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -95,7 +101,13 @@ def test_threads_and_pickling_change_no_bit():
 
 @pytest.mark.parametrize(
     "bad",
-    [{"n_components": 0}, {"n_components": 10**12}, {"laplacian": "signless"}, {"extension": "gp"}],
+    [
+        {"n_components": 0},
+        {"n_components": 10**12},
+        {"laplacian": "signless"},
+        {"extension": "gp"},
+        {"solver": "qr"},
+    ],
 )
 def test_a_bad_setting_is_named_and_changes_nothing(bad):
     model = LaplacianEmbedding().fit(STRIP)
@@ -103,3 +115,26 @@ def test_a_bad_setting_is_named_and_changes_nothing(bad):
     with pytest.raises((ValueError, TooLargeError), match=next(iter(bad))):
         model.set_params(**bad).fit(U)
     np.testing.assert_array_equal(model.transform(U), before)
+
+
+def test_column_names_are_checked():
+    check_dataframe_column_names_consistency("LaplacianEmbedding", LaplacianEmbedding())
+
+
+def test_a_graph_neighbours_and_sparse_rows_give_the_embedding_of_the_points():
+    direct, new = LaplacianEmbedding().fit(STRIP), U[300:] * [1.7, 1]
+    assert_equal_up_to_sign(LaplacianEmbedding().fit_transform(direct.graph_), direct.embedding_)
+    listed = make_pipeline(
+        KNeighborsTransformer(n_neighbors=15), LaplacianEmbedding(metric="precomputed")
+    )
+    for model, held in (listed, STRIP), (LaplacianEmbedding(), sp.csr_array(STRIP)):
+        assert_equal_up_to_sign(model.fit_transform(held), direct.embedding_)
+        placed = pickle.loads(pickle.dumps(model)).transform(new)
+        assert np.abs(np.abs(placed) - np.abs(direct.transform(new))).mean() < 0.05
+
+
+def test_arpack_gives_the_same_embedding():
+    found, expected = (
+        LaplacianEmbedding(solver=name).fit_transform(STRIP) for name in ("arpack", "auto")
+    )
+    assert_equal_up_to_sign(found, expected)

@@ -15,12 +15,14 @@ from lapgraph._graphs.inner import (
 )
 from lapgraph._graphs.joining import GraphOptions
 from lapgraph._graphs.nodes import Nodes
+from lapgraph._graphs.repeats import by_first_appearance
 from lapgraph._graphs.source import ON_GRAPH, Data, as_graph_or_points, count_rows, is_graph, read
 from lapgraph._graphs.space import (
     COORDINATE_LIMIT,
     EARTH_RADIUS_KM,
     ON_SPHERE,
     Space,
+    as_boxsize,
     safe_scale,
     unit_vectors,
 )
@@ -42,8 +44,10 @@ __all__ = [
     "Kernel",
     "Nodes",
     "Space",
+    "as_boxsize",
     "as_graph",
     "as_graph_or_points",
+    "by_first_appearance",
     "core_length",
     "core_of",
     "core_points",

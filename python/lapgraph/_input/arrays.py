@@ -27,7 +27,7 @@ def _as_array(values: Any, name: str) -> NDArray[Any]:
         array = np.asarray(values)
     except ValueError as error:
         raise ValueError(f"{name} must have rows of equal length.") from error
-    if np.ma.is_masked(values):
+    if isinstance(values, np.ma.MaskedArray) and values.mask.any():
         missing = np.array("NaT", array.dtype) if array.dtype.kind in "mM" else np.nan
         array = np.where(values.mask, missing, array)
     return array

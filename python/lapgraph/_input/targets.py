@@ -38,8 +38,8 @@ def read_labels(
         known = labels == labels
         if labels.dtype.kind in "if" and unlabelled is not None:
             known &= labels != unlabelled
-    if np.ma.is_masked(y):
-        known &= ~y.mask.ravel()
+    if isinstance(y, np.ma.MaskedArray):
+        known &= ~np.ma.getmaskarray(y).ravel()
     given = labels[known]
     if given.dtype == object and not any(isinstance(item, str) for item in given):
         given = np.array(given.tolist())
