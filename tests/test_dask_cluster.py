@@ -1,6 +1,10 @@
 """lapgraph.dask on a real cluster of two worker processes."""
 
 import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import numpy as np
@@ -52,7 +56,7 @@ def test_smoothing_solves_the_global_system_in_the_order_of_the_rows(fitted):
     assert_allclose(f, lg.smooth(lg.radius_graph(X, R), Y, 10), atol=1e-7)
 
 
-def test_an_iteration_moves_only_halos(client):
+def test_an_iteration_moves_only_overlaps(client):
     points = np.random.default_rng(0).random((100_000, 2))
     received = []
 
@@ -60,10 +64,57 @@ def test_an_iteration_moves_only_halos(client):
         totals = client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total)
         received.append(sum(totals.values()))
 
-    options = {"radius": 0.007, "n_tiles": 6, "rtol": 0.01, "callback": count_bytes}
+    options = {"radius": 0.007, "n_tiles": 4, "rtol": 1e-4, "callback": count_bytes}
     lg.dask.smooth(chunked(points, 50_000), points[:, 0], 100, **options)
-    # Less than a quarter of one vector. A single tile that moved would be many times more.
-    assert 0 < np.diff(received).max() < 2 * len(points)
+    # Less than one vector. A single tile that moved would be many times more.
+    assert 0 < np.diff(received).max() < 8 * len(points)
+
+
+def test_an_idle_worker_steals_no_task_from_a_tile_s_home(client):
+    """Dask does not document that it passes over the name that these tasks have."""
+
+    from lapgraph.dask._placement import Placement
+
+    def slow(*_):
+        time.sleep(0.03)
+        return os.getpid()
+
+    client.wait_for_workers(2)
+    placement = Placement(client, 30)
+    home = placement._homes[0]
+    placement._homes = [home] * 30
+    stealing = client.cluster.scheduler.extensions["stealing"]
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(placement.collect, slow, list(range(30)))
+        while not running.done():
+            assert not stealing.key_stealable
+            time.sleep(0.01)
+    assert len(set(running.result())) == 1
+
+    control = client.map(slow, range(10), workers=[home], allow_other_workers=True)
+    seen = False
+    while not (seen or all(future.done() for future in control)):
+        seen = bool(stealing.key_stealable)
+    assert seen
+
+
+def test_all_of_it_works_under_query_planning():
+    program = """
+import dask.array as da, numpy as np, lapgraph as lg
+from distributed import Client
+
+X = np.random.default_rng(0).random((600, 2))
+held, graph = da.from_array(X, chunks=(250, 1)) + 0, lg.radius_graph(X, 0.1)
+assert hasattr(held, "expr")
+loopback = {"host": "127.0.0.1", "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+with Client(processes=False, protocol="tcp", dashboard_address=None, **loopback):
+    assert len(lg.dask.radius_graph(held, 0.1, n_tiles=2)[:, 0].compute()) == graph.n_edges
+    f = lg.dask.smooth(held, held[:, 0].rechunk(400), 1.0, radius=0.1, n_tiles=2)
+    assert np.allclose((f - held[:, 1]).compute(), lg.smooth(graph, X[:, 0], 1.0) - X[:, 1])
+    assert abs(lg.dask.predict(held, f, held) - f).max().compute() < 0.1
+"""
+    environment = os.environ | {"DASK_ARRAY__QUERY_PLANNING": "True"}
+    subprocess.run([sys.executable, "-c", program], env=environment, check=True, timeout=300)
 
 
 def test_prediction_on_the_cluster_equals_the_estimator(fitted):

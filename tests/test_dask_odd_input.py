@@ -72,6 +72,7 @@ FORMS = {
     "masked": lambda a: chunked(np.ma.masked_invalid(a), 110),
     "uneven chunks": unevenly,
     "unknown chunks": of_unknown_length,
+    "xarray": lambda a: pytest.importorskip("xarray").DataArray(chunked(a, 110)),
     "pandas": lambda a: table(a, "Int64"),
     "dask frame": lambda a: partitioned(table(a, "float32")),
     "nullable dask frame": lambda a: partitioned(table(a, "Int64")),
@@ -182,5 +183,7 @@ def test_a_gap_in_a_frame_of_one_nullable_column_stays_a_gap():
 
 def test_a_dask_frame_with_a_column_of_text_is_named():
     frame = partitioned(table(X, float).assign(north="far")).repartition(npartitions=1)
-    with pytest.raises(TypeError, match="X must hold real numbers, but has 'far' in row 0"):
+    with pytest.raises(
+        TypeError, match="'north' of X must hold real numbers, but has 'far' in row 0"
+    ):
         lg.dask.radius_graph(frame, RADIUS)

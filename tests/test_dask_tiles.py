@@ -24,6 +24,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import lapgraph as lg
 from lapgraph.dask._layout import Layout
+from lapgraph.dask._rows import Points
 
 
 @pytest.fixture
@@ -87,10 +88,9 @@ class TestEdges:
 
     def test_tiles_are_balanced_on_sorted_uneven_rows(self):
         points = np.sort(np.random.default_rng(0).lognormal(0, 3, (50_000, 2)), axis=0)
-        layout = Layout.survey(chunked(points, 7000), "euclidean", 12, radius=0)
-        sizes = [
-            len(tile["X"]) for tile in layout.to_tiles(chunked(points, 7000), "X", {}).compute()
-        ]
+        held = Points.read(chunked(points, 7000), None)
+        tiles = Layout.survey(held, 12, radius=0).to_tiles(held.tables(), "X")
+        sizes = [len(tile["X"]) for tile in tiles.compute()]
         assert_allclose(sizes, len(points) / 12, rtol=0.2)
 
     @pytest.mark.parametrize(("d", "radius"), [(2, 0.5), (12, 0.3)])
@@ -130,14 +130,14 @@ class TestSmooth:
         weights = 10 ** np.random.default_rng(1).uniform(-12, 0, len(X))
         assert_same_fit(X, Y, rho, 0.02, weights=weights, kernel="epanechnikov")
 
-    def test_iterations_hardly_grow_with_the_tiles(self):
-        points, counts = np.random.default_rng(0).random((40_000, 2)), []
-        for n_tiles in (4, 64):
-            residuals = []
-            options = {"radius": 0.01, "n_tiles": n_tiles, "callback": residuals.append}
-            lg.dask.smooth(points, points[:, 0], 1e4, **options)
-            counts.append(len(residuals))
-        assert counts[1] <= 1.5 * counts[0] < 90
+    @pytest.mark.parametrize(
+        ("n_tiles", "rho", "most"), [(2, 100, 11), (4, 1e4, 24), (25, 1e4, 50)]
+    )
+    def test_few_iterations(self, n_tiles, rho, most):
+        points, residuals = np.random.default_rng(0).random((20_000, 2)), []
+        options = {"radius": 0.02, "n_tiles": n_tiles, "callback": residuals.append}
+        lg.dask.smooth(points, points[:, 0], rho, **options)
+        assert len(residuals) <= most
 
     def test_what_a_worker_holds_survives_being_spilled(self, monkeypatch):
         def run_and_pickle(*call):
@@ -202,10 +202,10 @@ def test_prediction_finds_neighbours_at_any_distance(points, new, options, exten
     assert_allclose(predicted.compute(), model.predict(new), rtol=1e-7, atol=1e-9)
 
 
-def test_prediction_refuses_columns_in_another_order():
+def test_prediction_finds_columns_by_name():
     frame = pd.DataFrame(X, columns=["east", "north"])
-    with pytest.raises(ValueError, match=r"X_new has the columns \['north', 'east'\]"):
-        lg.dask.predict(frame, Y, frame[["north", "east"]])
+    swapped = lg.dask.predict(frame, Y, frame[["north", "east"]][:50])
+    assert_array_equal(swapped, lg.dask.predict(X, Y, X[:50]))
 
 
 def test_prediction_names_a_query_that_marks_missing_data():

@@ -11,6 +11,7 @@ void bind_local_average(py::module_);
 void bind_local(py::module_);
 void bind_spectrum(py::module_);
 void bind_resample(py::module_);
+void bind_tiles(py::module_);
 }  // namespace lapgraph::bindings
 
 PYBIND11_MODULE(_core, core) {
@@ -39,4 +40,5 @@ PYBIND11_MODULE(_core, core) {
   bind_local(core.def_submodule("local"));
   bind_spectrum(core.def_submodule("spectrum"));
   bind_resample(core.def_submodule("resample"));
+  bind_tiles(core.def_submodule("tiles"));
 }

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lapgraph._graphs import core_of
 from lapgraph._input import Floats
-from lapgraph.dask import _steps
 from lapgraph.dask._placement import Futures
 from lapgraph.dask._solve import Stopping, TiledSystem
-from lapgraph.dask._tile import Links, Tile, totals_by
+from lapgraph.dask._tile import Tile, totals_by
 from lapgraph.dask._tiled_graph import TiledGraph
 
 #: In units of mass over degree. Past these, rho changes the fit by less than rounding does.
@@ -21,7 +21,10 @@ _RHO_RANGE = (1e-30, 1e19)
 
 
 class Labels(NamedTuple):
-    """A tile's share of a column, as ``mean[group] + centred``. Unlabelled nodes have no mass."""
+    """A tile's share of a column, as ``mean[group] + centred``. Unlabelled nodes have no mass.
+
+    Nor has the halo, which is left to the tiles that own it.
+    """
 
     mass: Floats
     centred: Floats
@@ -33,9 +36,7 @@ def smooth_column(
 ) -> Futures:
     """The fit on each tile."""
     workers, tiles = graph.workers, graph.tiles
-    largest_y, largest_mass, degree = np.max(
-        workers.collect(_extremes, tiles, graph.links, column), 0
-    )
+    largest_y, largest_mass, degree = np.max(workers.collect(_extremes, tiles, column), 0)
     if largest_mass == 0:
         raise ValueError(f"{name} has no label: each value is NaN or has weight 0.")
     unit = math.ldexp(1, min(math.frexp(largest_y)[1], 1023))
@@ -44,18 +45,19 @@ def smooth_column(
 
     degree = float(degree) or 1.0
     stiffness = float(np.clip(rho / float(largest_mass) * degree, *_RHO_RANGE))
-    mass = workers.map(_mass_of, tiles, labels, graph.own_parts(component_mass))
-    system = TiledSystem(graph, mass, stiffness / degree)
+    mass = graph.summed(workers.map(_mass_of, tiles, labels, graph.own_parts(component_mass)))
+    rho = stiffness / degree
+    system = TiledSystem(graph, mass, rho)
 
     # Under a weak penalty, solve for the change from y: it is on the scale of rho, as is the
     # residual of the unlabelled nodes, which would otherwise pass unnoticed.
     from_y = stiffness < 1
     if from_y:
-        centred = workers.map(getattr, labels, "centred")
-        halos = graph.halos(workers.map(_steps.on_border, tiles, centred))
-        b = workers.map(_roughness, tiles, graph.links, centred, halos, stiffness / degree)
+        b = workers.map(
+            _roughness, tiles, graph.summed(workers.map(getattr, labels, "centred")), rho
+        )
     else:
-        b = workers.map(_load, labels)
+        b = graph.summed(workers.map(_load, labels))
     return workers.map(_fitted, tiles, labels, system.solve(b, stopping), from_y, unit)
 
 
@@ -80,15 +82,14 @@ def _means(total: Floats, mass: Floats, otherwise: float) -> Floats:
 
 def _labelled(tile: Tile, column: int) -> tuple[Floats, Floats]:
     y = tile.table["values"][:, column]
-    mass = np.where(np.isnan(y), 0, tile.table.get("weights", 1.0))
+    mass = np.where(np.isnan(y) | ~tile.own, 0, tile.table.get("weights", 1.0))
     return np.where(mass > 0, y, 0), mass
 
 
-def _extremes(tile: Tile, links: Links, column: int) -> tuple[float, float, float]:
+def _extremes(tile: Tile, column: int) -> tuple[float, float, float]:
     """The largest label, mass and degree."""
     y, mass = _labelled(tile, column)
-    degree = tile.graph._core.degrees.max() + links.cut.sum(axis=1).max(initial=0)
-    return np.abs(y).max(), mass.max(), degree
+    return np.abs(y).max(), mass.max(), core_of(tile.graph).degrees.max()
 
 
 def _read(tile: Tile, column: int, y_unit: float, mass_unit: float) -> Labels:
@@ -114,17 +115,16 @@ def _mass_of(tile: Tile, labels: Labels, shared_mass: Floats) -> Floats:
     """A component with no label gets mass, which holds it at its mean and keeps A regular."""
     is_labelled = totals_by(tile.group, labels.mass) > 0
     is_labelled[: tile.n_aggregates] = shared_mass > 0
-    return np.where(is_labelled[tile.group], labels.mass, 1.0)
+    return np.where(is_labelled[tile.group], labels.mass, tile.own)
 
 
 def _load(labels: Labels) -> Floats:
     return labels.mass * labels.centred
 
 
-def _roughness(tile: Tile, links: Links, y: Floats, halo: list[Floats], rho: float) -> Floats:
+def _roughness(tile: Tile, y: Floats, rho: float) -> Floats:
     """-rho L y, which is the residual of y itself."""
-    zero = np.zeros_like(y)
-    return _steps.residual_of(tile, links, _steps.make_block(tile, links, zero, rho), zero, y, halo)
+    return -rho * core_of(tile.graph).laplacian_times(y, 1)
 
 
 def _fitted(tile: Tile, labels: Labels, x: Floats, from_y: bool, unit: float) -> Floats:

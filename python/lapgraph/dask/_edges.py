@@ -3,15 +3,13 @@
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from lapgraph._graphs import KERNELS
+from lapgraph._graphs import KERNELS, core_of
 from lapgraph._input import as_number, choose
-from lapgraph.dask._halo import EdgeRule
 from lapgraph.dask._layout import Layout
-from lapgraph.dask._rows import as_point_rows
-from lapgraph.dask._stages import Stage, Table, concatenate, take
+from lapgraph.dask._rows import Points
+from lapgraph.dask._stages import Table
 
 
 def radius_graph(
@@ -19,7 +17,7 @@ def radius_graph(
     radius: float,
     *,
     kernel: str = "boxcar",
-    metric: str = "euclidean",
+    metric: str | None = None,
     n_tiles: int | None = None,
     return_weights: bool = False,
 ) -> Any:
@@ -35,7 +33,7 @@ def radius_graph(
         In the units of `X`, or in kilometres for ``metric="great_circle"``.
     kernel : {"boxcar", "epanechnikov", "gaussian", "inverse_square"}, default="boxcar"
         As in `lapgraph.radius_graph`.
-    metric : {"euclidean", "great_circle"}, default="euclidean"
+    metric : {"euclidean", "great_circle"}, optional
         With ``"great_circle"`` the columns are longitude and latitude in degrees.
     n_tiles : int, optional
         By default one for each thread of the cluster, or more, to keep each to a million points.
@@ -57,15 +55,10 @@ def radius_graph(
     """
     radius = as_number(radius, "radius")
     choose(KERNELS, kernel, "kernel")
-    points = as_point_rows(X, "X")
-    rule = EdgeRule(Layout.survey(points, metric, n_tiles, radius), radius, kernel)
-    tiles = rule.layout.to_tiles(points, "X", {})
-    borders = tiles.map(_border, rule)
-    calls = (
-        (rule, tiles[t], borders[t], borders.pick(n for n in rule.neighbors(t) if n > t))
-        for t in range(len(tiles))
-    )
-    found = Stage.of_calls(_find_edges, calls, [borders])
+    points = Points.read(X, metric)
+    layout = Layout.survey(points, n_tiles, radius)
+    tiles = layout.to_tiles(points.tables(), "X", layout.reach)
+    found = tiles.map(_find_edges, layout, radius, kernel)
     unknown = [np.nan] * len(found)
     edges = found.map(_column, "pairs").to_array(unknown, (2,), np.int64)
     if return_weights:
@@ -73,23 +66,15 @@ def radius_graph(
     return edges
 
 
-def _border(tile: Table, index: int, rule: EdgeRule) -> Table:
-    return take(tile, rule.border(index, tile["X"]))
-
-
-def _find_edges(rule: EdgeRule, tile: Table, border: Table, later: list[Table]) -> Table:
-    """The edges inside a tile, and those from it to the tiles after it."""
-    inside = sp.triu(rule.graph(tile["X"]).adjacency(n_jobs=1))
-    across = rule.cut(border["X"], [other["X"] for other in later]).tocoo()
-    outside = np.concatenate([border["row"][:0], *(other["row"] for other in later)])
-    return concatenate(
-        [_as_table(inside, tile["row"], tile["row"]), _as_table(across, border["row"], outside)]
-    )
-
-
-def _as_table(matrix: sp.coo_array, rows: NDArray[np.int64], columns: NDArray[np.int64]) -> Table:
-    i, j = rows[matrix.row], columns[matrix.col]
-    return {"pairs": np.column_stack([np.minimum(i, j), np.maximum(i, j)]), "weights": matrix.data}
+def _find_edges(tile: Table, index: int, layout: Layout, radius: float, kernel: str) -> Table:
+    """The edges whose lower row is the tile's own."""
+    graph = core_of(layout.space.graph(tile["X"], radius, kernel))
+    own = layout.tiling.holds(index, layout.space.embed(tile["X"]))
+    near = np.repeat(graph.order, np.diff(graph.offsets))
+    far = graph.order[graph.columns]
+    kept = (near < far) & own[near]
+    weights = graph.weights[kept] if len(graph.weights) else np.ones(kept.sum())
+    return {"pairs": tile["row"][np.column_stack([near[kept], far[kept]])], "weights": weights}
 
 
 def _column(table: Table, index: int, name: str) -> NDArray[Any]:

@@ -5,32 +5,35 @@
 import math
 import sys
 from dataclasses import dataclass
-from typing import Any
 
 import dask.array as da
 import numpy as np
 from distributed import get_client
-from numpy.typing import NDArray
 
 from lapgraph._graphs import (
     COORDINATE_LIMIT,
     EARTH_RADIUS_KM,
     ON_SPHERE,
+    Graph,
     KDTree,
+    radius_graph,
     safe_scale,
     unit_vectors,
 )
 from lapgraph._input import Floats, as_count, choose, first_row
-from lapgraph.dask._rows import chunk_starts, clean_points, rows_counted_from
+from lapgraph.dask._rows import Points, Starts
 from lapgraph.dask._span import Extremes, check_span
-from lapgraph.dask._stages import Stage, Table, shuffle
+from lapgraph.dask._stages import Stage, Table, addressed, shuffle
 from lapgraph.dask._tiling import Tiling
 
 #: By default a tile holds at most about this many points.
 TILE_POINTS = 1_000_000
 #: With this many sampled points for each tile, the tiles' sizes vary by about 4%.
-_SAMPLED_PER_TILE = 512
+SAMPLED_PER_TILE = 512
 _SAMPLED_FOR_HALOS = 20_000
+#: The overlaps to try, in radii, and the most that they may add to the points.
+_OVERLAPS = (16, 8, 4, 2, 1)
+_MOST_HALO_SHARE = 0.4
 
 
 @dataclass(frozen=True)
@@ -52,8 +55,8 @@ class Space:
         """The largest coordinate that both the tiling and the tiles' trees can measure to."""
         return min(COORDINATE_LIMIT * self._unit, COORDINATE_LIMIT / safe_scale(self.magnitude))
 
-    def embed(self, X: Floats, name: str = "X") -> Floats:
-        return unit_vectors(X, name) if ON_SPHERE[self.metric] else X / self._unit
+    def embed(self, X: Floats) -> Floats:
+        return unit_vectors(X, "X") if ON_SPHERE[self.metric] else X / self._unit
 
     def reach(self, radius: float) -> float:
         """An embedded distance that covers `radius` with its allowance for rounding."""
@@ -62,6 +65,9 @@ class Space:
     def tree(self, X: Floats) -> KDTree:
         return KDTree(X, metric=self.metric, magnitude=self.magnitude, n_jobs=1)
 
+    def graph(self, X: Floats, radius: float, kernel: str) -> Graph:
+        return radius_graph(self.tree(X), radius, kernel=kernel, n_jobs=1)
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -69,19 +75,23 @@ class Layout:
 
     space: Space
     tiling: Tiling
-    #: The points in all the halos over those in all the tiles, estimated from the sample.
-    halo_share: float
+    #: The radius, in embedded coordinates.
+    reach: float
+    #: The points within that of another tile over all the points, estimated from the sample.
+    border_share: float
+    #: How far a solve on one tile can afford to extend into the others.
+    overlap: float
 
     @classmethod
-    def survey(cls, X: da.Array, metric: str, n_tiles: int | None, radius: float) -> "Layout":
+    def survey(cls, X: Points, n_tiles: int | None, radius: float) -> "Layout":
         """Read `X` once, to check it and to draw the sample that places the tiles."""
+        metric, counts = X.columns.metric, tile_counts(len(X), n_tiles)
         choose(ON_SPHERE, metric, "metric")
-        counts = _tile_counts(len(X)) if n_tiles is None else [as_count(n_tiles, "n_tiles")]
-        share = min(_SAMPLED_PER_TILE * counts[0] / len(X), 0.5)
-        chunks = Stage.of_chunks(X).map(_survey_chunk, chunk_starts(X), metric, share)
+        share = min(SAMPLED_PER_TILE * counts[0] / len(X), 0.5)
+        chunks = X.clean.map(_survey_chunk, X.raw.starts, metric, share)
         samples, magnitudes, extremes = zip(*chunks.compute(), strict=True)
         space = Space(metric, min(max(magnitudes), sys.float_info.max))
-        check_span(X, extremes, space.magnitude)
+        check_span(X.raw, extremes, space.magnitude)
         sample = space.embed(np.concatenate(samples))
         probes = np.random.default_rng(0).permutation(sample)[:_SAMPLED_FOR_HALOS]
         reach = space.reach(radius)
@@ -94,34 +104,46 @@ class Layout:
         # points take up says whether the radius is too large.
         if copies.mean() >= 1 and np.average(copies, weights=_room(probes, reach)) >= 1:
             raise ValueError(
-                f"The halos would swallow the tiles: with radius={radius!r} in {X.shape[1]} "
+                f"The halos would swallow the tiles: with radius={radius!r} in {X.columns.count} "
                 f"dimensions, those of {len(tiling):,} tiles would hold {copies.mean():.1f} times "
                 "as many points as the tiles themselves. Use a smaller radius, fewer columns, a "
                 "smaller n_tiles, or one machine."
             )
-        return cls(space, tiling, float(copies.mean()))
+        affordable = (
+            radii * reach
+            for radii in _OVERLAPS
+            if tiling.halo_copies(probes, (radii + 1) * reach).mean() <= _MOST_HALO_SHARE
+        )
+        return cls(space, tiling, reach, float(copies.mean()), next(affordable, 0.0))
 
     def __len__(self) -> int:
         return len(self.tiling)
 
-    def to_tiles(self, X: da.Array, name: str, columns: dict[str, Stage]) -> Stage:
-        """A table for each tile: its points "X", their "row" in `X`, and their other columns."""
-        points, starts = Stage.of_chunks(X), chunk_starts(X)
-        calls = (
-            (self, name, list(columns), starts[i], points[i], *(c[i] for c in columns.values()))
-            for i in range(len(points))
-        )
-        return shuffle(Stage.of_calls(_locate, calls, [points, *columns.values()]), len(self))
+    def neighbors(self, tile: int) -> list[int]:
+        """The other tiles whose widest halos meet this one's."""
+        return self.tiling.neighbors(tile, 2 * (self.overlap + self.reach))
+
+    def address(self, tables: Stage, name: str, halo: float = 0) -> Stage:
+        """Tables to shuffle, with a copy of each row for each tile that is within `halo` of it."""
+        return tables.map(_locate, self, name, halo)
+
+    def to_tiles(self, tables: Stage, name: str, halo: float = 0) -> Stage:
+        """A table for each tile, in the order of the rows."""
+        return shuffle(self.address(tables, name, halo), len(self))
 
 
-def to_rows(tables: Stage, X: da.Array, trailing: tuple[int, ...]) -> da.Array:
+def to_rows(tables: Stage, X: Points, trailing: tuple[int, ...]) -> da.Array:
     """The "values" of the tables in the order of their "row", chunked like `X`."""
-    by_chunk = shuffle(tables.map(_address, chunk_starts(X)), X.numblocks[0])
-    return by_chunk.map(_in_row_order, trailing).to_array(X.chunks[0], trailing, np.float64)
+    by_chunk = shuffle(tables.map(_address, X.raw.starts), len(X.clean))
+    return by_chunk.map(_in_row_order, X.raw.starts, trailing).to_array(
+        X.raw.lengths, trailing, np.float64
+    )
 
 
-def _tile_counts(n: int) -> list[int]:
-    """What to try by default: equal shares for every thread, then fewer, if halos require it."""
+def tile_counts(n: int, n_tiles: int | None) -> list[int]:
+    """What to try. By default equal shares for every thread, then fewer, if halos require it."""
+    if n_tiles is not None:
+        return [as_count(n_tiles, "n_tiles")]
     try:
         threads = max(sum(get_client().nthreads().values()), 2)
     except ValueError:  # There is no cluster.
@@ -140,36 +162,31 @@ def _room(points: Floats, side: float) -> Floats:
 
 
 def _survey_chunk(
-    chunk: NDArray[Any], index: int, starts: NDArray[np.int64], metric: str, share: float
+    X: Floats, index: int, starts: Starts, metric: str, share: float
 ) -> tuple[Floats, float, Extremes]:
     """A sample of the chunk's rows, the largest norm of any, and the extreme ones."""
-    with rows_counted_from(starts[index]):
-        X = clean_points(chunk, "X")
-        space = Space(metric, float(np.abs(X).max(initial=0)))
-        lengths = np.linalg.norm(space.embed(X), axis=1)
+    space = Space(metric, float(np.abs(X).max(initial=0)))
+    at = space.embed(X)
+    longest = math.sqrt(np.einsum("ij,ij->i", at, at).max(initial=0))
     rows = np.random.default_rng(index).choice(len(X), math.ceil(share * len(X)), replace=False)
-    return X[rows], float(lengths.max(initial=0)) * space._unit, Extremes.of(X, starts[index])
+    return X[rows], longest * space._unit, Extremes.of(X, starts[index])
 
 
-def _locate(
-    layout: Layout, name: str, labels: list[str], start: int, chunk: NDArray[Any], *columns: Floats
-) -> Table:
-    with rows_counted_from(start):
-        X = clean_points(chunk, name)
-        if (far := np.abs(X) > layout.space.farthest).any():
-            raise ValueError(
-                f"{name} has a point too far out to measure distances to, in row {first_row(far)}. "
-                "If it marks missing data, drop such rows."
-            )
-        tiles = layout.tiling.locate(layout.space.embed(X, name))
-    others = dict(zip(labels, columns, strict=True))
-    return {"to": tiles.astype(np.int32), "row": start + np.arange(len(X)), "X": X, **others}
+def _locate(table: Table, index: int, layout: Layout, name: str, halo: float) -> Table:
+    if (far := np.abs(table["X"]) > layout.space.farthest).any():
+        raise ValueError(
+            f"{name} has a point too far out to measure distances to, in row "
+            f"{table['row'][first_row(far)]}. If it marks missing data, drop such rows."
+        )
+    return addressed(table, layout.tiling.spread(layout.space.embed(table["X"]), halo))
 
 
-def _address(table: Table, index: int, starts: NDArray[np.int64]) -> Table:
+def _address(table: Table, index: int, starts: Starts) -> Table:
     chunks = np.searchsorted(starts, table["row"], side="right") - 1
     return {"to": chunks.astype(np.int32), "row": table["row"], "values": table["values"]}
 
 
-def _in_row_order(table: Table, index: int, trailing: tuple[int, ...]) -> Floats:
-    return table["values"][np.argsort(table["row"])].reshape(len(table["row"]), *trailing)
+def _in_row_order(table: Table, index: int, starts: Starts, trailing: tuple[int, ...]) -> Floats:
+    values = np.empty_like(table["values"])
+    values[table["row"] - starts[index]] = table["values"]
+    return values.reshape(len(values), *trailing)

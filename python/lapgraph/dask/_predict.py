@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from scipy.spatial import cKDTree
 
 from lapgraph._extend.extension import DEFAULTS, Params, check_extension, extend
+from lapgraph._graphs import places
 from lapgraph._input import Floats, choose
 from lapgraph.dask._layout import Layout, to_rows
-from lapgraph.dask._rows import as_aligned_rows, as_point_rows, value_chunks
+from lapgraph.dask._rows import Points
 from lapgraph.dask._stages import Stage, Table, concatenate, shuffle, take
 
 _BY_NEIGHBORS = {kind: DEFAULTS[kind] for kind in ("local_linear", "local_spline", "nearest")}
@@ -28,7 +29,7 @@ def predict(
     *,
     extension: str = "local_linear",
     extension_params: dict[str, Any] | None = None,
-    metric: str = "euclidean",
+    metric: str | None = None,
     n_tiles: int | None = None,
 ) -> da.Array:
     """Extend values at the rows of `X` to new points, as `lapgraph.LaplacianSmoothing` does.
@@ -48,7 +49,7 @@ def predict(
         As in `lapgraph.LaplacianSmoothing`.
     extension_params : dict, optional
         Its settings, such as ``{"n_neighbors": 20}``. Nothing is tuned.
-    metric : {"euclidean", "great_circle"}, default="euclidean"
+    metric : {"euclidean", "great_circle"}, optional
         With ``"great_circle"`` the columns are longitude and latitude in degrees.
     n_tiles : int, optional
         By default one for each thread of the cluster, or more, to keep each to a million points.
@@ -60,15 +61,13 @@ def predict(
     """
     params = choose(_BY_NEIGHBORS, extension, "extension")
     params = params | check_extension(extension, extension_params)
-    points, new = as_point_rows(X, "X"), as_point_rows(X_new, "X_new")
-    values = as_aligned_rows(f, points, "f", allow_columns=True)
-    if new.shape[1] != points.shape[1]:
-        raise ValueError(f"X_new has {new.shape[1]} columns, but X has {points.shape[1]}.")
-    _check_column_names(X, X_new)
+    points = Points.read(X, metric)
+    values, trailing = points.values(f, "f", allow_nan=False)
+    new = Points.read_as(points.columns, X_new, "X_new")
     k = min(params["n_neighbors"], len(points))
-    layout = Layout.survey(points, metric, n_tiles, radius=0)
-    tiles = layout.to_tiles(points, "X", {"values": value_chunks(values, "f", allow_nan=False)})
-    queries = layout.to_tiles(new, "X_new", {})
+    layout = Layout.survey(points, n_tiles, radius=0)
+    tiles = layout.to_tiles(points.tables(values=values), "X")
+    queries = layout.to_tiles(new.tables(), "X_new")
 
     def on_tiles(function: Any, *stages: Stage, extra: tuple[Any, ...]) -> Stage:
         calls = ((layout, t, *(s[t] for s in stages), *extra) for t in range(len(layout)))
@@ -77,20 +76,14 @@ def predict(
     requests = shuffle(on_tiles(_ask, tiles, queries, extra=(k,)), len(layout))
     halos = shuffle(on_tiles(_reply, tiles, requests, extra=(k,)), len(layout))
     predicted = on_tiles(_extend, tiles, halos, queries, extra=(extension, params))
-    return to_rows(predicted, new, values.shape[1:])
-
-
-def _check_column_names(X: Any, X_new: Any) -> None:
-    known, new = (list(getattr(frame, "columns", ())) for frame in (X, X_new))
-    if known and new and known != new:
-        raise ValueError(f"X_new has the columns {new}, but X has {known}. Pass X_new[{known}].")
+    return to_rows(predicted, new, trailing)
 
 
 class _Places:
     """The distinct points of a tile, in embedded coordinates."""
 
     def __init__(self, layout: Layout, X: Floats) -> None:
-        rows, self.of_row = layout.space.tree(X)._places()
+        rows, self.of_row = places(layout.space.tree(X))
         self.tree = cKDTree(layout.space.embed(X[rows]), balanced_tree=False, compact_nodes=False)
 
     def reach(self, queries: Floats, k: int) -> Floats:
@@ -121,12 +114,12 @@ def _reply(layout: Layout, index: int, tile: Table, requests: Table, k: int) -> 
     """For each tile that asked, the points here that could be among its queries' nearest."""
     replies = [take(tile, np.empty(0, np.intp))]
     if len(requests["at"]):
-        places = _Places(layout, tile["X"])
-        reach = np.minimum(requests["reach"], places.reach(requests["at"], k))
+        known = _Places(layout, tile["X"])
+        reach = np.minimum(requests["reach"], known.reach(requests["at"], k))
         for asker in np.unique(requests["asker"]):
             theirs = requests["asker"] == asker
-            wanted = _within(places.tree, requests["at"][theirs], reach[theirs])
-            reply = take(tile, np.flatnonzero(wanted[places.of_row]))
+            wanted = _within(known.tree, requests["at"][theirs], reach[theirs])
+            reply = take(tile, np.flatnonzero(wanted[known.of_row]))
             replies.append(reply | {"to": np.full_like(reply["to"], asker)})
     return concatenate(replies)
 

@@ -1,96 +1,170 @@
-"""Taking the user's collections as arrays split by rows, and checking them a chunk at a time."""
+"""Taking the user's collections through the door, a chunk at a time."""
 
 # mypy: allow-untyped-calls
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any, cast
+from dataclasses import dataclass
+from typing import Any, Self
 
 import dask.array as da
 import numpy as np
+from dask.base import is_dask_collection
 from numpy.typing import NDArray
 
-from lapgraph._input import Floats, as_points, as_real, as_values, as_weights
-from lapgraph.dask._stages import Stage
+from lapgraph._input import Columns, Floats, as_real, as_values, as_weights, read_points
+from lapgraph.dask._stages import Stage, Table
+
+Starts = NDArray[np.int64]
 
 
-def as_rows(values: Any, name: str) -> da.Array:
-    """A Dask array with chunks of known length, each holding whole rows."""
-    if hasattr(values, "to_dask_array"):
-        values = _in_numpy_types(values).to_dask_array(lengths=True)
-    array = values if isinstance(values, da.Array) else da.from_array(as_real(values, name))
-    if array.dtype.kind not in "biufO":
-        raise TypeError(f"{name} must hold real numbers, not {array.dtype}.")
-    if np.isnan(array.shape).any():
-        array = array.copy().compute_chunk_sizes()
-    return cast(da.Array, array.rechunk(dict.fromkeys(range(1, array.ndim), -1)))
+@dataclass(frozen=True)
+class Chunks:
+    """A collection as chunks of whole rows."""
+
+    stage: Stage
+    #: The first row of each chunk, and then the number of rows.
+    starts: Starts
+    shape: tuple[int, ...]
+
+    @classmethod
+    def of(cls, held: Any, name: str) -> Self:
+        """From a Dask array, frame or series, an xarray around one, or numbers in memory."""
+        if not is_dask_collection(held):
+            held = da.from_array(as_real(held, name))
+        if hasattr(type(held), "dims"):
+            held = held.data
+        lengths: Sequence[float]
+        if not isinstance(held, da.Array):
+            stage, lengths = Stage.of_chunks(held.optimize()), (np.nan,)
+        elif held.ndim == 0:
+            raise ValueError(f"{name} must have one row for each point, but has shape ().")
+        else:
+            held = held.rechunk(dict.fromkeys(range(1, held.ndim), -1)) if held.ndim > 1 else held
+            stage, lengths = Stage.of_chunks(held), held.chunks[0]
+        if np.isnan(lengths).any():
+            lengths = stage.map(_length).compute()
+        starts = np.cumsum([0, *lengths], dtype=np.int64)
+        return cls(stage, starts, (int(starts[-1]), *held.shape[1:]))
+
+    @property
+    def lengths(self) -> tuple[int, ...]:
+        return tuple(np.diff(self.starts).tolist())
+
+    def read(self, convert: Callable[..., Any], *arguments: Any) -> Stage:
+        """``convert(chunk, *arguments)``, whose errors name rows of the whole collection."""
+        return self.stage.map(_read_chunk, self.starts, convert, *arguments)
 
 
-def _in_numpy_types(frame: Any) -> Any:
-    """The array of a nullable column has a type that varies with the gaps in each partition."""
+@dataclass(frozen=True)
+class Points:
+    """Rows of coordinates."""
 
-    def plain(dtype: Any) -> Any:
-        if isinstance(dtype, np.dtype):
-            return dtype
-        return np.float64 if dtype.kind in "iuf" else object
+    raw: Chunks
+    #: The chunks as float64, in the door's order of the columns.
+    clean: Stage
+    columns: Columns
 
-    if frame.ndim == 1:
-        return frame.astype(plain(frame.dtype))
-    return frame.astype({name: plain(dtype) for name, dtype in frame.dtypes.items()})
+    @classmethod
+    def read(cls, X: Any, metric: str | None) -> Self:
+        """Only the first chunk is read now. It sets the columns by which the others are read."""
+        if not is_dask_collection(X):
+            return cls._in_memory(*read_points(X, metric), "X")
+        raw = _as_table(X, "X")
+        first = int(np.argmax(raw.starts[1:] > 0))
+        (columns,) = raw.read(_columns_of, metric).only(first).compute()
+        return cls(raw, raw.read(_points, columns, "X"), columns)
+
+    @classmethod
+    def read_as(cls, columns: Columns, X: Any, name: str) -> Self:
+        """Further points, in those columns."""
+        if not is_dask_collection(X):
+            return cls._in_memory(columns.read(X, name), columns, name)
+        raw = _as_table(X, name)
+        if raw.shape[1] != columns.count and not columns.geometry:
+            raise ValueError(f"{name} has {raw.shape[1]} columns, not {columns.count}.")
+        return cls(raw, raw.read(_points, columns, name), columns)
+
+    @classmethod
+    def _in_memory(cls, rows: Any, columns: Columns, name: str) -> Self:
+        raw = Chunks.of(rows, name)
+        return cls(raw, raw.stage, columns)
+
+    def __len__(self) -> int:
+        return self.raw.shape[0]
+
+    def values(self, y: Any, name: str, *, allow_nan: bool) -> tuple[Stage, tuple[int, ...]]:
+        """Chunks of float64 with two axes, aligned with the points; and the shape of a row."""
+        raw, n = Chunks.of(y, name), len(self)
+        if len(raw.shape) > 2 or raw.shape[0] != n or 0 in raw.shape:
+            raise ValueError(f"{name} must have shape ({n},) or ({n}, m), not {raw.shape}.")
+        width = raw.shape[1:] or (1,)
+        return self._aligned(raw, raw.read(_values, name, allow_nan, width), width), raw.shape[1:]
+
+    def weights(self, weights: Any, name: str) -> Stage:
+        """Chunks of float64, aligned with the points."""
+        raw = Chunks.of(weights, name)
+        if raw.shape != (len(self),):
+            raise ValueError(f"{name} must have shape ({len(self)},), not {raw.shape}.")
+        return self._aligned(raw, raw.read(_weights, name), ())
+
+    def tables(self, **others: Stage) -> Stage:
+        """For each chunk, a table of the points "X", their "row", and the other columns."""
+        stages = {"X": self.clean, **others}
+        calls = (
+            (start, tuple(stages), *(stage[i] for stage in stages.values()))
+            for i, start in enumerate(self.raw.starts[:-1])
+        )
+        return Stage.of_calls(_table, calls, stages.values())
+
+    def _aligned(self, raw: Chunks, clean: Stage, trailing: tuple[int, ...]) -> Stage:
+        if raw.lengths == self.raw.lengths:
+            return clean
+        array = clean.to_array(raw.lengths, trailing, np.float64)
+        return Stage.of_chunks(array.rechunk({0: self.raw.lengths}))
 
 
-def as_point_rows(X: Any, name: str) -> da.Array:
-    points = as_rows(X, name)
-    if points.ndim != 2 or points.size == 0:
+def _as_table(X: Any, name: str) -> Chunks:
+    raw = Chunks.of(X, name)
+    if len(raw.shape) != 2 or 0 in raw.shape:
         raise ValueError(
             f"{name} must have one row for each point and one column for each coordinate, and at "
-            f"least one of each, but has shape {points.shape}."
+            f"least one of each, but has shape {raw.shape}."
         )
-    return points
+    return raw
 
 
-def as_aligned_rows(values: Any, X: da.Array, name: str, *, allow_columns: bool) -> da.Array:
-    """An array with one row for each row of `X`, chunked like it."""
-    array, n = as_rows(values, name), len(X)
-    if not 1 <= array.ndim <= 1 + allow_columns or len(array) != n or array.size == 0:
-        shapes = f"({n},) or ({n}, m)" if allow_columns else f"({n},)"
-        raise ValueError(f"{name} must have shape {shapes}, not {array.shape}.")
-    return cast(da.Array, array.rechunk({0: X.chunks[0]}))
+def _length(chunk: Any, index: int) -> int:
+    return len(chunk)
 
 
-def chunk_starts(array: da.Array) -> NDArray[np.int64]:
-    """The first row of each chunk, and then the number of rows."""
-    return np.cumsum([0, *array.chunks[0]], dtype=np.int64)
-
-
-def clean_points(chunk: NDArray[Any], name: str) -> Floats:
-    """A chunk of points, which may be empty, checked and as float64."""
-    return (as_points(chunk, name) if len(chunk) else chunk).astype(np.float64, copy=False)
-
-
-def value_chunks(values: da.Array, name: str, *, allow_nan: bool) -> Stage:
-    """Each chunk checked, as float64 with two axes."""
-    return Stage.of_chunks(values).map(_clean_values, chunk_starts(values), name, allow_nan)
-
-
-def weight_chunks(weights: da.Array) -> Stage:
-    """Each chunk checked, as float64."""
-    return Stage.of_chunks(weights).map(_clean_weights, chunk_starts(weights))
-
-
-def _clean_values(
-    chunk: NDArray[Any], index: int, starts: NDArray[np.int64], name: str, allow_nan: bool
-) -> Floats:
+def _read_chunk(
+    chunk: Any, index: int, starts: Starts, convert: Callable[..., Any], *arguments: Any
+) -> Any:
     with rows_counted_from(starts[index]):
-        values = as_values(chunk, len(chunk), name, allow_nan=allow_nan)
-    return values[:, None] if values.ndim == 1 else values
+        return convert(chunk, *arguments)
 
 
-def _clean_weights(chunk: NDArray[Any], index: int, starts: NDArray[np.int64]) -> Floats:
-    with rows_counted_from(starts[index]):
-        weights = as_values(chunk, len(chunk), "weights")
-        return as_weights(weights, len(chunk), "weights") if weights.any() else weights
+def _columns_of(chunk: Any, metric: str | None) -> Columns:
+    return read_points(chunk, metric)[1]
+
+
+def _points(chunk: Any, columns: Columns, name: str) -> Floats:
+    return np.asarray(columns.read(chunk, name)) if len(chunk) else np.empty((0, columns.count))
+
+
+def _values(chunk: Any, name: str, allow_nan: bool, width: tuple[int]) -> Floats:
+    return as_values(chunk, len(chunk), name, allow_nan=allow_nan).reshape(-1, *width)
+
+
+def _weights(chunk: Any, name: str) -> Floats:
+    weights = as_values(chunk, len(chunk), name)
+    return as_weights(weights, len(chunk), name) if weights.any() else weights
+
+
+def _table(start: int, names: tuple[str, ...], *columns: Floats) -> Table:
+    return {"row": start + np.arange(len(columns[0])), **dict(zip(names, columns, strict=True))}
 
 
 def rows_counted_from(start: int) -> AbstractContextManager[None]:

@@ -14,9 +14,8 @@ from lapgraph._input import Floats, as_number, choose
 from lapgraph._progress import progress_bar
 from lapgraph._solve import as_stopping_rule
 from lapgraph.dask._column import smooth_column
-from lapgraph.dask._halo import EdgeRule
 from lapgraph.dask._layout import Layout, to_rows
-from lapgraph.dask._rows import as_aligned_rows, as_point_rows, value_chunks, weight_chunks
+from lapgraph.dask._rows import Points
 from lapgraph.dask._solve import Stopping
 from lapgraph.dask._stages import Stage, Table
 from lapgraph.dask._tile import Tile
@@ -31,7 +30,7 @@ def smooth(
     radius: float,
     weights: Any = None,
     kernel: str = "boxcar",
-    metric: str = "euclidean",
+    metric: str | None = None,
     n_tiles: int | None = None,
     rtol: float = 1e-8,
     maxiter: int = 1000,
@@ -59,7 +58,7 @@ def smooth(
         Not negative. A point of weight 0 is unlabelled.
     kernel : {"boxcar", "epanechnikov", "gaussian", "inverse_square"}, default="boxcar"
         As in `lapgraph.radius_graph`.
-    metric : {"euclidean", "great_circle"}, default="euclidean"
+    metric : {"euclidean", "great_circle"}, optional
         With ``"great_circle"`` the columns are longitude and latitude in degrees.
     n_tiles : int, optional
         By default one for each thread of the cluster, or more, to keep each to a million points.
@@ -67,7 +66,7 @@ def smooth(
         The residual to reach, relative to the variation of `y` about each component's mean. If
         rounding the fit to float64 leaves more than that, the iteration stops there.
     maxiter : int, default=1000
-        The most iterations for a column. Twenty to fifty are usual.
+        The most iterations for a column. Ten to thirty are usual.
     callback : callable, optional
         Called with the relative residual after each iteration.
     progress : bool, default=False
@@ -95,16 +94,15 @@ def smooth(
             "lapgraph.dask.smooth needs a cluster: create a dask.distributed.Client first."
         ) from None
 
-    points = as_point_rows(X, "X")
-    values = as_aligned_rows(y, points, "y", allow_columns=True)
-    columns = {"values": value_chunks(values, "y", allow_nan=True)}
-    if weights is not None:
-        masses = as_aligned_rows(weights, points, "weights", allow_columns=False)
-        columns["weights"] = weight_chunks(masses)
-    rule = EdgeRule(Layout.survey(points, metric, n_tiles, radius), radius, kernel)
-    graph = TiledGraph(client, rule, rule.layout.to_tiles(points, "X", columns), len(points))
+    points = Points.read(X, metric)
+    values, trailing = points.values(y, "y", allow_nan=True)
+    masses = {} if weights is None else {"weights": points.weights(weights, "weights")}
+    layout = Layout.survey(points, n_tiles, radius)
+    tables = points.tables(values=values, **masses)
+    addressed = layout.address(tables, "X", layout.overlap + layout.reach)
+    graph = TiledGraph(client, layout, addressed, radius, kernel, len(points))
 
-    names = [f"Column {j} of y" for j in range(values.shape[1])] if values.ndim == 2 else ["y"]
+    names = [f"Column {j} of y" for j in range(*trailing)] if trailing else ["y"]
     with progress_bar(progress, "iteration") as bar:
 
         def observe(residual: float) -> None:
@@ -116,8 +114,9 @@ def smooth(
         stopping = Stopping(rtol, maxiter, observe)
         fits = [smooth_column(graph, j, name, rho, stopping) for j, name in enumerate(names)]
     tables = Stage.of_futures(graph.workers.map(_as_table, graph.tiles, *fits))
-    return cast(da.Array, client.persist(to_rows(tables, points, values.shape[1:])))
+    return cast(da.Array, client.persist(to_rows(tables, points, trailing)))
 
 
 def _as_table(tile: Tile, *columns: Floats) -> Table:
-    return {"row": tile.table["row"], "values": np.column_stack(columns)}
+    values = np.column_stack([column[tile.own] for column in columns])
+    return {"row": tile.table["row"][tile.own], "values": values}

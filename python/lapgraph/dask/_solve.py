@@ -1,8 +1,10 @@
 """Conjugate gradients over the tiles, driven from the client.
 
-The preconditioner is a multigrid cycle on each tile, then a coarse solve for what that leaves
-(A-DEF2 of Tang, Nabben, Vuik and Erlangga). Each iteration takes one round trip: the inner
-products of the corrected vector z = u + Zc are assembled here, from the tiles' reports on u.
+The preconditioner is a rough solve on each tile with its overlap, blended across the faces
+(restricted additive Schwarz), then a coarse solve for what that leaves (A-DEF2 of Tang, Nabben,
+Vuik and Erlangga). It is not symmetric, so each direction is made conjugate to the last one
+explicitly, and each step minimises the error along it. An iteration takes one round trip: the
+inner products of the corrected vector z = u + Zc are assembled here, from the tiles' reports on u.
 """
 
 import itertools
@@ -40,40 +42,39 @@ class TiledSystem:
 
     def __init__(self, graph: TiledGraph, mass: Futures, rho: float) -> None:
         self._graph, self._workers, self._threads = graph, graph.workers, resolve_threads(None)
-        blocks = self._workers.map(_steps.make_block, graph.tiles, graph.links, mass, rho)
-        self._rows = (graph.tiles, graph.links, blocks)
+        self._blocks = self._workers.map(_steps.make_block, graph.tiles, mass, rho)
+        self._rows = (graph.tiles, graph.links, self._blocks)
         self._coarse_mass = graph.join(self._workers.collect(Tile.restrict, graph.tiles, mass))
-        self._coarse_mass[-1] = 1  # The spare node.
+        self._coarse_mass[0] = 1  # The spare node.
         self._coarse_solver = make_solver(graph.coarse, rho, self._coarse_mass, self._threads)
 
     def solve(self, b: Futures, stopping: Stopping) -> Futures:
         """The recurrence drifts from the true residual, so start again from that while it helps."""
-        graph, workers = self._graph, self._workers
+        workers = self._workers
         norm = self._norm(b)
         x, residual, relative = workers.map(np.zeros_like, b), b, float(norm > 0)
         iterations, before = 0, math.inf
         while stopping.rtol < relative <= before / 2:
             correction, iterations = self._iterate(residual, norm, iterations, stopping)
             x = workers.map(operator.add, x, correction)
-            halos = graph.halos(workers.map(_steps.on_border, graph.tiles, x))
-            residual = workers.map(_steps.residual_of, *self._rows, b, x, halos)
+            residual = workers.map(_steps.residual_of, self._graph.tiles, self._blocks, b, x)
             before, relative = relative, self._norm(residual) / norm
         return x
 
     def _norm(self, vector: Futures) -> float:
-        return math.hypot(*self._workers.collect(np.linalg.norm, vector))
+        return math.hypot(*self._workers.collect(_steps.norm_of, self._graph.links, vector))
 
     def _iterate(
         self, b: Futures, norm: float, iterations: int, stopping: Stopping
     ) -> tuple[Futures, int]:
         """From zero until the recurrence claims convergence. Returns x and the new count."""
         graph, workers = self._graph, self._workers
-        state, rtol = workers.map(_steps.start, b), max(stopping.rtol, 1e-15)
+        state, rtol = workers.map(_steps.start, *self._rows, b), max(stopping.rtol, 1e-15)
         patience, curvature, restricted_s = _PATIENCE, 0.0, np.zeros(graph.coarse.n_nodes)
         for step in itertools.count():
-            halos = graph.halos(workers.map(_steps.u_on_border, graph.tiles, state))
-            reports = workers.collect(_steps.report, *self._rows, state, halos)
-            total = self._total(reports)
+            parts = graph.from_neighbors(workers.map(_steps.shared_u, graph.tiles, state))
+            blended = workers.map(_steps.blend, *self._rows, state, parts)
+            total = self._total(workers.collect(getattr, blended, "report"))
             relative = math.sqrt(total.r_r) / norm
             if step > 0:
                 iterations += 1
@@ -100,7 +101,7 @@ class TiledSystem:
 
             workers.follow(graph.tiles)
             coarse = graph.linked_parts(c)
-            state = workers.map(_steps.advance, *self._rows, state, halos, coarse, alpha, beta)
+            state = workers.map(_steps.advance, *self._rows, state, blended, coarse, alpha, beta)
         return workers.map(getattr, state, "x"), iterations
 
     def _coarse_correction(self, residual: Floats, z_m_u: Floats) -> Floats:

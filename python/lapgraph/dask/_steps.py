@@ -1,21 +1,26 @@
 """A tile's share of each step of the solve. No step changes its inputs, so any can be rerun.
 
-The matrix is A = M + rho L. On one tile it is the tile's own Laplacian, with the edges that leave
-the tile counted as mass, less those edges times the halo.
+The matrix is A = M + rho L. Its solution has a weighted mean of zero on each component, and so
+does every step. Under a stiff penalty, rounding would otherwise feed the constants, which A hardly
+sees, until they swamp it.
 
-The solution has a weighted mean of zero on each component, and so does every step. Under a stiff
-penalty, rounding would otherwise feed the constants, which A hardly sees, until they swamp it.
+Dask has its workers hand freed memory straight back to the system, so that a temporary costs more
+in page faults than in arithmetic. Hence the updates in place.
 """
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from lapgraph._core.solve import Preconditioner, Solver
+from lapgraph._graphs import core_of
 from lapgraph._input import Floats
 from lapgraph._solve import make_solver
-from lapgraph.dask._tile import Links, Tile
+from lapgraph.dask._tile import Indices, Links, Parts, Tile, totals_by
+
+_MOST_ITERATIONS = 1000
 
 
 @dataclass
@@ -24,37 +29,33 @@ class Block:
 
     rho: float
     mass: Floats
-    #: rho times the weight of the edges that leave the tile, for each node of the border.
-    leak: Floats
-    #: The mass of each group, or 1 where that is zero.
-    group_mass: Floats
+    #: The nodes of the components that the tile sees whole, and a number for each component.
+    whole: Indices
+    component: Indices
     _solver: Solver | None = field(default=None, repr=False)
 
-    def inner_product(self, tile: Tile, x: Floats) -> Floats:
-        """A x, with a halo of zeros."""
-        product = tile.graph._core.laplacian_times(x, 1)
+    def times(self, tile: Tile, x: Floats, scratch: Floats | None = None) -> Floats:
+        product = core_of(tile.graph).laplacian_times(x, 1)
         product *= self.rho
-        product += self.mass * x
-        product[tile.border_nodes] += self.leak * x[tile.border_nodes]
+        product += np.multiply(self.mass, x, out=scratch)
         return product
 
-    def pull(self, links: Links, halo: list[Floats]) -> Floats:
-        """What the halo takes from the inner product, at the nodes of the border."""
-        pulled: Floats = self.rho * (links.cut @ np.concatenate([np.empty(0), *halo]))
-        return pulled
-
-    def precondition(self, tile: Tile, residual: Floats) -> Floats:
-        """One multigrid cycle on the tile alone."""
+    def correction(self, tile: Tile, links: Links, residual: Floats) -> Floats:
+        """The tile's share of a rough solve on the tile alone. The residual is zero on the rim."""
         if self._solver is None:
-            mass = self.mass.copy()
-            mass[tile.border_nodes] += self.leak
+            # Mass on the rim stands for the graph beyond it, as if that were held at zero about
+            # half an overlap further out. The iterations hardly depend on the factor.
+            mass, degrees = self.mass.copy(), core_of(tile.graph).degrees
+            mass[tile.rim] += self.rho * degrees[tile.rim] / (4 * tile.overlap + 1)
             self._solver = make_solver(tile.graph, self.rho, mass, 1, Preconditioner.multigrid)
-        correction: Floats = self._solver.precondition(residual[None], 1)[0]
-        if len(self.group_mass) > tile.n_aggregates:
-            means = np.bincount(tile.group, self.mass * correction) / self.group_mass
-            means[: tile.n_aggregates] = 0  # Only the coarse problem sees those components whole.
-            correction -= means[tile.group]
-        return correction
+        # The wider the overlap, the more of the error a tile can remove by itself.
+        rtol = 1 / (2 * tile.overlap + 2)
+        u: Floats = self._solver.solve(residual[None], rtol, _MOST_ITERATIONS, 1)[0][0]
+        mass = self.mass[self.whole]
+        means = totals_by(self.component, mass * u[self.whole]) / totals_by(self.component, mass)
+        u[self.whole] -= means[self.component]
+        u *= links.share
+        return u
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_solver": None}
@@ -64,15 +65,14 @@ class Block:
 
 
 class State(NamedTuple):
-    """Conjugate gradients on one tile, paused where it needs the halo of `u`."""
+    """Conjugate gradients on one tile, paused where it needs its neighbours' corrections."""
 
     x: Floats
     residual: Floats
     direction: Floats
     direction_product: Floats
-    #: The tile's own correction for the residual, and its inner product.
+    #: The tile's correction for the residual, times its share.
     u: Floats
-    u_product: Floats
 
 
 class Report(NamedTuple):
@@ -88,40 +88,48 @@ class Report(NamedTuple):
     largest_x: float
 
 
-def make_block(tile: Tile, links: Links, mass: Floats, rho: float) -> Block:
-    totals = np.bincount(tile.group, mass)
-    return Block(rho, mass, rho * links.cut.sum(axis=1), np.where(totals > 0, totals, 1))
+class Blend(NamedTuple):
+    """The sum of the tiles' corrections."""
+
+    u: Floats
+    u_product: Floats
+    report: Report
 
 
-def on_border(tile: Tile, vector: Floats) -> Floats:
-    return vector[tile.border_nodes]
+def make_block(tile: Tile, mass: Floats, rho: float) -> Block:
+    labels = core_of(tile.graph).labels
+    whole = np.flatnonzero(~np.isin(labels, labels[tile.rim], kind="table"))
+    return Block(rho, mass, whole, np.unique(labels[whole], return_inverse=True)[1])
 
 
-def u_on_border(tile: Tile, state: State) -> Floats:
-    return state.u[tile.border_nodes]
+def norm_of(links: Links, vector: Floats) -> float:
+    return math.sqrt(np.einsum("i,i,i", links.share, vector, vector))
 
 
-def residual_of(
-    tile: Tile, links: Links, block: Block, b: Floats, x: Floats, halo: list[Floats]
-) -> Floats:
-    residual = b - block.inner_product(tile, x)
-    residual[tile.border_nodes] += block.pull(links, halo)
-    return residual
+def residual_of(tile: Tile, block: Block, b: Floats, x: Floats) -> Floats:
+    return b - block.times(tile, x)
 
 
-def start(residual: Floats) -> State:
-    """With no correction from the tiles, the first step solves the coarse problem alone."""
-    zero = np.zeros_like(residual)
-    return State(zero, residual, zero, zero, zero, zero)
+def start(tile: Tile, links: Links, block: Block, b: Floats) -> State:
+    residual, zero = b.copy(), np.zeros(len(b))
+    residual[tile.rim] = 0
+    return State(zero, residual, zero, zero, block.correction(tile, links, residual))
 
 
-def report(tile: Tile, links: Links, block: Block, state: State, halo: list[Floats]) -> Report:
-    r, u, border, pull = state.residual, state.u, tile.border_nodes, block.pull(links, halo)
-    restricted = np.array([tile.restrict(v) for v in (r, state.u_product, block.mass * u)])
-    np.subtract.at(restricted[1], tile.group[border], pull)
-    sums = (r @ r, r @ u, u @ state.u_product - u[border] @ pull, u @ state.direction_product)
+def shared_u(tile: Tile, state: State) -> Parts:
+    return tile.parts(state.u)
+
+
+def blend(tile: Tile, links: Links, block: Block, state: State, others: list[Parts]) -> Blend:
+    r, u = state.residual, tile.summed(state.u, others)
+    scratch = np.empty_like(u)
+    product = block.times(tile, u, scratch)
+    restricted = np.array([tile.restrict(v) for v in (r, product, scratch)])
+    # The terms of u add up to u over the tiles, so each node is counted once.
+    sums = (np.einsum("i,i", state.u, v) for v in (r, product, state.direction_product))
     largest = (max(v.max(), -v.min()) for v in (u, state.x))
-    return Report(restricted, *map(float, (*sums, *largest)))
+    report = Report(restricted, norm_of(links, r) ** 2, *map(float, (*sums, *largest)))
+    return Blend(u, product, report)
 
 
 def advance(
@@ -129,25 +137,22 @@ def advance(
     links: Links,
     block: Block,
     state: State,
-    halo: list[Floats],
+    blended: Blend,
     coarse: Floats,
     alpha: float,
     beta: float,
 ) -> State:
     """Step by `alpha` along u + Z coarse + `beta` times the last direction."""
-    # Dask has its workers hand freed memory straight back to the system, so that a temporary
-    # costs more in page faults than in arithmetic. Hence the updates in place.
-    direction = tile.prolong(coarse[: tile.n_aggregates])
+    direction = coarse.take(links.column)
     scratch = block.mass * direction
     product = links.stiffness @ (block.rho * coarse)
     product += scratch
-    product += state.u_product
-    product[tile.border_nodes] -= block.pull(links, halo)
+    product += blended.u_product
     product += np.multiply(beta, state.direction_product, out=scratch)
-    direction += state.u
+    direction += blended.u
     direction += np.multiply(beta, state.direction, out=scratch)
 
     x = state.x + np.multiply(alpha, direction, out=scratch)
     residual = np.subtract(state.residual, np.multiply(alpha, product, out=scratch), out=scratch)
-    u = block.precondition(tile, residual)
-    return State(x, residual, direction, product, u, block.inner_product(tile, u))
+    residual[tile.rim] = 0
+    return State(x, residual, direction, product, block.correction(tile, links, residual))

@@ -1,5 +1,9 @@
 """What a worker keeps of the graph: its tiles, and their links to the rest.
 
+A tile's graph covers its own points, an overlap with the tiles around it, and beyond that a rim,
+one radius wide, of nodes that lack some of their edges. Vectors cover all three, and tiles agree
+on the nodes that they share, so a product needs no exchange. It is wrong only on the rim.
+
 The coarse problem has a node for each aggregate, a group of nearby points of one tile. With Z
 the matrix that spreads a value from each aggregate to its points, its matrix is Z'(M + rho L)Z.
 """
@@ -11,46 +15,46 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from lapgraph._core import graph as core
-from lapgraph._graphs import Graph
+from lapgraph._core import tiles as core
+from lapgraph._graphs import Graph, core_of, wrap_graph
 from lapgraph._input import Floats
-from lapgraph.dask._halo import EdgeRule
-from lapgraph.dask._stages import Table, take
+from lapgraph.dask._layout import Layout
+from lapgraph.dask._stages import Table, concatenate, take
 
 Indices = NDArray[np.integer[Any]]
+#: For each neighbour of a tile, the tile's values on the nodes that the two share.
+Parts = dict[int, Floats]
 
 # What the tiles' own cycles miss lies along their faces, so aggregates are small there and grow
 # inwards. These are the depths of the layers, in radii, and the points in an aggregate of each.
 _DEPTHS = (1, 3, 7)
 _SIZES = np.array([8, 32, 128, 1024])
 _MOST_COARSE_NODES = 1_000_000
-#: The nodes whose edges are unpacked at a time.
-_BLOCK = 16_384
 
 
-def totals_by(labels: Indices, values: Floats) -> Floats:
+def totals_by(labels: Indices, values: NDArray[Any]) -> Floats:
     """The sum of the values with each label."""
     return np.bincount(labels, values).astype(np.float64, copy=False)
-
-
-class Border(NamedTuple):
-    """What a tile shows its neighbours."""
-
-    X: Floats
-    aggregates: Indices
 
 
 @dataclass(frozen=True)
 class Tile:
     """A tile's points, in the order of its graph."""
 
+    index: int
     graph: Graph
     #: The columns "row", "values" and "weights".
     table: Table
-    border_nodes: Indices
-    border: Border
-    #: Each point's aggregate. A component that is wholly inside the tile needs none, and is a
-    #: group of its own, numbered after the aggregates.
+    own: NDArray[np.bool_]
+    rim: Indices
+    #: The width of the overlap, in radii.
+    overlap: float
+    #: The tile's say in each node's value: 1 well inside, 1/2 at a face, and 0 on the rim.
+    say: Floats
+    #: The nodes shared with each neighbour, by row. Under the tile's own index, those of any.
+    shared: dict[int, Indices]
+    #: Each own point's aggregate. A component that is wholly the tile's own needs none, and is a
+    #: group by itself, numbered after the aggregates. The other tiles' points are the last group.
     group: Indices
     n_aggregates: int
 
@@ -58,103 +62,114 @@ class Tile:
         """Z' vector."""
         return totals_by(self.group, vector)[: self.n_aggregates]
 
-    def prolong(self, coarse: Floats) -> Floats:
-        """Z coarse."""
-        return np.append(coarse, 0).take(self.group, mode="clip")
+    def parts(self, vector: Floats) -> Parts:
+        return {t: vector[..., nodes] for t, nodes in self.shared.items() if t != self.index}
+
+    def summed(self, vector: Floats, others: list[Parts]) -> Floats:
+        """Adds the neighbours' parts, in the order of the tiles, so that all round alike."""
+        total, sent = vector.copy(), iter(others)
+        total[..., self.shared[self.index]] = 0
+        for tile, nodes in sorted(self.shared.items()):
+            total[..., nodes] += (
+                vector[..., nodes] if tile == self.index else next(sent)[self.index]
+            )
+        return total
 
     def __sizeof__(self) -> int:
         """Dask goes by this to spill and to move data. The multigrid levels double the graph."""
-        graph = self.graph._core
+        graph = core_of(self.graph)
         table = sum(column.nbytes for column in self.table.values())
         return table + 2 * (graph.columns.nbytes + graph.weights.nbytes) + 64 * graph.n_nodes
 
 
 class Links(NamedTuple):
-    """How a tile is joined to the others."""
+    """What a tile learns from its neighbours."""
 
-    #: The weights from its border to its neighbours' borders.
-    cut: sp.csr_array
-    #: Its rows of LZ, where L is the whole Laplacian, without the columns that are empty.
-    stiffness: sp.csr_array
-    #: The coarse node of each of those columns. The tile's own come first.
+    #: Its share of each node. Over the tiles these add up to 1.
+    share: Floats
+    #: The coarse nodes that its points belong to. The first is the spare one, for those with none.
     coarse_nodes: Indices
+    #: Each point's place among those.
+    column: Indices
+    #: Its rows of LZ, in those columns.
+    stiffness: sp.csr_array
 
 
-def aggregate_sizes(n_points: int, halo_share: float) -> Indices:
+def aggregate_sizes(n_points: int, border_share: float) -> Indices:
     """The size for each layer, raised if need be to keep the coarse problem small."""
-    shares = [*(halo_share * np.diff([0, *_DEPTHS])), 1]
+    shares = [*(border_share * np.diff([0, *_DEPTHS])), 1]
     expected = n_points * np.sum(shares / _SIZES)
     excess = max(expected / min(_MOST_COARSE_NODES, n_points / 32), 1)
     sizes: Indices = np.round(_SIZES * excess).astype(np.int64)
     return sizes
 
 
-def build_tile(points: Table, index: int, rule: EdgeRule, sizes: Indices) -> Tile:
-    built = rule.graph(points["X"])._core
-    # Taking up the graph's own order saves two permutations in every product.
-    table, nodes = take(points, built.order), np.arange(built.n_nodes, dtype=np.int32)
-    graph = Graph._wrap(core.restore(built.offsets, built.columns, built.weights, nodes, 1))
-    X, _ = table.pop("X"), table.pop("to")
-    border = rule.border(index, X)
+def build_tile(
+    pieces: list[Table], index: int, layout: Layout, radius: float, kernel: str, sizes: Indices
+) -> Tile:
+    table, tiling, reach, overlap = concatenate(pieces), layout.tiling, layout.reach, layout.overlap
+    del table["to"]
+    built = core_of(layout.space.graph(table["X"], radius, kernel))
+    table, graph = take(table, built.order), core.in_node_order(built)
+    del built
+    at = layout.space.embed(table.pop("X"))
+    own, depth = tiling.holds(index, at), tiling.depth(index, at)
+
+    width = overlap + reach
+    near = np.flatnonzero(depth <= width)
+    near = near[np.argsort(table["row"][near])]
+    shared = {t: near[tiling.holds(t, at[near], width)] for t in layout.neighbors(index)}
+
+    component = graph.labels
+    has_own, has_others = (totals_by(component, each)[component] > 0 for each in (own, ~own))
+    say = np.clip(0.5 + depth / (2 * overlap), 0, 1) * has_own if overlap else own.astype(float)
 
     # A run of the tree's order is compact in space. Splitting runs by component lets the coarse
     # graph find the components of the whole.
-    component = graph._core.labels.astype(np.int64)
-    is_open = np.isin(component, component[border])
-    run = np.where(is_open, _runs(rule.layer(index, X, _DEPTHS), sizes), len(nodes))
-    keys, group = np.unique(run.astype(np.int64) * len(nodes) + component, return_inverse=True)
-    n_aggregates = int(np.searchsorted(keys, len(nodes) ** 2))
-    return Tile(graph, table, border, Border(X[border], group[border]), group, n_aggregates)
-
-
-def link_tile(tile: Tile, rule: EdgeRule, others: list[Border], firsts: Indices) -> Links:
-    """`firsts` has the first coarse node of this tile, then that of each neighbour."""
-    cut = rule.cut(tile.border.X, [other.X for other in others])
-    outside = [first + other.aggregates for first, other in zip(firsts[1:], others, strict=True)]
-    reached, column = np.unique(
-        np.concatenate([firsts[:0], *outside])[cut.indices], return_inverse=True
+    n, layer = len(at), np.searchsorted(np.multiply(_DEPTHS, reach), depth)
+    run = np.where(has_others, _runs(np.where(own, layer, -1), sizes), n)
+    keys, group = np.unique(np.where(own, run * n + component, n * n + n), return_inverse=True)
+    return Tile(
+        index,
+        wrap_graph(graph),
+        table,
+        own,
+        np.flatnonzero(~tiling.holds(index, at, overlap)),
+        overlap / reach if overlap else 0,
+        say,
+        shared | {index: near},
+        group,
+        int(np.searchsorted(keys, n * n)),
     )
-    coarse_nodes = np.concatenate([firsts[0] + np.arange(tile.n_aggregates), reached])
 
-    # An edge inside an aggregate adds nothing to LZ. Any other adds its weight to the column of
-    # its own end, and takes it from that of its far end.
-    n, shape = tile.graph.n_nodes, (tile.graph.n_nodes, len(coarse_nodes))
-    blocks = [range(n)[first : first + _BLOCK] for first in range(0, n, _BLOCK)]
-    inside = sp.vstack([_weights_to_other_groups(tile, block, shape[1]) for block in blocks])
-    ends = (np.repeat(tile.border_nodes, np.diff(cut.indptr)), tile.n_aggregates + column)
-    leaving = inside + sp.csr_array((cut.data, np.array(ends, np.int32)), shape=shape)
-    totals = leaving.sum(axis=1)
-    nodes = np.flatnonzero(totals).astype(np.int32)
-    own = sp.csr_array((totals[nodes], (nodes, tile.group[nodes].astype(np.int32))), shape=shape)
-    return Links(cut, (own - leaving).copy(), coarse_nodes)
+
+def claims(tile: Tile, first: int) -> Floats:
+    """Its say in each node, and the coarse node of each that it owns. Its own start at `first`."""
+    return np.array([tile.say, np.where(tile.group < tile.n_aggregates, first + tile.group, 0)])
+
+
+def link_tile(tile: Tile, summed_claims: Floats) -> Links:
+    says, coarse = summed_claims[0], summed_claims[1].astype(np.intp)
+    is_used = np.bincount(coarse) > 0
+    is_used[0] = True
+    coarse_nodes, column = np.flatnonzero(is_used), (np.cumsum(is_used, dtype=np.int32) - 1)[coarse]
+    rows = core.group_laplacian(core_of(tile.graph), column, len(coarse_nodes))
+    stiffness = sp.csr_array(rows, shape=(len(column), len(coarse_nodes)))
+    return Links(tile.say / says, coarse_nodes, column.astype(np.intp), stiffness)
 
 
 def coarse_edges(tile: Tile, links: Links) -> tuple[Indices, sp.coo_array]:
-    """The tile's coarse nodes, and its rows of Z'LZ with those as the columns."""
-    entries = links.stiffness.tocoo()
-    shape = (tile.n_aggregates, len(links.coarse_nodes))
-    rows = sp.csr_array((entries.data, (tile.group[entries.row], entries.col)), shape=shape)
-    return links.coarse_nodes, rows.tocoo()
+    """The coarse nodes that the tile knows, and between those its own rows of Z'LZ."""
+    nodes = np.flatnonzero(tile.own)
+    entries = (np.ones(len(nodes)), (links.column[nodes], nodes))
+    restriction = sp.csr_array(entries, shape=links.stiffness.shape[::-1])
+    return links.coarse_nodes, (restriction @ links.stiffness).tocoo()
 
 
 def _runs(layer: Indices, sizes: Indices) -> Indices:
     """Cuts each layer into runs of consecutive nodes, and names each run by its first node."""
-    run = np.empty(len(layer), np.int64)
+    run = np.zeros(len(layer), np.int64)
     for index, size in enumerate(sizes):
         nodes = np.flatnonzero(layer == index)
         run[nodes] = np.repeat(nodes[::size], size)[: len(nodes)]
     return run
-
-
-def _weights_to_other_groups(tile: Tile, nodes: range, width: int) -> sp.csr_array:
-    """For each of those nodes, the total weight of its edges to each other group of the tile."""
-    graph = tile.graph._core
-    offsets = graph.offsets[nodes.start : nodes.stop + 1]
-    entries = slice(offsets[0], offsets[-1])
-    rows = np.repeat(np.arange(len(nodes), dtype=np.int32), np.diff(offsets))
-    far = tile.group[graph.columns[entries]]
-    other = far != np.repeat(tile.group[nodes.start : nodes.stop], np.diff(offsets))
-    weights = graph.weights[entries][other] if len(graph.weights) else np.ones(other.sum())
-    return sp.csr_array(
-        (weights, (rows[other], far[other].astype(np.int32))), shape=(len(nodes), width)
-    )

@@ -56,14 +56,24 @@ class Tiling:
     def __len__(self) -> int:
         return len(self.low)
 
-    def locate(self, points: Floats) -> Indices:
-        """The tile of each point."""
-        node = np.full(len(points), self.root)
-        while len(rows := np.flatnonzero(node >= 0)):
-            at = node[rows]
-            above = points[rows, self.axis[at]] >= self.cut[at]
-            node[rows] = self.links[at, above.astype(np.intp)]
-        return ~node
+    def spread(self, points: Floats, width: float = 0) -> list[Indices]:
+        """For each tile, the points that it `holds`."""
+
+        def descend(link: int, rows: Indices) -> list[Indices]:
+            if link < 0:
+                return [rows]
+            above = points[:, self.axis[link]].take(rows) - self.cut[link]
+            left, right = self.links[link]
+            return descend(left, rows[above < width]) + descend(right, rows[above >= -width])
+
+        return descend(self.root, np.arange(len(points)))
+
+    def holds(self, tile: int, points: Floats, width: float = 0) -> NDArray[np.bool_]:
+        """Which points are in the tile, or within `width` of it along every axis."""
+        inside = np.ones(len(points), bool)
+        for column, low, high in zip(points.T, self.low[tile], self.high[tile], strict=True):
+            inside &= (column - low >= -width) & (column - high < width)
+        return inside
 
     def neighbors(self, tile: int, reach: float) -> list[int]:
         """The other tiles that come within `reach` of this one along every axis."""
@@ -72,21 +82,14 @@ class Tiling:
 
     def depth(self, tile: int, points: Floats) -> Floats:
         """How far inside the tile each point lies; negative for a point outside it."""
-        gaps: Floats = np.minimum(points - self.low[tile], self.high[tile] - points).min(axis=1)
-        return gaps
+        depth = np.full(len(points), np.inf)
+        for column, low, high in zip(points.T, self.low[tile], self.high[tile], strict=True):
+            np.minimum(depth, np.minimum(column - low, high - column), out=depth)
+        return depth
 
-    def halo_copies(self, sample: Floats, reach: float) -> Indices:
-        """For each point of a sample, the number of halos that it is in."""
-        home, copies = self.locate(sample), np.zeros(len(sample), np.intp)
-        for tile in np.unique(home):
-            copies += (home != tile) & is_near(sample, sample[home == tile], reach)
-        return copies
-
-
-def is_near(points: Floats, others: Floats, reach: float) -> NDArray[np.bool_]:
-    """Which points are within `reach` of the box around `others`, along every axis."""
-    low, high = others.min(axis=0, initial=np.inf), others.max(axis=0, initial=-np.inf)
-    return np.asarray(np.maximum(low - points, points - high).max(axis=1) <= reach)
+    def halo_copies(self, points: Floats, width: float) -> Indices:
+        """For each point, the number of halos of that width that it is in."""
+        return np.bincount(np.concatenate(self.spread(points, width))) - 1
 
 
 def _choose_cut(points: Floats, share: float) -> tuple[int, float]:
