@@ -35,6 +35,21 @@ void within(const KdTree& tree, const KdTree& queries, const Array<double>& radi
   const Rows<> found = without_gil(threads, [&](const Execution& execution) {
     return rows_within(tree, queries, view(radii), most, execution);
   });
+  // Lists of integers hold no cycles, but the collector would walk them again and again.
+  struct PausedCollector {
+    bool was_enabled = PyGC_Disable() != 0;
+    ~PausedCollector() {
+      if (was_enabled) PyGC_Enable();
+    }
+  } paused;
+  // Where rows recur, each becomes a Python integer only once.
+  std::vector<py::object> made(
+      !lengths && found.columns.size() > tree.size() ? static_cast<std::size_t>(tree.size()) : 0);
+  const auto number = [&](Node row) -> py::object {
+    if (made.empty()) return py::int_(row);
+    py::object& kept = made.data()[row];
+    return kept ? kept : kept = py::int_(row);
+  };
   for (Offset i = 0; i < found.size(); ++i) {
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
     const auto place = static_cast<std::size_t>(queries.order()[i]);
@@ -44,7 +59,7 @@ void within(const KdTree& tree, const KdTree& queries, const Array<double>& radi
     }
     py::list list(found.length(i));
     for (Offset e = 0; e < found.length(i); ++e) {
-      PyList_SET_ITEM(list.ptr(), e, py::int_(found[i][e]).release().ptr());
+      PyList_SET_ITEM(list.ptr(), e, number(found[i][e]).release().ptr());
     }
     lists[place] = list;
   }

@@ -63,7 +63,9 @@ def join_within(
     size = (8 if weighting.kernel == "boxcar" else 24) if in_core else _BYTES_IN_PYTHON
     with _memory(index, size, f"radius={radius!r}", "Use a smaller radius, or knn_graph.") as most:
         if not isinstance(index, KDTree):
-            lists = index.own_lists(None, math.sqrt(2 * radius) if cosine else radius, threads)
+            lists = index.own_lists(
+                None, math.sqrt(2 * radius) if cosine else radius, 2 * most, threads
+            )
             lists.data = lists.data**2 / 2 if cosine else lists.data
             return graph_of_lists(lists, weighting, threads, radius=radius)
         kernel = KERNELS["boxcar"] if native is None else native
@@ -90,7 +92,7 @@ def join_nearest(
     way_out = "Use fewer neighbours, or merge repeated rows, as the estimators do."
     with _memory(index, size, f"n_neighbors={k}, with all ties,", way_out) as most:
         if not isinstance(index, KDTree):
-            lists = index.own_lists(k, math.inf, threads)
+            lists = index.own_lists(k, math.inf, most, threads)
             lists.data = lists.data**2 / 2 if cosine else lists.data
             return graph_of_lists(lists, weighting, threads, k=k, one_way=one_way)
         if native is not None:

@@ -14,7 +14,6 @@ from lapgraph._core import spatial
 from lapgraph._graphs.groups import Indices
 from lapgraph._graphs.space import safe_scale
 from lapgraph._input import Floats, largest_magnitude
-from lapgraph._resources import available_memory
 
 _TIE = 1 + 1e-13
 
@@ -31,19 +30,22 @@ class SparseIndex:
         self._scale = safe_scale(largest_magnitude(rows.data, "X"))
         self._rows, self._by_column = self._parts(rows), self._parts(rows.T.tocsr())
 
-    def own_lists(self, k: int | None, radius: float, threads: int) -> sp.csr_array:
-        """Each row's k nearest others, with ties; or those within the radius."""
+    def own_lists(self, k: int | None, radius: float, most: float, threads: int) -> sp.csr_array:
+        """Each row's k nearest others, with ties; or those within the radius. At most `most`."""
         overlapping = self._overlapping and k is not None
         count = self.n_points if k is None else k + 1
-        return _without_diagonal(self._search(self._rows, count, radius, overlapping, threads))
+        return _without_diagonal(
+            self._search(self._rows, count, radius, overlapping, most, threads)
+        )
 
     def lists(self, queries: sp.csr_array, k: int, threads: int) -> sp.csr_array:
-        return self._search(self._parts(queries), k, math.inf, self._overlapping, threads)
+        parts = self._parts(queries)
+        return self._search(parts, k, math.inf, self._overlapping, math.inf, threads)
 
     def _search(
-        self, queries: Any, k: int, radius: float, overlapping: bool, threads: int
+        self, queries: Any, k: int, radius: float, overlapping: bool, most: float, threads: int
     ) -> sp.csr_array:
-        wanted = min(k, self.n_points), radius * self._scale, overlapping, available_memory() / 100
+        wanted = min(k, self.n_points), radius * self._scale, overlapping, most
         lengths, *rest = spatial.sparse_neighbors(
             self._rows, self._by_column, queries, *wanted, threads
         )
@@ -60,7 +62,7 @@ class GivenIndex:
     def __init__(self, among_nodes: sp.csr_array, node_of_row: Indices) -> None:
         self.n_points, self._own, self._node_of_row = among_nodes.shape[0], among_nodes, node_of_row
 
-    def own_lists(self, k: int | None, radius: float, threads: int) -> sp.csr_array:
+    def own_lists(self, k: int | None, radius: float, most: float, threads: int) -> sp.csr_array:
         others = _without_diagonal(self._own)
         return _where(others, others.data <= radius * _TIE) if k is None else nearest_of(others, k)
 

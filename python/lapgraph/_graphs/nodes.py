@@ -141,7 +141,7 @@ class Nodes:
     def neighbors(self, k: int) -> tuple[Floats, Indices]:
         """As `nearest`, for the nodes themselves, each without itself; k is below `size`."""
         if not isinstance(self._index, KDTree):
-            return as_table(self._index.own_lists(k, math.inf, self.threads), k)
+            return as_table(self._index.own_lists(k, math.inf, math.inf, self.threads), k)
         distances, found = self.nearest(self.points, k + 1)
         others = found != np.arange(self.size)[:, None]
         others[others.all(axis=1), -1] = False

@@ -72,12 +72,15 @@ def unit_rows(rows: Any) -> Any:
         units /= np.where(largest > 0, largest, 1)  # Now the squares neither overflow nor vanish.
         units /= np.sqrt(np.einsum("ij,ij->i", units, units))[:, None]
         return units
-    largest = abs(rows).max(axis=1).toarray().ravel()
-    units = sp.hstack([rows, sp.csr_array(1.0 * (largest == 0)[:, None])], format="csr")
-    units.data /= np.where(largest > 0, largest, 1).repeat(np.diff(units.indptr))
-    units.data /= np.sqrt(np.add.reduceat(units.data**2, units.indptr[:-1])).repeat(
-        np.diff(units.indptr)
-    )
+    # With a 0 at the end of each row, none is empty.
+    ends, (n, d) = rows.indptr[1:], rows.shape
+    values, offsets = np.insert(rows.data, ends, 0), rows.indptr + np.arange(n + 1)
+    largest = np.maximum.reduceat(np.abs(values), offsets[:-1])
+    values[offsets[1:] - 1] = largest == 0
+    values /= np.where(largest > 0, largest, 1).repeat(np.diff(offsets))
+    values /= np.sqrt(np.add.reduceat(values**2, offsets[:-1])).repeat(np.diff(offsets))
+    units = sp.csr_array((values, np.insert(rows.indices, ends, d), offsets), (n, d + 1))
+    units.eliminate_zeros()
     return units
 
 

@@ -6,8 +6,94 @@
 namespace lapgraph {
 
 namespace detail {
+
 /// The queries that one thread takes at a time.
 inline constexpr Offset query_block = 256;
+
+/// Writes the answers of queries into a table. One thread's scratch space.
+template <class Row>
+class NearestTable {
+ public:
+  NearestTable(const KdTree& tree, const KdTree& queries, Offset k, Span<double> distances,
+               Span<Row> rows)
+      : tree_(&tree),
+        queries_(&queries),
+        k_(k),
+        distances_(distances),
+        rows_(rows),
+        search_(tree),
+        vicinity_(tree),
+        point_(tree.dims()) {}
+
+  void fill(Offset begin, Offset end) {
+    if (tree_->dims() > 4) return fill_one_by_one(begin, end);
+    queries_->for_each_leaf_of(
+        begin, end, [&](Node leaf, Node first, Node last) { fill_leaf(leaf, first, last); });
+  }
+
+ private:
+  void fill_one_by_one(Offset begin, Offset end) {
+    search_.find_each(*queries_, begin, end, k_,
+                      [&](Node query, const double*) { write(query, search_.found()); });
+  }
+
+  /// The queries of a leaf scan one vicinity, as wide as the answers before them suggest. The k-th
+  /// distance varies the more, the smaller k is.
+  void fill_leaf(Node leaf, Node first, Node last) {
+    const double spread = 1 / std::sqrt(static_cast<double>(k_)),
+                 gathered = typical_ * (1 + 4 * spread);
+    if (gathered == 0 || !vicinity_.gather(queries_->box(leaf), gathered, 16 * (k_ + leaf_size))) {
+      return fill_one_by_one(first, last);
+    }
+    for (Node i = first; i < last; ++i) {
+      queries_->copy_point(i, point_.data());
+      vicinity_.measure(point_.data());
+      vicinity_.select_measured(std::min(typical_ * (1 + 1.5 * spread), gathered), found_);
+      if (found_.size() < k_) vicinity_.select_measured(gathered, found_);
+      write(i, found_.size() < k_ ? search_.find(point_.data(), k_) : found_);
+    }
+  }
+
+  /// `found` holds every point up to some distance, and at least k.
+  void write(Node query, const Neighbors& found) {
+    rank(found);
+    const Offset first = queries_->order()[query] * k_;
+    for (Offset i = 0; i < k_; ++i) {
+      distances_[first + i] = tree_->space().distance(found.squared[ranked_[i]]);
+      rows_[first + i] = tree_->order()[found.points[ranked_[i]]];
+    }
+    typical_ += (found.squared[ranked_[k_ - 1]] - typical_) / 8;
+  }
+
+  void rank(const Neighbors& found) {
+    const Offset count = found.size();
+    ranked_.resize(count);
+    if (count <= small_list) {
+      // Counting takes no branches. Ties share the lowest of their ranks, which lowers the total.
+      RankOf<double> ranks[small_list];
+      count_below(found.squared.data(), count, ranks);
+      for (Node i = 0; i < count; ++i) ranked_[ranks[i]] = i;
+      if (std::accumulate(ranks, ranks + count, Offset{0}) == count * (count - 1) / 2) return;
+    }
+    std::iota(ranked_.begin(), ranked_.end(), 0);
+    const auto key = [&](Node i) {
+      return std::pair(found.squared[i], tree_->order()[found.points[i]]);
+    };
+    std::sort(ranked_.begin(), ranked_.end(), [&](Node a, Node b) { return key(a) < key(b); });
+  }
+
+  const KdTree *tree_, *queries_;
+  Offset k_;
+  Span<double> distances_;
+  Span<Row> rows_;
+  NearestSearch search_;
+  Vicinity vicinity_;
+  Neighbors found_;
+  Buffer<double> point_;
+  Buffer<Node> ranked_;
+  double typical_ = 0;  ///< A running mean of the squared k-th distance.
+};
+
 }  // namespace detail
 
 /// For each query, the rows of exactly k nearest points and their distances, ascending. Among
@@ -15,37 +101,12 @@ inline constexpr Offset query_block = 256;
 template <class Row>
 void nearest_rows(const KdTree& tree, const KdTree& queries, Offset k, Span<double> distances,
                   Span<Row> rows, const Execution& execution = {}) {
-  require(distances.size() == queries.size() * k && rows.size() == distances.size(),
+  require(queries.dims() == tree.dims(), "the queries have the wrong number of coordinates");
+  require(k >= 1 && distances.size() == queries.size() * k && rows.size() == distances.size(),
           "there must be k entries of output for each query");
-  PerWorker<NearestSearch> searches(execution, tree);
-  const auto search = [&](Offset begin, Offset end, int worker) {
-    std::vector<std::pair<double, Node>> ranked;
-    searches[worker].find_each(queries, begin, end, k, [&](Node query, const double*) {
-      const Neighbors& found = searches[worker].found();
-      const Offset first = queries.order()[query] * k;
-      const auto write = [&](Offset place, double squared, Node row) {
-        distances[first + place] = tree.space().distance(squared);
-        rows[first + place] = row;
-      };
-      if (found.size() == k && k <= small_list) {
-        // Counting takes no branches. Ties share the lowest of their ranks, which lowers the total.
-        RankOf<double> ranks[small_list];
-        count_below(found.squared.data(), k, ranks);
-        if (std::accumulate(ranks, ranks + k, Offset{0}) == k * (k - 1) / 2) {
-          for (Offset i = 0; i < k; ++i)
-            write(ranks[i], found.squared[i], tree.order()[found.points[i]]);
-          return;
-        }
-      }
-      ranked.clear();
-      for (Offset i = 0; i < found.size(); ++i) {
-        ranked.emplace_back(found.squared[i], tree.order()[found.points[i]]);
-      }
-      std::sort(ranked.begin(), ranked.end());
-      for (Offset i = 0; i < k; ++i) write(i, ranked.data()[i].first, ranked.data()[i].second);
-    });
-  };
-  parallel_for(execution, queries.size(), detail::query_block, search);
+  PerWorker<detail::NearestTable<Row>> tables(execution, tree, queries, k, distances, rows);
+  parallel_for(execution, queries.size(), detail::query_block,
+               [&](Offset begin, Offset end, int worker) { tables[worker].fill(begin, end); });
 }
 
 }  // namespace lapgraph
