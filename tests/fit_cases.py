@@ -14,3 +14,9 @@ both_tests = pytest.mark.parametrize("name", ["smoothing", "eigenmaps"])
 
 def run(name, *arguments, **options):
     return getattr(lg, f"{name}_test")(*arguments, **{"n_resamples": 99, "n_jobs": 1} | options)
+
+
+def assert_same_test(found, expected):
+    assert (found.pvalue, found.question) == (expected.pvalue, expected.question)
+    np.testing.assert_allclose(found.null_distribution, expected.null_distribution, rtol=1e-5)
+    np.testing.assert_allclose(found.departure, expected.departure, atol=1e-7)

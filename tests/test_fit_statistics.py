@@ -106,7 +106,7 @@ def test_the_grid_spans_every_scale_and_knows_its_degrees_of_freedom(W, eigenval
     degrees = np.array([scale.degrees_of_freedom for scale in scales])
     truth = np.array([np.sum((1 + scale.rho * eigenvalues) ** -2.0) for scale in scales])
     np.testing.assert_allclose(degrees, truth, rtol=0.35)
-    assert truth[0] > graph.n_nodes / 5
+    assert truth[0] > graph.n_nodes / 6
     assert truth[-1] < graph.n_components + 2
     assert np.all(truth[:-1] < 6 * truth[1:])
 

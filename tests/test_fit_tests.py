@@ -3,26 +3,13 @@
 import itertools
 import pickle
 
-import joblib
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from fit_cases import NOISE, X, Y, both_tests, run
+from fit_cases import NOISE, X, Y, assert_same_test, both_tests, run
 from oracles import REPEATS, U, dense_laplacian, grid, path, with_random_weights
-from sklearn.compose import make_column_transformer
-from sklearn.linear_model import (
-    LinearRegression,
-    LogisticRegression,
-    PoissonRegressor,
-    Ridge,
-)
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import (
-    FunctionTransformer,
-    PolynomialFeatures,
-    StandardScaler,
-)
-from sklearn.tree import ExtraTreeRegressor
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
+from stored_pickles import FOLDER
 
 import lapgraph as lg
 
@@ -64,13 +51,6 @@ def test_ties_are_counted():
         assert lg.smoothing_test(path(5), y, rho=rho).pvalue == pytest.approx(exact, abs=0.04)
 
 
-@both_tests
-def test_a_model_is_rejected_only_if_it_misses_something(name):
-    y = 6 * (X[:, 0] - 0.5) ** 2 + X[:, 1] + 0.3 * NOISE[:200]
-    assert run(name, X, y, null=LinearRegression()).pvalue == 0.01
-    assert run(name, X, y, null=make_pipeline(PolynomialFeatures(2), Ridge(1e-6))).pvalue > 0.05
-
-
 def test_a_function_and_its_values_are_the_same_null():
     by_function = run("smoothing", X, Y, null=lambda X: 0.5 * X[:, 0])
     assert by_function.statistic == run("smoothing", X, Y, null=0.5 * X[:, 0]).statistic
@@ -78,44 +58,39 @@ def test_a_function_and_its_values_are_the_same_null():
     assert run("smoothing", X, Y + 1, null=lambda X: 0.5 * X[:, 0]).pvalue == 0.01
 
 
-def refitted_singly():
-    return make_pipeline(FunctionTransformer(), LinearRegression())
+@both_tests
+@pytest.mark.parametrize("share", [0, 0.02, 0.3, 0.9])
+def test_the_size_of_a_departure_is_its_share_of_the_variance(name, share):
+    u, v = np.indices((60, 60)).reshape(2, -1) / 60
+    signal = np.sin(6 * u) * np.cos(4 * v)
+    noise = np.random.default_rng(0).standard_normal(3600)
+    y = share**0.5 * signal / signal.std() + (1 - share) ** 0.5 * noise
+    result = run(name, grid(60), y, n_resamples=31)
+    assert result.explained == pytest.approx(share, rel=0.1, abs=0.008)
+    assert result.question == "dependence"
 
 
-def test_refitting_all_at_once_changes_nothing():
-    singly = run("smoothing", X, Y, null=refitted_singly(), rho=1)
-    at_once = run("smoothing", X, Y, null=LinearRegression(), rho=1)
-    np.testing.assert_allclose(singly.null_distribution, at_once.null_distribution)
+@pytest.mark.parametrize("n_sites", [2, 200])
+def test_the_size_of_a_departure_counts_the_variance_within_sites(n_sites):
+    points = X[:n_sites].repeat(2000 // n_sites, axis=0)
+    y = points[:, 0] / points[:, 0].std() + np.random.default_rng(0).standard_normal(2000)
+    assert run("smoothing", points, y).explained == pytest.approx(0.5, abs=0.05)
 
 
-def test_refits_run_on_a_dask_cluster():
-    distributed = pytest.importorskip("distributed")
-    options = {"null": refitted_singly(), "n_resamples": 19}
-    cluster = {"processes": False, "n_workers": 1, "dashboard_address": None}
-    cluster |= {"protocol": "tcp://", "host": "127.0.0.1"}
-    with distributed.Client(**cluster) as client, joblib.parallel_config(backend="dask"):
-        remote = run("smoothing", X, Y, **options, n_jobs=None)
-        n_tasks = client.run(lambda dask_worker: dask_worker.state.executed_count)
-    assert sum(n_tasks.values()) > 0
-    local = run("smoothing", X, Y, **options)
-    np.testing.assert_array_equal(remote.null_distribution, local.null_distribution)
+@pytest.mark.parametrize("points", [X, np.indices((20, 10)).reshape(2, -1).T], ids=["any", "grid"])
+def test_the_units_of_the_columns_do_not_matter(points):
+    assert_same_test(run("smoothing", points * [1e5, 0.3] + 7, Y), run("smoothing", points, Y))
 
 
-def test_a_random_model_is_repeatable_and_left_as_it_was():
-    model, before = ExtraTreeRegressor(max_depth=2), np.random.get_state()  # noqa: NPY002
-    first, second = (run("smoothing", X, Y, null=model, n_resamples=19) for _ in range(2))
-    np.testing.assert_array_equal(first.null_distribution, second.null_distribution)
-    np.testing.assert_equal(np.random.get_state(), before)  # noqa: NPY002
-    assert model.random_state is None
-    assert not hasattr(model, "tree_")
+def test_a_far_value_does_not_hide_its_column():
+    points = np.r_[[[-9999, 0.5]], X[1:]]
+    assert run("smoothing", points, NOISE[:200] + np.sin(6 * X[:, 0])).pvalue == 0.01
 
 
-def test_a_model_may_pick_columns_by_name():
-    frame = pytest.importorskip("pandas").DataFrame(X, columns=["east", "north"])
-    model = make_pipeline(make_column_transformer(("passthrough", ["east"])), LinearRegression())
-    named = run("smoothing", frame, Y, null=model, n_resamples=19)
-    plain = run("smoothing", X, Y, null=LinearRegression(), features=X[:, :1], n_resamples=19)
-    np.testing.assert_allclose(named.null_distribution, plain.null_distribution)
+def test_near_repeats_are_repeats():
+    points = X[:40].repeat(12, axis=0)
+    jitter = np.random.default_rng(0).normal(0, 1e-7, points.shape)
+    assert_same_test(*(run("smoothing", points + gap, NOISE[:480]) for gap in (jitter, 0)))
 
 
 @both_tests
@@ -156,29 +131,6 @@ def test_data_as_people_hold_it():
         assert found.statistic == pytest.approx(expected)
 
 
-def test_float32_inputs_are_fitted_in_double_precision():
-    pd = pytest.importorskip("pandas")
-    narrow = X.astype(np.float32)
-    for y in (np.full(200, 0.1), 1e7 + Y):
-        expected = run("smoothing", narrow, y, null=LinearRegression()).pvalue
-        assert expected > 0.05
-        assert run("smoothing", pd.DataFrame(narrow), y, null=LinearRegression()).pvalue == expected
-        for held in (narrow, pd.DataFrame(narrow, dtype="Float32")):
-            found = run("smoothing", narrow, y, null=LinearRegression(), features=held)
-            assert found.pvalue == expected
-
-
-@pytest.mark.parametrize(
-    "model",
-    [LinearRegression(copy_X=False), make_pipeline(StandardScaler(copy=False), LinearRegression())],
-)
-def test_a_model_may_work_in_place(model):
-    features = X.copy()
-    found = run("smoothing", X, Y, null=model, features=features)
-    assert found.pvalue == run("smoothing", X, Y, null=LinearRegression()).pvalue
-    np.testing.assert_array_equal(features, X)
-
-
 def test_a_large_rho_keeps_its_power():
     y = NOISE[:200] + 3 * X[:, 0]
     pvalues = [run("smoothing", X, y, rho=rho).pvalue for rho in (1e3, 1e6, 1e9, np.inf)]
@@ -186,7 +138,7 @@ def test_a_large_rho_keeps_its_power():
 
 
 @both_tests
-def test_repeated_rows_share_a_departure(name):
+def test_a_few_sites_are_the_levels_of_a_factor(name):
     points = np.tile(REPEATS, (400, 1))
     y = np.random.default_rng(0).standard_normal(20_000) + 0.2 * (points[:, 0] == 2)
     result = run(name, points, y, n_resamples=19)
@@ -216,6 +168,12 @@ def test_a_result_pickles_by_its_public_name():
     np.testing.assert_equal(vars(pickle.loads(saved)), vars(result))
 
 
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+def test_a_stored_result_has_the_later_fields(release):
+    result = pickle.loads((FOLDER / release / "FitTestResult.pickle").read_bytes())[0]
+    assert (result.question, result.explained) == (None, None)
+
+
 def test_progress_counts_the_resamples(capsys):
     run("smoothing", X, Y, progress=True)
     assert "99/99" in capsys.readouterr().err
@@ -232,8 +190,11 @@ def test_progress_counts_the_resamples(capsys):
         ({"null": Y[:5]}, "null must have one value"),
         ({"null": "linear"}, "null must hold real numbers"),
         ({"null": lambda X: np.full(200, np.inf)}, r"null\(X\) must be finite"),
-        ({"null": LogisticRegression()}, "is a classifier"),
-        ({"y": np.round(Y**2), "null": PoissonRegressor(), "n_jobs": 1}, "not a resample of it"),
+        ({"null": LogisticRegression()}, "two classes, but y has 200"),
+        ({"y": Y > 0, "null": RidgeClassifier()}, "no predict_proba"),
+        ({"groups": np.arange(5)}, r"groups must have shape \(200,\)"),
+        ({"groups": np.arange(200) % 5}, "With 5 groups"),
+        ({"groups": [*range(199), None]}, "missing value in row 199"),
         ({"G_or_X": path(200), "null": Ridge()}, "Pass features=X"),
         ({"features": X}, "features are for"),
         ({"features": X[:5], "null": Ridge()}, "features must have 200 rows"),

@@ -3,18 +3,17 @@
 import argparse
 import sys
 
-from bench.fit_tests import level, penalties, power, tails
+from bench.fit_tests import level, models, power, tails
 
 STUDIES = {
-    "level": level.of_resampling,
-    "moments": level.of_moments,
+    "level": level.of_designs,
     "tails": tails.of_moments,
-    "penalties": penalties.of_penalised_models,
+    "models": models.of_models,
     "power": power.against_peers,
 }
 
 parser = argparse.ArgumentParser(prog="python -m bench.fit_tests", description=__doc__)
 parser.add_argument("study", choices=STUDIES)
-parser.add_argument("--runs", type=int, default=2000, help="data sets in a cell")
+parser.add_argument("--runs", type=int, default=1000, help="data sets in a cell")
 arguments = parser.parse_args()
 sys.exit(0 if STUDIES[arguments.study](arguments.runs) else 1)

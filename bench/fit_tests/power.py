@@ -15,13 +15,21 @@ from bench.fit_tests.runs import ALPHA, GRIDS, PreparedTest, print_row
 from lapgraph._fit_tests.calibration import by_counting
 
 N, RUNS_ON_A_DESIGN, NULLS_ON_A_DESIGN = 500, 400, 4000
-LARGEST_GAP = 0.15
+LARGEST_GAP = 0.10
+
+
+def wave(half_periods):
+    return lambda u, v: np.sin(half_periods * np.pi * u) * np.sin(half_periods * np.pi * v)
+
 
 #: A shape on the unit square, and the standard deviation that it is given. The noise has 1.
 DEPARTURES = {
     "linear trend": (lambda u, v: u, 0.155),
     "slow wave": (lambda u, v: np.cos(2 * np.pi * u) * np.cos(2 * np.pi * v), 0.25),
-    "fast wave": (lambda u, v: np.sin(8 * np.pi * u) * np.sin(8 * np.pi * v), 0.42),
+    "wave, 3": (wave(3), 0.26),
+    "wave, 4.5": (wave(4.5), 0.30),
+    "wave, 6": (wave(6), 0.35),
+    "fast wave": (wave(8), 0.42),
     "local bump": (lambda u, v: np.exp(-((u - 0.3) ** 2 + (v - 0.6) ** 2) / 0.0072), 0.29),
 }
 
@@ -67,7 +75,7 @@ def standardized(Y):
 
 def rejects(statistics, pool, rng):
     table = np.vstack([statistics, pool[rng.choice(len(pool), 999, replace=False)]])
-    return by_counting(table, slack=np.full(len(statistics), 1e-9)).pvalue <= ALPHA
+    return by_counting(table, slack=np.full(len(statistics), 1e-9))[0] <= ALPHA
 
 
 def rejections_on_one_design(space, runs, rng):

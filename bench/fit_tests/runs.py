@@ -5,39 +5,40 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.stats import binom
 
-from lapgraph import Graph
 from lapgraph._fit_tests.design import Design
 from lapgraph._fit_tests.eigenmaps_scales import component_grid
 from lapgraph._fit_tests.nulls import make_null
-from lapgraph._fit_tests.procedure import MOMENT_RESAMPLES, judge
-from lapgraph._fit_tests.scales import with_finest_scale
-from lapgraph._fit_tests.smoothing_scales import rho_grid
-from lapgraph._regress.nodes import default_graph
+from lapgraph._fit_tests.procedure import resampling_test
+from lapgraph._fit_tests.sharing import Sharing
+from lapgraph._fit_tests.smoothing_scales import rho_grid, with_finest_scale
 
 ALPHA = 0.05
-#: With the data that is 160 vectors, of which ALPHA is a whole number.
-N_RESAMPLES = 159
+#: With the data that is 80 vectors, of which ALPHA is a whole number.
+N_RESAMPLES = 79
 GRIDS = {"smoothing": rho_grid, "eigenmaps": component_grid}
 
 
 class PreparedTest:
     """The p-value of a default test. Its graph and grid ignore y, so they are built only once."""
 
-    def __init__(self, name, X, moments=False):
-        nodes = (X, np.arange(X.n_nodes)) if isinstance(X, Graph) else default_graph(X, n_jobs=1)
-        self.design = design = Design(*nodes, threads=1)
-        self.features, self.moments = X, moments
-        self.n_components = design.graph.n_components
-        self.bands = with_finest_scale(design, GRIDS[name](design))
+    def __init__(self, name, X, features=None, groups=None):
+        self.design = design = Design.of(X, "euclidean", threads=1)
+        self.features = X if features is None else features
+        self.sharing = Sharing.of(design.node_of_row, groups)
+        self.bands = with_finest_scale(design, GRIDS[name](design), self.sharing)
 
     def statistics(self, block):
         return np.hstack([band.statistics(block) for band in self.bands])
 
+    def null(self, y, null, rng):
+        return make_null(null, y, self.features, self.sharing, 1, rng)
+
+    def judge(self, hypothesis, rng, n_resamples):
+        """With None for `n_resamples`, by moments."""
+        return resampling_test(self.design, self.bands, hypothesis, n_resamples, rng, False).pvalue
+
     def pvalue(self, y, null, rng, n_resamples=N_RESAMPLES):
-        hypothesis = make_null(null, y, self.features, 1, rng)
-        count = MOMENT_RESAMPLES if self.moments else n_resamples
-        verdict, _ = judge(self.design, self.bands, hypothesis, count, rng, moments=self.moments)
-        return verdict.pvalue
+        return self.judge(self.null(y, null, rng), rng, n_resamples)
 
 
 def margin(runs: int, n_cells: int) -> float:

@@ -15,8 +15,6 @@ from scipy.stats import rankdata
 import lapgraph as lg
 from bench.fit_tests import level
 from bench.fit_tests.runs import PreparedTest, print_row
-from lapgraph._fit_tests.nulls import make_null
-from lapgraph._fit_tests.procedure import MOMENT_RESAMPLES, judge
 
 N, LEVELS = 300, np.array([1e-2, 1e-3, 1e-4])
 
@@ -54,17 +52,16 @@ def excess(case, n_draws, runs_in_a_stratum=150):
         lone = sp.csr_array((n_lone, n_lone))
         source = lg.Graph(sp.block_diag([lg.knn_graph(X[n_lone:], 10).adjacency(), lone]))
     test = PreparedTest("smoothing", source)
-    null = make_null(argument, noise(rng, X), None, 1, rng)
+    null = test.null(noise(rng, X), argument, rng)
 
-    draws = np.array(list(null.resample(n_draws, rng)))
+    draws = null.resampler(test.design).draw(n_draws, rng)
     table = np.vstack([test.statistics(block) for block in np.array_split(draws, n_draws // 512)])
     largest_first = np.argsort(rankdata(-table, axis=0).min(axis=1))
     shares = np.zeros(len(LEVELS))
     for start, end in pairwise([0, n_draws // 1000, n_draws // 100, n_draws // 10]):
         for draw in largest_first[rng.integers(start, end, runs_in_a_stratum)]:
-            data = replace(null, residuals=draws[draw])
-            verdict, _ = judge(test.design, test.bands, data, MOMENT_RESAMPLES, rng, moments=True)
-            shares += (verdict.pvalue <= LEVELS) * (end - start) / n_draws / runs_in_a_stratum
+            pvalue = test.judge(replace(null, residuals=draws[draw]), rng, None)
+            shares += (pvalue <= LEVELS) * (end - start) / n_draws / runs_in_a_stratum
     return shares / LEVELS
 
 

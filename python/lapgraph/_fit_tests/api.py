@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lapgraph._fit_tests.eigenmaps_scales import component_grid, one_count
-from lapgraph._fit_tests.procedure import threshold_test
-from lapgraph._fit_tests.request import read_request
+from lapgraph._fit_tests.procedure import resampling_test, threshold_test
+from lapgraph._fit_tests.request import is_auto, read_data, read_method
 from lapgraph._fit_tests.result import FitTestResult
-from lapgraph._fit_tests.scales import Scale, with_finest_scale
-from lapgraph._fit_tests.smoothing_scales import one_rho, rho_grid
+from lapgraph._fit_tests.scales import Scale
+from lapgraph._fit_tests.smoothing_scales import one_rho, rho_grid, with_finest_scale
 from lapgraph._fit_tests.traces import smoother_traces
 from lapgraph._graphs import Graph
 from lapgraph._input import as_count, as_number
@@ -25,6 +25,7 @@ def smoothing_test(
     *,
     null: Any = None,
     features: Any = None,
+    groups: ArrayLike | None = None,
     rho: float | Literal["auto"] = "auto",
     method: Method = "resample",
     n_resamples: int = 999,
@@ -42,22 +43,22 @@ def smoothing_test(
 
     Parameters
     ----------
-    G_or_X : Graph, sparse adjacency matrix or array-like of shape (n_samples, n_features)
-        Points get a weighted 10-nearest-neighbour graph, on which repeated rows share a node.
-        Their columns should be in comparable units.
+    G_or_X : graph, or points of shape (n_samples, n_features)
+        Points get a weighted 10-nearest-neighbour graph on the ranks of their columns, so units do
+        not matter. Repeats and near repeats share a node, and may share their noise.
     y : array-like of shape (n_samples,)
-        The response.
-    null : None, float, array-like, callable or scikit-learn regressor, default=None
-        - None: y does not depend on X. Calibrated by permutation, which assumes that the noise
-          has one distribution everywhere.
-        - A number, an array, or a function of X: the mean of y is that. Calibrated by flipping
-          the signs of the residuals, with an allowance for skewed noise. The noise level may vary
-          with X.
-        - A regressor: the mean of y lies in its family. A copy is fitted to y and refitted to
-          each resample of a wild bootstrap. The noise level may vary with X. The bias of a penalty
-          is no departure: the copy's penalty is dropped if it is linear, or else weakened.
+        The response: numbers, or any two labels if `null` is a classifier.
+    null : None, float, array-like, callable or scikit-learn model, default=None
+        - None: y does not depend on X.
+        - A number, an array, or a function of X: the mean of y is that.
+        - A linear, log-linear or logistic model: the mean of y lies in its family, whatever its
+          penalty and solver.
+        - Any other regressor, or classifier with ``predict_proba``: its held-out fit leaves no
+          structure.
     features : array-like with n_samples rows, optional
-        What a function or regressor `null` is given in place of X. A graph needs it.
+        What a function or model `null` is given in place of X. A graph needs it.
+    groups : array-like of shape (n_samples,), optional
+        A label for each row. Rows with the same label may share their noise.
     rho : float or "auto", default="auto"
         A number fixes the penalty on the unscaled Laplacian, as in `smooth`.
     method : {"resample", "moments", "threshold"}, default="resample"
@@ -75,14 +76,14 @@ def smoothing_test(
     rng : int or numpy.random.Generator, optional
         The source of the resamples. None is a fixed seed, so that results repeat.
     n_jobs : int, optional
-        Threads, and joblib workers for refits; by default every core the process may use.
+        Threads, and joblib workers for held-out fits; by default every core the process may use.
     progress : bool, default=False
         Whether to show a bar.
 
     Returns
     -------
     FitTestResult
-        The p-value, the scale at which the departure is clearest, and the fitted departure.
+        The p-value, the question that it answers, and the departure with its size and scale.
 
     See Also
     --------
@@ -96,18 +97,18 @@ def smoothing_test(
     >>> smoothing_test(X, y).pvalue
     0.001
     """
-    fixed = None if _is_auto(rho, "rho", method) else as_number(rho, "rho")
-    request = read_request(
-        G_or_X, y, null, features, method, n_resamples, noise_std, alpha, rng, n_jobs, progress
-    )
-    design = request.design
+    fixed = None if is_auto(rho, "rho", method) else as_number(rho, "rho")
+    count, threshold = read_method(method, n_resamples, noise_std, alpha, null, groups)
+    design, hypothesis, rng = read_data(G_or_X, y, null, features, groups, rng, n_jobs)
+    if fixed is not None and threshold is not None:
+        second, fourth = smoother_traces(design, fixed, rng)
+        scale = Scale(second, partial(design.smooth, rho=fixed), rho=fixed)
+        return threshold_test(scale, fourth, hypothesis, *threshold)
     if fixed is None:
-        return request.resample(with_finest_scale(design, rho_grid(design)))
-    if request.threshold is None:
-        return request.resample([one_rho(design, fixed)])
-    traces = smoother_traces(design, fixed, request.rng)
-    scale = Scale(traces[0], partial(design.smooth, rho=fixed), rho=fixed)
-    return threshold_test(scale, traces[1], request.null, *request.threshold)
+        bands = with_finest_scale(design, rho_grid(design), hypothesis.sharing)
+    else:
+        bands = [one_rho(design, fixed)]
+    return resampling_test(design, bands, hypothesis, count, rng, progress)
 
 
 def eigenmaps_test(
@@ -116,6 +117,7 @@ def eigenmaps_test(
     *,
     null: Any = None,
     features: Any = None,
+    groups: ArrayLike | None = None,
     n_components: int | Literal["auto"] = "auto",
     method: Method = "resample",
     n_resamples: int = 999,
@@ -134,7 +136,7 @@ def eigenmaps_test(
 
     Parameters
     ----------
-    G_or_X, y, null, features
+    G_or_X, y, null, features, groups
         As in `smoothing_test`.
     n_components : int or "auto", default="auto"
         A number fixes K. It is raised to the end of a repeated eigenvalue, and so to the number
@@ -147,41 +149,17 @@ def eigenmaps_test(
     Returns
     -------
     FitTestResult
-        The p-value, the scale at which the departure is clearest, and the fitted departure.
-
-    Examples
-    --------
-    >>> rng = np.random.default_rng(0)
-    >>> X = rng.random((500, 2))
-    >>> y = np.sin(9 * X[:, 0]) + rng.standard_normal(500)
-    >>> eigenmaps_test(X, y).pvalue
-    0.001
+        The p-value, the question that it answers, and the departure with its size and scale.
     """
-    auto = _is_auto(n_components, "n_components", method)
+    auto = is_auto(n_components, "n_components", method)
     fixed = None if auto else as_count(n_components, "n_components")
-    request = read_request(
-        G_or_X, y, null, features, method, n_resamples, noise_std, alpha, rng, n_jobs, progress
-    )
-    design = request.design
+    count, threshold = read_method(method, n_resamples, noise_std, alpha, null, groups)
+    design, hypothesis, rng = read_data(G_or_X, y, null, features, groups, rng, n_jobs)
     if fixed is None:
-        return request.resample(with_finest_scale(design, component_grid(design)))
-    if fixed > design.graph.n_nodes:
-        raise ValueError(
-            f"n_components={fixed} exceeds the {design.graph.n_nodes} nodes of the graph, on "
-            "which repeated rows count once. Use fewer."
-        )
-    band = one_count(design, fixed)
-    if request.threshold is None:
-        return request.resample([band])
-    scale = band.scales[0]
-    return threshold_test(scale, scale.degrees_of_freedom, request.null, *request.threshold)
-
-
-def _is_auto(value: object, name: str, method: str) -> bool:
-    if not isinstance(value, str):
-        return False
-    if value != "auto":
-        raise ValueError(f'{name} must be a number or "auto", not {value!r}.')
-    if method == "threshold":
-        raise ValueError(f'method="threshold" holds at one scale only. Pass a number as {name}.')
-    return True
+        bands = with_finest_scale(design, component_grid(design), hypothesis.sharing)
+    else:
+        bands = [one_count(design, fixed)]
+    if threshold is None:
+        return resampling_test(design, bands, hypothesis, count, rng, progress)
+    scale = bands[0].scales[0]
+    return threshold_test(scale, scale.degrees_of_freedom, hypothesis, *threshold)

@@ -3,10 +3,7 @@
 A table has one column per scale. Its first row belongs to the data and the others to resamples.
 """
 
-from typing import NamedTuple
-
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
 from lapgraph._input import Floats
@@ -14,14 +11,8 @@ from lapgraph._input import Floats
 _TINY = np.finfo(np.float64).tiny
 #: The scores that a control seldom passes by chance.
 _LOWEST_SCORE, _HIGHEST_SCORE = -3.5, 2.4
-
-
-class Verdict(NamedTuple):
-    """A p-value, the column where the data stand out, and -log10 of each row's least p-value."""
-
-    pvalue: float
-    column: int
-    evidence: Floats
+#: A p-value, the column where the data stand out, and -log10 of each row's least p-value.
+Verdict = tuple[float, int, Floats]
 
 
 def by_counting(table: Floats, slack: Floats) -> Verdict:
@@ -31,9 +22,8 @@ def by_counting(table: Floats, slack: Floats) -> Verdict:
     column that differ by no more than its `slack` are ties.
     """
     n_rows = len(table)
-    counts = np.column_stack(
-        [_count_at_least(column, gap) for column, gap in zip(table.T, slack, strict=True)]
-    )
+    ranks = [np.searchsorted(np.sort(c), c - gap) for c, gap in zip(table.T, slack, strict=True)]
+    counts = n_rows - np.column_stack(ranks)
     # Each column has a winner of its own. Were these left tied, no p-value could fall below
     # n_columns / n_rows; so up to half a count is taken off for standing far above the mean.
     excess = np.maximum(_standardize(table, table, slack), 0.0)
@@ -44,16 +34,11 @@ def by_counting(table: Floats, slack: Floats) -> Verdict:
     # The data inflate the spread that they are part of, so it is the resamples' spread that says
     # where the departure is clearest.
     clarity = _standardize(table[:1], table[1:], slack)[0]
-    return Verdict(float(pvalue), int(np.lexsort((-clarity, counts[0]))[0]), evidence)
+    return float(pvalue), int(np.lexsort((-clarity, counts[0]))[0]), evidence
 
 
 def by_moments(
-    table: Floats,
-    slack: Floats,
-    least_skewness: Floats,
-    tail_skewness: Floats,
-    *,
-    has_control: bool,
+    table: Floats, slack: Floats, least_skewness: Floats, tail_skewness: Floats, has_control: bool
 ) -> Verdict:
     """Match three moments of each column, and bound the chance that any is as large as the data's.
 
@@ -94,11 +79,7 @@ def by_moments(
     half_angle = np.arccos(np.clip(correlation, -1.0, 1.0)) / 2.0
     crossings = 2.0 * special.owens_t(special.ndtri(smallest), np.tan(half_angle))
     pvalue = min(float(smallest + crossings.sum()), 1.0)
-    return Verdict(pvalue, column, -np.log10(pvalues.min(axis=1)))
-
-
-def _count_at_least(values: Floats, slack: float) -> NDArray[np.intp]:
-    return len(values) - np.searchsorted(np.sort(values), values - slack)
+    return pvalue, column, -np.log10(pvalues.min(axis=1))
 
 
 def _standardize(table: Floats, reference: Floats, slack: Floats) -> Floats:

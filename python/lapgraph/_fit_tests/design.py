@@ -7,10 +7,12 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
+from scipy.stats import rankdata
+from sklearn.preprocessing import maxabs_scale
 
 from lapgraph._core import resample as core
 from lapgraph._fit_tests.quadrature import Quadrature
-from lapgraph._graphs import Graph
+from lapgraph._graphs import Data, Graph, Indices, Nodes, Space, core_of, wrap_graph
 from lapgraph._input import Floats
 from lapgraph._solve import smooth
 
@@ -23,8 +25,20 @@ class Design:
     """
 
     graph: Graph
-    node_of_row: NDArray[np.integer[Any]]
+    node_of_row: Indices
     threads: int
+
+    @classmethod
+    def of(cls, data: Data, metric: str, threads: int) -> Self:
+        """The default nodes, joined by their ranks, on which no unit or far value has any hold."""
+        if not isinstance(data, np.ndarray):
+            nodes = Nodes.of(maxabs_scale(data) if sp.issparse(data) else data, threads=threads)
+            return cls(nodes.graph, nodes.node_of_row, threads)
+        points = Space(metric).embed(data) / 2  # So that no extent overflows.
+        extents = np.ptp(points, axis=0)
+        nodes = Nodes.of(points / np.where(extents > 0, extents, np.inf), threads=threads)
+        ranked = Nodes.of(rankdata(nodes.points, axis=0), merge=False, threads=threads)
+        return cls(ranked.graph, nodes.node_of_row, threads)
 
     @property
     def n_rows(self) -> int:
@@ -36,18 +50,18 @@ class Design:
 
     @cached_property
     def stiffness(self) -> Floats:
-        """The diagonal of M^-1 L, at the nodes that have an edge."""
+        """The diagonal of M^-1 L at the nodes that have an edge, or 1 if none has."""
         diagonal = self.graph.degree / self.mass
-        return diagonal[diagonal > 0]
+        return diagonal[diagonal > 0] if self.graph.n_edges else np.ones(1)
 
     @cached_property
     def typical_stiffness(self) -> float:
-        return float(np.median(self.stiffness)) if self.graph.n_edges else 1.0
+        return float(np.median(self.stiffness))
 
     @cached_property
     def largest_stiffness(self) -> float:
         """At least half of the largest eigenvalue of M^-1 L."""
-        return float(self.stiffness.max()) if self.graph.n_edges else 1.0
+        return float(self.stiffness.max())
 
     @cached_property
     def suits_single_precision(self) -> bool:
@@ -55,17 +69,12 @@ class Design:
         low, high = self.typical_stiffness, self.largest_stiffness
         return self.graph.n_nodes > 2000 and high < 1e3 * low and 1e-15 < low < 1e15
 
-    @property
-    def position_of_row(self) -> NDArray[np.int32]:
-        """In the graph's own order, in which neighbours tend to be close."""
-        return self._for_core[1]
-
     def node_sums(self, block: Floats) -> Floats:
         return _group_sums(block, self.node_of_row, self.graph.n_nodes)
 
     def null_space_part(self, block: Floats) -> Floats:
         """Each value replaced by the mean of its component."""
-        component, sizes = self._components
+        sizes = np.bincount(component := self.graph.components[self.node_of_row])
         return np.take(_group_sums(block, component, len(sizes)) / sizes, component, axis=1)
 
     def smooth(self, block: Floats, rho: float) -> Floats:
@@ -82,19 +91,21 @@ class Design:
 
     def neighbor_agreement(self, block: Floats) -> Floats:
         """The numerator of Moran's I for each vector, as one column."""
-        options = self._knee, self.suits_single_precision, self.threads
+        # Edges of this weight count half: a node's third heaviest, on the default graph.
+        knee = float(np.median(self.graph.degree[self.graph.degree > 0])) / 10
+        options = knee, self.suits_single_precision, self.threads
         return core.neighbor_agreement(*self._for_core, block, *options)[:, None]
 
     @cached_property
-    def patches(self) -> list[NDArray[np.integer[Any]]]:
+    def patches(self) -> list[Indices]:
         """Ever coarser groupings of nearby rows, from the nodes to the components."""
         return [self.node_of_row, *(self.coarser.patches if self.graph.n_edges else [])]
 
     @cached_property
     def coarser(self) -> Self:
         """The same rows, on a graph whose nodes are the multigrid aggregates of these."""
-        inner, parent = core.coarsen(self.graph._core, self.threads)
-        graph = Graph._wrap(inner)
+        inner, parent = core.coarsen(core_of(self.graph), self.threads)
+        graph = wrap_graph(inner)
         # A node with no edge is in no aggregate, but its rows still count.
         if n_lone := np.count_nonzero(lone := parent == graph.n_nodes):
             parent[lone] += np.arange(n_lone, dtype=np.int32)
@@ -103,22 +114,11 @@ class Design:
         return type(self)(graph, parent[self._for_core[1]], self.threads)
 
     @cached_property
-    def _knee(self) -> float:
-        """Edges of this weight count half: a node's third heaviest, on the default graph."""
-        degree = self.graph.degree
-        return float(np.median(degree[degree > 0])) / 10
-
-    @cached_property
-    def _components(self) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
-        component = self.graph.components[self.node_of_row]
-        return component, np.bincount(component)
-
-    @cached_property
     def _for_core(self) -> tuple[Any, NDArray[np.int32], Floats]:
-        inner = self.graph._core
+        inner = core_of(self.graph)
         return inner, inner.rank[self.node_of_row], self.mass[inner.order]
 
 
-def _group_sums(block: Floats, group: NDArray[np.integer[Any]], n_groups: int) -> Floats:
+def _group_sums(block: Floats, group: Indices, n_groups: int) -> Floats:
     group = group.astype(np.intp, copy=False)
     return np.array([np.bincount(group, vector, n_groups) for vector in block])

@@ -12,7 +12,7 @@ from lapgraph._input import Floats
 from lapgraph._spectrum import Spectrum
 
 #: Eigenvectors beyond the null space.
-_GRID = (2, 6, 18, 54, 162)
+_GRID = (2, 18, 162)
 #: The grid asks for no more entries of eigenvectors than this, which take a few seconds.
 _MOST_ENTRIES = 6_000_000
 
@@ -20,9 +20,9 @@ _MOST_ENTRIES = 6_000_000
 def component_grid(design: Design) -> list[Band]:
     """Values of K as far as eigenvectors are cheap, and smoothing fits for the finer scales."""
     n_nodes, n_null = design.graph.n_nodes, design.graph.n_components
-    most = max(min(_MOST_ENTRIES // n_nodes, (design.n_rows - n_null) // 2), _GRID[0])
+    most = max(min(_MOST_ENTRIES // n_nodes, (design.n_rows - n_null) // 4), _GRID[0])
     wanted = [min(n_null + extra, n_nodes) for extra in _GRID if extra <= most]
-    spectrum = _spectrum(design)
+    spectrum = Spectrum(design.graph, masses=design.mass, n_jobs=design.threads)
     # A K that cut through a repeated eigenvalue would depend on an arbitrary basis.
     allowed = spectrum.boundaries(wanted[-1])
     counts = np.unique(allowed[np.searchsorted(allowed, wanted, side="right") - 1]).tolist()
@@ -30,19 +30,20 @@ def component_grid(design: Design) -> list[Band]:
     projections = _projections(design, vectors, counts[::-1])
 
     finer = rho_grid(design, fewest_degrees=3 * counts[-1])
-    if finer[0].scales[0].degrees_of_freedom <= 1.5 * counts[-1]:
-        return [projections]
-    return [*finer, projections]
+    is_finer = finer[0].scales[0].degrees_of_freedom > 1.5 * counts[-1]
+    return [*finer, projections] if is_finer else [projections]
 
 
 def one_count(design: Design, n_components: int) -> Band:
     """The statistic (4.6), with K raised to the end of a repeated eigenvalue."""
-    vectors = _spectrum(design).smallest(n_components, complete=True, null_space=False)[1]
+    if n_components > design.graph.n_nodes:
+        raise ValueError(
+            f"n_components={n_components} exceeds the {design.graph.n_nodes} nodes of the graph, "
+            "on which repeated rows count once. Use fewer."
+        )
+    spectrum = Spectrum(design.graph, masses=design.mass, n_jobs=design.threads)
+    vectors = spectrum.smallest(n_components, complete=True, null_space=False)[1]
     return _projections(design, vectors, [design.graph.n_components + vectors.shape[1]])
-
-
-def _spectrum(design: Design) -> Spectrum:
-    return Spectrum(design.graph, masses=design.mass, n_jobs=design.threads)
 
 
 def _projections(design: Design, vectors: Floats, counts: list[int]) -> Band:

@@ -1,19 +1,20 @@
-"""The three kinds of null: what each leaves of y, and how that is resampled."""
+"""What each kind of null leaves of y, and how that is resampled."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import scipy.linalg
 
-from lapgraph._fit_tests import refits
-from lapgraph._fit_tests.penalties import without_bias
+from lapgraph._blas import one_blas_thread
+from lapgraph._fit_tests import models
+from lapgraph._fit_tests.design import Design
+from lapgraph._fit_tests.families import Family
+from lapgraph._fit_tests.resampling import Permutation, Tangent, WildBootstrap
+from lapgraph._fit_tests.result import Question
+from lapgraph._fit_tests.sharing import Sharing
 from lapgraph._input import Floats, as_real, largest_magnitude
-
-#: Yields the given number of resampled residuals, with a mean square of 1.
-Resampler = Callable[[int, np.random.Generator], Iterator[Floats]]
 
 
 @dataclass(frozen=True)
@@ -23,65 +24,41 @@ class Null:
     If nothing is left, both are zero.
     """
 
+    question: Question
+    sharing: Sharing
+    #: None if the residuals may be permuted.
+    tangent: Tangent | None
     residuals: Floats
     unit: float
-    resample: Resampler
-    #: Whether resamples move the residuals, or only flip their signs.
-    permutes: bool = False
+    #: The share of their variance that the residuals kept when they were pooled in their cells.
+    kept: float = 1.0
+    #: What turns ``unit * residuals`` into the units of y, where they are a family's scores.
+    to_y: Floats | float = 1.0
 
-    @property
-    def has_offset(self) -> bool:
-        """Whether the residuals have a mean, which a fitted constant would have taken out."""
-        return bool(abs(self.residuals.mean()) > 1e-6)
-
-
-def is_regressor(null: object) -> bool:
-    return hasattr(null, "fit") and hasattr(null, "predict")
+    def resampler(self, design: Design) -> Permutation | WildBootstrap:
+        if self.tangent is None:
+            return Permutation(self.residuals)
+        return WildBootstrap(self.residuals, self.tangent, self.sharing, design)
 
 
-def needs_features(null: object) -> bool:
-    return is_regressor(null) or callable(null)
-
-
-def make_null(null: Any, y: Floats, features: Any, threads: int, rng: np.random.Generator) -> Null:
+def make_null(
+    null: Any, y: Floats, features: Any, sharing: Sharing, threads: int, rng: np.random.Generator
+) -> Null:
     """The null that a user's argument stands for."""
     if null is None:
-        size = float(np.abs(y).max())
-        power = 2.0 ** (math.frexp(size)[1] - 1)  # Dividing by it is exact, and averts overflow.
-        centred = y / power - y[0] / power
-        residuals, unit = _normalize(centred - centred.mean())
-        return Null(residuals, power * unit, partial(_permutations, residuals), permutes=True)
-
-    if not is_regressor(null):
-        name = "null(X)" if callable(null) else "null"
-        given = null(features) if callable(null) else null
-        values = as_vector(np.full(len(y), given) if np.ndim(given) == 0 else given, len(y), name)
-        residuals, unit = _normalize(_left_over(y, values))
-        return Null(residuals, unit, partial(_sign_flips, residuals))
-
-    return _fitted_null(refits.seeded_clone(null, rng), y, features, threads)
-
-
-def _fitted_null(model: Any, y: Floats, features: Any, threads: int) -> Null:
-    trained = refits.fit(model, features, y)
-    if (freer := without_bias(trained, features, y)) is not None:
-        model, trained = freer, refits.fit(freer, features, y)
-    fitted = as_vector(refits.predict(trained, features), len(y), "null.predict(X)")
-    residuals, unit = _normalize(_left_over(y, fitted))
-    if unit == 0:
-        return Null(residuals, unit, partial(_sign_flips, residuals))
-
-    def wild_bootstrap(count: int, rng: np.random.Generator) -> Iterator[Floats]:
-        responses = (fitted + unit * noise for noise in _sign_flips(residuals, count, rng))
-        for block in refits.residuals_of(model, features, responses, threads):
-            if not np.isfinite(block).all():
-                raise ValueError("null predicted NaN or infinity when refitted to a resample.")
-            # Each fit shrinks the residuals again. Fine scales would notice, were that not undone.
-            left = block / unit
-            sizes = np.sqrt(np.mean(left * left, axis=1, keepdims=True))
-            yield from np.divide(left, sizes, out=left, where=sizes > 0)
-
-    return Null(residuals, unit, wild_bootstrap)
+        return _constant(y, sharing)
+    question: Question = "held-out fit" if models.is_model(null) else "mean"
+    if question == "mean":
+        mean, name = (null(features), "null(X)") if callable(null) else (null, "null")
+    else:
+        with one_blas_thread:
+            model, inputs = models.past_blind_steps(models.seeded_clone(null, rng), features, y)
+            if (family := models.linear_family(model, inputs, y)) is not None:
+                return _fitted("family", y, family, sharing)
+            mean, name = models.held_out(model, inputs, y, sharing, threads, rng), "null.predict(X)"
+    mean = as_vector(np.full(len(y), mean) if np.ndim(mean) == 0 else mean, len(y), name)
+    no_fit = Tangent.of(np.empty((len(y), 0)), np.ones(len(y)))
+    return _left_over(question, sharing, no_fit, y, y - mean)
 
 
 def as_vector(values: Any, n_rows: int, name: str) -> Floats:
@@ -95,25 +72,37 @@ def as_vector(values: Any, n_rows: int, name: str) -> Floats:
     return array.ravel()
 
 
-def _left_over(y: Floats, fitted: Floats) -> Floats:
-    """The residuals, unless they are only the rounding of an exact fit, which has patterns too."""
-    residuals = y - fitted
-    rounding = max(4e-15 * np.abs(y).max(), 1e-11 * np.ptp(y))
-    return residuals if np.abs(residuals).max() > rounding else np.zeros_like(y)
+def _constant(y: Floats, sharing: Sharing) -> Null:
+    power = 2.0 ** (math.frexp(np.abs(y).max())[1] - 1)  # Exact to divide by; averts overflow.
+    centred = y / power - y[0] / power
+    if sharing.n_clusters == len(y):
+        null = Null("dependence", sharing, None, *_normalize(centred - centred.mean()))
+    else:  # Clusters of unlike sizes cannot trade places.
+        null = _fitted("dependence", centred, Family(np.full((len(y), 1), len(y) ** -0.5)), sharing)
+    return replace(null, unit=power * null.unit)
+
+
+def _fitted(question: Question, y: Floats, family: Family, sharing: Sharing) -> Null:
+    with one_blas_thread:
+        mean = family.fit(y)
+    scores, weights = family.score(y, mean)
+    directions = sharing.pooled(weights[:, None] * family.basis)
+    tangent = Tangent.of(directions, np.sqrt(sharing.pooled(weights)))
+    return _left_over(question, sharing, tangent, y, scores, family.link.slope(mean) / weights)
+
+
+def _left_over(
+    question: Question, sharing: Sharing, tangent: Tangent, y: Floats, raw: Floats, to_y: Any = 1.0
+) -> Null:
+    """Pool the residuals. The rounding of an exact fit has patterns too, but counts as none."""
+    pooled = tangent.project(sharing.pooled(raw))
+    if np.abs(pooled * to_y).max() <= max(4e-15 * np.abs(y).max(), 1e-11 * np.ptp(y)):
+        return Null(question, sharing, tangent, np.zeros_like(y), 0.0)
+    residuals, unit = _normalize(pooled)
+    kept = (unit / max(_normalize(raw)[1], unit, 1e-300)) ** 2
+    return Null(question, sharing, tangent, residuals, unit, kept, to_y)
 
 
 def _normalize(values: Floats) -> tuple[Floats, float]:
-    size = float(np.abs(values).max())
-    if size == 0:
-        return values, 0.0
-    scaled = values / size
-    root = float(np.sqrt(np.square(scaled).sum() / len(scaled)))
-    return scaled / root, size * root
-
-
-def _permutations(residuals: Floats, count: int, rng: np.random.Generator) -> Iterator[Floats]:
-    return (rng.permutation(residuals) for _ in range(count))
-
-
-def _sign_flips(residuals: Floats, count: int, rng: np.random.Generator) -> Iterator[Floats]:
-    return (np.copysign(residuals, rng.random(len(residuals)) - 0.5) for _ in range(count))
+    unit = float(scipy.linalg.norm(values / np.sqrt(len(values))))  # It cannot overflow.
+    return values / (unit or 1.0), unit

@@ -4,7 +4,7 @@ Powers of 1 / (1 + rho x) have derivatives of alternating sign. So the Gauss rul
 Gauss-Radau rule with a node below the spectrum errs high (Golub and Meurant).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -25,9 +25,7 @@ class Quadrature:
 
     def first(self, steps: int) -> Self:
         """The rule that fewer steps would have given."""
-        return type(self)(
-            self.squared_norm, self.diagonal[:steps], self.off_diagonal[:steps], self.rounding
-        )
+        return replace(self, diagonal=self.diagonal[:steps], off_diagonal=self.off_diagonal[:steps])
 
     def lower(self, rhos: ArrayLike, power: int = 1) -> Floats:
         """The squared norm of ``S^power v``, from below: a row for each v, a column a rho."""

@@ -1,126 +1,98 @@
 """Checking the arguments that the two tests share, before any long work."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
+from sklearn.base import clone, is_classifier
 
 from lapgraph._fit_tests.design import Design
-from lapgraph._fit_tests.nulls import Null, as_vector, is_regressor, make_null, needs_features
-from lapgraph._fit_tests.procedure import MOMENT_RESAMPLES, judge, report
-from lapgraph._fit_tests.result import FitTestResult
-from lapgraph._fit_tests.scales import Band
-from lapgraph._graphs import Graph, as_graph
-from lapgraph._input import as_count, as_number, as_points, choose
-from lapgraph._regress.nodes import default_graph
+from lapgraph._fit_tests.models import in_double, is_model
+from lapgraph._fit_tests.nulls import Null, as_vector, make_null
+from lapgraph._fit_tests.sharing import Sharing
+from lapgraph._graphs import Graph, Indices, as_graph_or_points, count_rows, read
+from lapgraph._input import Floats, as_count, as_number, choose, is_frame, read_labels
 from lapgraph._resources import require_memory, resolve_threads
 
 _FEWEST_ROWS = 4
-_FEWEST_RESAMPLES = 19
+#: With fewer, no p-value can reach 0.05.
+_FEWEST_RESAMPLES, _FEWEST_GROUPS = 19, 6
 _DEFAULT_SEED = 0x5EED0FF17
 
 
-@dataclass(frozen=True)
-class Request:
-    """The arguments of a test, ready for use."""
-
-    design: Design
-    null: Null
-    method: str
-    n_resamples: int
-    #: The noise level and alpha, with method="threshold" only.
-    threshold: tuple[float, float] | None
-    rng: np.random.Generator
-    progress: bool
-
-    def resample(self, bands: list[Band]) -> FitTestResult:
-        moments = self.method == "moments"
-        count = MOMENT_RESAMPLES if moments else self.n_resamples
-        outcome = judge(
-            self.design, bands, self.null, count, self.rng, moments=moments, progress=self.progress
-        )
-        return report(bands, self.null, *outcome)
-
-
-def read_request(
-    G_or_X: Any,
-    y: Any,
-    null: Any,
-    features: Any,
-    method: str,
-    n_resamples: int,
-    noise_std: float | None,
-    alpha: float,
-    rng: Any,
-    n_jobs: int | None,
-    progress: bool,
-) -> Request:
-    choose(dict.fromkeys(["resample", "moments", "threshold"]), method, "method")
-    if (n_resamples := as_count(n_resamples, "n_resamples", 0)) < _FEWEST_RESAMPLES:
-        raise ValueError(
-            f"With n_resamples={n_resamples}, no p-value can reach 0.05. "
-            f"Use at least {_FEWEST_RESAMPLES}."
-        )
-    require_memory(512 * n_resamples, f"n_resamples={n_resamples}", 'Use method="moments".')
-    threshold = _read_threshold(method, null, noise_std, alpha)
+def read_data(
+    G_or_X: Any, y: Any, null: Any, features: Any, groups: Any, rng: Any, n_jobs: int | None
+) -> tuple[Design, Null, np.random.Generator]:
+    """The graph, what the null leaves of y, and the source of the resamples."""
     generator = np.random.default_rng(_DEFAULT_SEED if rng is None else rng)
     threads = resolve_threads(n_jobs)
-
-    is_graph = isinstance(G_or_X, Graph) or sp.issparse(G_or_X)
-    source = as_graph(G_or_X) if is_graph else as_points(G_or_X)
-    n_rows = source.n_nodes if isinstance(source, Graph) else len(source)
-    if n_rows < _FEWEST_ROWS:
+    data, columns = read(as_graph_or_points(G_or_X))
+    if (n_rows := count_rows(data)) < _FEWEST_ROWS:
         raise ValueError(f"A test of fit needs at least {_FEWEST_ROWS} rows, but has {n_rows}.")
-    values = as_vector(y, n_rows, "y")
+    classifies = is_model(null) and is_classifier(clone(null))
+    values = _read_outcomes(y, n_rows, null) if classifies else as_vector(y, n_rows, "y")
+    group = None if groups is None else _read_codes(groups, n_rows, "groups")
+    if group is not None and (count := group.max() + 1) < _FEWEST_GROUPS:
+        raise ValueError(f"With {count} groups, no p-value can reach 0.05. Put them in the model.")
 
-    if features is not None:
-        _check_features(features, null, n_rows)
-    elif needs_features(null):
-        if isinstance(source, Graph):
+    if not (is_model(null) or callable(null)):
+        if features is not None:
+            raise ValueError("features are for a null that is a function or a model.")
+    elif features is None:
+        if isinstance(data, Graph):
             raise ValueError("This null needs points, which a graph lacks. Pass features=X.")
-        # A model may pick the columns of a data frame by name.
-        features = G_or_X if hasattr(G_or_X, "columns") else source.astype(np.float64)
-    hypothesis = make_null(null, values, _in_double(features), threads, generator)
+        is_numeric = is_frame(G_or_X) and not (columns.times or columns.geometry)
+        features = G_or_X if is_numeric else data  # A model may pick a frame's columns by name.
+    elif np.shape(features)[:1] != (n_rows,):
+        raise ValueError(f"features must have {n_rows} rows, but has shape {np.shape(features)}.")
 
-    if isinstance(source, Graph):
-        design = Design(source, np.arange(n_rows), threads)
-    else:
-        design = Design(*default_graph(source, n_jobs=threads), threads)
-    return Request(design, hypothesis, method, n_resamples, threshold, generator, progress)
+    design = Design.of(data, columns.metric, threads)
+    sharing = Sharing.of(design.node_of_row, group)
+    hypothesis = make_null(null, values, in_double(features), sharing, threads, generator)
+    return design, hypothesis, generator
 
 
-def _read_threshold(
-    method: str, null: Any, noise_std: float | None, alpha: float
-) -> tuple[float, float] | None:
+def is_auto(scale: object, name: str, method: str) -> bool:
+    if not isinstance(scale, str):
+        return False
+    if scale != "auto":
+        raise ValueError(f'{name} must be a number or "auto", not {scale!r}.')
+    if method == "threshold":
+        raise ValueError(f'method="threshold" holds at one scale only. Pass a number as {name}.')
+    return True
+
+
+def read_method(
+    method: str, n_resamples: int, noise_std: float | None, alpha: float, null: Any, groups: Any
+) -> tuple[int | None, tuple[float, float] | None]:
+    """The number of resamples, or None for moments; and the noise and level of a threshold."""
+    choose(dict.fromkeys(["resample", "moments", "threshold"]), method, "method")
+    if (count := as_count(n_resamples, "n_resamples", 0)) < _FEWEST_RESAMPLES:
+        raise ValueError(f"With n_resamples={count}, no p-value can reach 0.05. Use at least 19.")
+    require_memory(512 * count, f"n_resamples={count}", 'Use method="moments".')
     if method != "threshold":
         if noise_std is not None:
             raise ValueError(f'noise_std is for method="threshold", but method="{method}".')
-        return None
+        return None if method == "moments" else count, None
     if noise_std is None:
         raise ValueError('method="threshold" needs noise_std, the known level of the noise.')
-    if is_regressor(null):
-        raise ValueError(
-            'method="threshold" does not allow for fitting the null. Use method="resample".'
-        )
-    return (
-        as_number(noise_std, "noise_std", closed="neither"),
-        as_number(alpha, "alpha", 0, 1, closed="neither"),
-    )
+    if is_model(null) or groups is not None:
+        raise ValueError('method="threshold" allows neither for fitting the null nor for groups.')
+    noise = as_number(noise_std, "noise_std", closed="neither")
+    return count, (noise, as_number(alpha, "alpha", 0, 1, closed="neither"))
 
 
-def _check_features(features: Any, null: Any, n_rows: int) -> None:
-    if not needs_features(null):
-        raise ValueError("features are for a null that is a function or a regressor.")
-    if np.shape(features)[:1] != (n_rows,):
-        raise ValueError(f"features must have {n_rows} rows, but has shape {np.shape(features)}.")
+def _read_codes(labels: Any, n_rows: int, name: str) -> Indices:
+    codes = read_labels(labels, n_rows, name, unlabelled=None)[1]
+    if codes.min() < 0:
+        raise ValueError(f"{name} has a missing value in row {codes.argmin()}. Drop such rows.")
+    return codes
 
 
-def _in_double(features: Any) -> Any:
-    """A model fits float32 inputs in float32, and the test would find its rounding."""
-    if hasattr(features, "select_dtypes"):
-        narrow = features.select_dtypes(["float16", "float32"]).columns
-        return features.astype(dict.fromkeys(narrow, np.float64))
-    if hasattr(features, "astype") and features.dtype in (np.float16, np.float32):
-        return features.astype(np.float64)
-    return features
+def _read_outcomes(y: Any, n_rows: int, classifier: Any) -> Floats:
+    """1 for the second of two classes, in sorted order, and 0 for the first."""
+    if not hasattr(classifier, "predict_proba"):
+        raise TypeError("null has no predict_proba. Wrap it in CalibratedClassifierCV.")
+    codes = _read_codes(y, n_rows, "y")
+    if (count := codes.max() + 1) != 2:
+        raise ValueError(f"A classifier needs two classes, but y has {count}. Test y == a_class.")
+    return codes.astype(np.float64)

@@ -1,9 +1,12 @@
 """What a test of fit returns."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
+
+Question = Literal["dependence", "mean", "family", "held-out fit"]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -31,6 +34,12 @@ class FitTestResult:
         The scale found, if `departure` is a projection on eigenvectors.
     threshold : float or None
         With ``method="threshold"``, the value above which `statistic` rejects at level ``alpha``.
+    question : {"dependence", "mean", "family", "held-out fit"}
+        What was tested: whether y depends on X, whether its mean is the one given, whether that
+        lies in a model's linear family, or whether a model's held-out fit leaves any structure.
+    explained : float
+        The size of the departure: the share of the residuals' variance that the graph explains,
+        beyond what it would of noise. Like `question`, it is None in a result saved before 0.3.0.
     """
 
     __module__ = "lapgraph"
@@ -43,3 +52,5 @@ class FitTestResult:
     rho: float | None = None
     n_components: int | None = None
     threshold: float | None = None
+    question: Question | None = None
+    explained: float | None = None

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from lapgraph._fit_tests.design import Design
 from lapgraph._input import Floats
 
 #: The relative difference below which two statistics are tied, in float64 and in float32.
@@ -31,16 +30,5 @@ class Band:
     ties: float = DOUBLE_TIES
     #: Ties are relative to the typical statistic, or to this if it is larger.
     floor: float = 1.0
-
-
-def with_finest_scale(design: Design, bands: list[Band]) -> list[Band]:
-    """Put the agreement of neighbours, where rho tends to 0, in front of a grid.
-
-    At small rho the statistic is mostly each row's own square times a function of its degree,
-    which under permutation is noise. What remains without it is the sum over edges. A departure
-    found there is drawn by the finest smoother of the grid.
-    """
-    if design.graph.n_edges == 0:
-        return bands
-    ties = SINGLE_TIES if design.suits_single_precision else DOUBLE_TIES
-    return [Band(bands[0].scales[:1], design.neighbor_agreement, ties), *bands]
+    #: The statistic of residuals that are all signal, where that is not their sum of squares.
+    ceiling: float | None = None

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from lapgraph._fit_tests.design import Design
 from lapgraph._fit_tests.quadrature import Quadrature
 from lapgraph._fit_tests.scales import DOUBLE_TIES, SINGLE_TIES, Band, Scale
+from lapgraph._fit_tests.sharing import Sharing
 from lapgraph._input import Floats
 
 #: The length of a grid's recurrences. Coarser scales than they resolve move to a coarser graph.
@@ -16,7 +17,8 @@ _STEPS = 24
 #: Past this many steps, a multigrid solve for each resample is the faster way to one rho.
 _MOST_STEPS = 256
 _N_PROBES = 16
-_RHO_RATIO = 4.0
+#: The first rho, times the typical degree, and the ratio of each to the last.
+_FIRST_RHO, _RHO_RATIO = 2.0, 6.0
 #: A large rho shrinks the fit without blurring it, so the floor is near the rounding of a mean.
 _ONE_RHO_TIES = (1e-8, 1e-16)
 
@@ -35,7 +37,7 @@ def rho_grid(design: Design, fewest_degrees: float = 0.0) -> list[Band]:
     probes -= design.null_space_part(probes)
 
     bands: list[Band] = []
-    level, rho, degrees = design, 1 / design.typical_stiffness / _RHO_RATIO, np.inf
+    level, rho, degrees = design, _FIRST_RHO / design.typical_stiffness / _RHO_RATIO, np.inf
     while True:
         stretch = _Stretch.on(level, probes)
         # Fits that are constant on groups jump at their borders, so the same rho smooths more.
@@ -59,6 +61,23 @@ def rho_grid(design: Design, fewest_degrees: float = 0.0) -> list[Band]:
             level = level.coarser
         if level.graph.n_edges == 0:
             return bands
+
+
+def with_finest_scale(design: Design, bands: list[Band], sharing: Sharing) -> list[Band]:
+    """Put the agreement of neighbours, where rho tends to 0, in front of a grid.
+
+    At small rho the statistic is mostly each row's own square times a function of its degree,
+    which under permutation is noise. What remains without it is the sum over edges. A departure
+    found there is drawn by the finest smoother of the grid. Where the rows on a node are
+    independent, that is the node's own mean, which is then evidence too.
+    """
+    if sharing.cell.max() >= design.graph.n_nodes:
+        bands = [one_rho(design, 0.0), *bands]
+    if design.graph.n_edges == 0:
+        return bands
+    ties = SINGLE_TIES if design.suits_single_precision else DOUBLE_TIES
+    ceiling = design.neighbor_agreement(np.ones((1, design.n_rows))).item()
+    return [Band(bands[0].scales[:1], design.neighbor_agreement, ties, ceiling=ceiling), *bands]
 
 
 @dataclass(frozen=True)
@@ -115,15 +134,11 @@ def one_rho(design: Design, rho: float) -> Band:
     return Band([scale], by_solves, *_ONE_RHO_TIES)
 
 
-def _fit_squares(
-    design: Design, rhos: ArrayLike, steps: int, single: bool, block: Floats
-) -> Floats:
+def _fit_squares(design: Design, rhos: Any, steps: int, single: bool, block: Floats) -> Floats:
     return design.quadrature(block, steps, single=single).lower(rhos)
 
 
 def _probes(n_rows: int) -> Floats:
     """Random signs, the same on every call: the mean of |S v|^2 estimates the trace of S^2."""
-    return (
-        2.0 * np.random.default_rng(0x9E3779B9).integers(2, size=(_N_PROBES, n_rows), dtype=bool)
-        - 1.0
-    )
+    bits = np.random.default_rng(0x9E3779B9).integers(2, size=(_N_PROBES, n_rows), dtype=bool)
+    return 2.0 * bits - 1.0

@@ -6,9 +6,9 @@ is described, at every scale, by the skewness of a gamma law that allows for tha
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lapgraph._fit_tests.design import Design
+from lapgraph._graphs import Indices, core_of
 from lapgraph._input import Floats
 
 #: That of the product of two normal variables, which the chi-squared law allows for already.
@@ -57,7 +57,7 @@ def control(design: Design, residuals: Floats, rng: np.random.Generator) -> Floa
     """
     signs = rng.random(len(residuals)) - 0.5
     large = np.flatnonzero(np.abs(residuals) > _LARGE)
-    in_order = large[np.argsort(design.position_of_row[large], kind="stable")]
+    in_order = large[np.argsort(core_of(design.graph).rank[design.node_of_row[large]], stable=True)]
     signs[in_order[0::2]], signs[in_order[1::2]] = 1.0, -1.0
     flipped = np.copysign(residuals, signs)
     centred: Floats = flipped - flipped.mean()
@@ -70,9 +70,7 @@ def _mean_product(values: Floats) -> float:
     return float(np.sum(values[1:] * np.cumsum(values[:-1]))) / (n * (n - 1) / 2)
 
 
-def _skewness_on_patches(
-    sizes: NDArray[np.intp], second: Floats, fourth: Floats, sixth: Floats
-) -> float:
+def _skewness_on_patches(sizes: Indices, second: Floats, fourth: Floats, sixth: Floats) -> float:
     """Up to a constant, from each patch's moments. Pairs of rows vary, and triples skew."""
     pairs = np.sum(second**2 - fourth / sizes)
     triples = np.sum(second**3 - 3 * second * fourth / sizes + 2 * sixth / sizes / sizes)

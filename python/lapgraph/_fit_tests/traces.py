@@ -20,10 +20,8 @@ def smoother_traces(design: Design, rho: float, rng: np.random.Generator) -> tup
         return design.graph.n_nodes, design.graph.n_nodes
     if np.isinf(rho):
         return n_null, n_null
-    if design.graph.n_nodes <= _MOST_EXACT_NODES:
-        second, fourth = _exact(design, rho)
-    else:
-        second, fourth = _bounded(design, rho, rng)
+    is_small = design.graph.n_nodes <= _MOST_EXACT_NODES
+    second, fourth = _exact(design, rho) if is_small else _bounded(design, rho, rng)
     return n_null + second, n_null + fourth
 
 

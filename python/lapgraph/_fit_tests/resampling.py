@@ -1,0 +1,111 @@
+"""Resampling: permutation, or random signs on the noise and a projection for each refit."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import scipy.linalg
+
+from lapgraph._blas import one_blas_thread
+from lapgraph._fit_tests.design import Design
+from lapgraph._fit_tests.sharing import Sharing
+from lapgraph._graphs import Indices
+from lapgraph._input import Floats
+
+#: The noise level is a smoothing fit with this rho times the typical degree: some 30 rows wide.
+_LEVEL_RHO = 8.0
+#: Hall's correction of a t statistic is its skewness times (2 t^2 + 1) / 6, or 1.5 at t = 2. The
+#: samples that mislead are those that missed the long tail, and they show a third of its skewness.
+_HALL_FACTOR = 5.0
+
+
+@dataclass(frozen=True)
+class Tangent:
+    """The directions in which a fit can move the residuals. A mean that is given has none."""
+
+    #: Columns that read each direction's coefficient off a vector, and the directions as rows.
+    reads: Floats
+    directions: Floats
+    spread: Floats
+
+    @classmethod
+    def of(cls, columns: Floats, spread: Floats) -> Self:
+        """For a fit by least squares that takes `spread` for the noise level of each row."""
+        with one_blas_thread:
+            basis = scipy.linalg.orth(columns / spread[:, None])
+        return cls(basis / spread[:, None], basis.T * spread, spread)
+
+    def project(self, block: Floats) -> Floats:
+        """What a fit leaves of each vector."""
+        with one_blas_thread:
+            fits = block @ self.reads @ self.directions
+        return np.subtract(block, fits, out=fits)
+
+    def held_out(self, residuals: Floats, cluster: Indices) -> Floats:
+        """Residuals over 1 - leverage: the fit leans towards each cluster, and hides its noise."""
+        along = sum(np.bincount(cluster, residuals * column) ** 2 for column in self.reads.T)
+        leverage = along / np.maximum(np.bincount(cluster, (residuals / self.spread) ** 2), 1e-300)
+        return residuals / np.maximum(1 - leverage, 1e-6)[cluster]
+
+
+@dataclass(frozen=True)
+class Permutation:
+    """Resamples of residuals that have one distribution everywhere, skewed or not."""
+
+    residuals: Floats
+
+    def draw(self, count: int, rng: np.random.Generator) -> Floats:
+        return np.array([rng.permutation(self.residuals) for _ in range(count)])
+
+    def unskew(self, block: Floats) -> Floats:
+        return block
+
+
+class WildBootstrap:
+    """Resamples of noise that may vary in level, be skewed, and be shared within clusters."""
+
+    def __init__(self, residuals: Floats, tangent: Tangent, sharing: Sharing, design: Design):
+        self._tangent, self._sharing = tangent, sharing
+        # The error of a fit to a few noisy rows would pass for noise in all the quiet ones. A fit
+        # weighted by the noise level tells them apart, and so shows that level better in turn.
+        noise = residuals
+        for _ in range(2 if tangent.reads.size else 1):
+            level = _noise_level(design, noise)
+            weighted = Tangent.of(tangent.directions.T, level)
+            noise = weighted.project(residuals)
+        self._noise = weighted.held_out(noise, sharing.cluster)
+        free = tangent.project(level)
+        size = np.sqrt(np.square(free).sum())
+        self._offset = free / size if size > 1e-9 * level.max() else np.zeros_like(free)
+        # The t statistic of the offset has one term for each cell, whose rows are all alike.
+        self._terms = self._offset * np.bincount(sharing.cell)[sharing.cell]
+
+    def draw(self, count: int, rng: np.random.Generator) -> Floats:
+        """A block of resamples, each with a mean square of 1."""
+        block = self._tangent.project(self._sharing.flips(self._noise, count, rng))
+        # Fine scales would notice the slightest change in the size of the residuals.
+        sizes = np.sqrt(np.einsum("ij,ij->i", block, block) / block.shape[1])[:, None]
+        return np.divide(block, np.where(sizes > 0, sizes, 1), out=block)
+
+    def unskew(self, block: Floats) -> Floats:
+        """Take out of each vector as much of its offset as its skewness explains.
+
+        Most samples of skewed noise hold too little of the long tail. They then lie to the other
+        side of zero, by a multiple of the local noise level, and no flip of signs mimics that.
+        Resamples pass through here as the data do, so symmetric noise keeps its level.
+        """
+        offset = np.einsum("ij,j->i", block, self._offset)
+        terms = block * self._terms
+        squares = terms * block
+        third = np.einsum("ij,ij,j->i", squares, terms, self._offset)
+        second = np.einsum("ij,j->i", squares, self._offset)
+        explained = -_HALL_FACTOR * third / np.maximum(second, 1e-300)
+        explained = np.clip(explained, np.minimum(offset, 0), np.maximum(offset, 0))
+        return np.subtract(block, np.outer(explained, self._offset, out=terms), out=terms)
+
+
+def _noise_level(design: Design, residuals: Floats) -> Floats:
+    """From the mean root of the nearby sizes, which a long tail hardly moves. It is never 0."""
+    roots = np.sqrt(np.abs(residuals))
+    nearby: Floats = design.smooth(roots[None], _LEVEL_RHO / design.typical_stiffness)[0]
+    return np.square(nearby + (0.01 * float(roots.mean()) or 1.0))

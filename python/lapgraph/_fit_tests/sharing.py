@@ -1,0 +1,46 @@
+"""Which rows may share their noise: those at one site, and those in one of the user's groups."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
+
+from lapgraph._graphs import Indices, by_first_appearance, mean_by
+from lapgraph._input import Floats
+
+#: Among fewer sites than this, no pattern could be told from their own noise.
+_FEWEST_SITES = 10
+
+
+@dataclass(frozen=True)
+class Sharing:
+    """The rows of a cluster may share noise. A cell is those of its rows that are on one node."""
+
+    cluster: Indices
+    cell: Indices
+    n_clusters: int
+
+    @classmethod
+    def of(cls, node: Indices, group: Indices | None = None) -> Self:
+        """Join sites and groups. If that leaves too few, the sites are the levels of a factor."""
+        n_rows, cluster = len(node), node
+        if group is not None:
+            links = sp.coo_array((np.ones(n_rows), (group, n_rows + node)), (2 * n_rows,) * 2)
+            cluster = connected_components(links, directed=False)[1][group]
+        if np.count_nonzero(np.bincount(cluster)) < _FEWEST_SITES:
+            cluster = np.arange(n_rows) if group is None else group
+        firsts, cluster = by_first_appearance(cluster)  # The names of the groups never matter.
+        return cls(cluster, np.unique(cluster * n_rows + node, return_inverse=True)[1], len(firsts))
+
+    def pooled(self, values: Floats) -> Floats:
+        """Each row replaced by the mean of its cell, which is all that the graph can see."""
+        columns, n_cells = values.reshape(len(values), -1), int(self.cell.max()) + 1
+        means = mean_by(self.cell, columns, np.ones(len(values)), n_cells)[1]
+        return means[self.cell].reshape(values.shape)
+
+    def flips(self, values: Floats, count: int, rng: np.random.Generator) -> Floats:
+        """Copies of `values`, in which each cluster has a random sign."""
+        signs = 2 * (rng.random((count, self.n_clusters), np.float32) < 0.5).view(np.int8) - 1
+        return np.take(signs, self.cluster, axis=1) * values
