@@ -46,6 +46,12 @@ def test_frames_of_any_make_and_any_numbers(make):
         columns.read(make(frame.rename(columns={"a": "z"})))
 
 
+def test_tables_without_usable_names_are_read_by_position():
+    twice = pd.concat([pd.DataFrame(X[:, [j]]) for j in (0, 1)], axis=1)
+    for held in twice, pa.RecordBatch.from_pydict({"a": X[:, 0], "b": X[:, 1]}):
+        assert_array_equal(read_points(held)[0], X)
+
+
 def dates_as_held():
     series = pd.Series(DATES, name="t")
     oslo = series.dt.tz_localize("UTC").dt.tz_convert("Europe/Oslo")

@@ -116,7 +116,7 @@ def looks_like_adjacency(X: Any) -> bool:
     Up to four rows may well be so by chance.
     """
     shape = (len(X), *np.shape(X[0])) if isinstance(X, list) and X else getattr(X, "shape", ())
-    if len(shape) != 2 or not 4 < shape[0] == shape[1]:
+    if len(shape) != 2 or not isinstance(shape[0], int) or not 4 < shape[0] == shape[1]:
         return False
     matrix = as_sparse_rows(X, "X") if sp.issparse(X) else np.asarray(X)
     if matrix.dtype.kind not in "biuf" or not 0 <= matrix.min() <= matrix.max() < np.inf:

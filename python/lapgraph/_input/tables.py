@@ -9,8 +9,15 @@ from numpy.typing import NDArray
 Table: TypeAlias = dict[Any, NDArray[Any]]
 
 
-def is_frame(X: object) -> bool:
-    return hasattr(type(X), "columns")
+def is_frame(X: Any) -> bool:
+    """Whether this is a data frame whose columns can be told apart by name."""
+    if not hasattr(type(X), "columns"):
+        return False
+    from narwhals.dependencies import is_into_dataframe, is_polars_lazyframe  # Slow to import.
+
+    return is_polars_lazyframe(X) or (
+        is_into_dataframe(X) and getattr(X.columns, "is_unique", True)
+    )
 
 
 def is_geo(X: object) -> bool:
@@ -22,11 +29,13 @@ def frame_columns(X: Any) -> Table:
     """Numbers with NaN for nulls, dates in UTC, durations, or objects."""
     import narwhals as nw
 
+    if nw.dependencies.is_pandas_dataframe(X) and all(isinstance(t, np.dtype) for t in X.dtypes):
+        return {name: series.to_numpy() for name, series in X.items()}  # Quicker on a wide frame.
     columns = {}
     for series in nw.from_native(X).lazy().collect().iter_columns():
         kind, name = series.dtype, series.name
         if kind.is_numeric() or kind == nw.Boolean:
-            exact = kind.is_integer() and not series.null_count()
+            exact = kind in (nw.Int64, nw.UInt64) and not series.null_count()
             series = series if exact else series.cast(nw.Float64)
         elif kind == nw.Date:
             series = series.cast(nw.Datetime("ms"))
