@@ -3,7 +3,6 @@ from numpy.typing import NDArray
 
 from lapgraph._core.graph import Graph
 
-def in_node_order(graph: Graph) -> Graph: ...
 def group_laplacian(
     graph: Graph, group: NDArray[np.int32], n_groups: int
 ) -> tuple[NDArray[np.float64], NDArray[np.int32], NDArray[np.int64]]: ...

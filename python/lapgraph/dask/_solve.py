@@ -9,7 +9,6 @@ inner products of the corrected vector z = u + Zc are assembled here, from the t
 
 import itertools
 import math
-import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -55,8 +54,8 @@ class TiledSystem:
         x, residual, relative = workers.map(np.zeros_like, b), b, float(norm > 0)
         iterations, before = 0, math.inf
         while stopping.rtol < relative <= before / 2:
-            correction, iterations = self._iterate(residual, norm, iterations, stopping)
-            x = workers.map(operator.add, x, correction)
+            state, iterations = self._iterate(residual, norm, iterations, stopping)
+            x = workers.map(_steps.corrected, x, state)
             residual = workers.map(_steps.residual_of, self._graph.tiles, self._blocks, b, x)
             before, relative = relative, self._norm(residual) / norm
         return x
@@ -67,7 +66,7 @@ class TiledSystem:
     def _iterate(
         self, b: Futures, norm: float, iterations: int, stopping: Stopping
     ) -> tuple[Futures, int]:
-        """From zero until the recurrence claims convergence. Returns x and the new count."""
+        """From zero until the recurrence claims convergence. Returns the state and the count."""
         graph, workers = self._graph, self._workers
         state, rtol = workers.map(_steps.start, *self._rows, b), max(stopping.rtol, 1e-15)
         patience, curvature, restricted_s = _PATIENCE, 0.0, np.zeros(graph.coarse.n_nodes)
@@ -102,7 +101,7 @@ class TiledSystem:
             workers.follow(graph.tiles)
             coarse = graph.linked_parts(c)
             state = workers.map(_steps.advance, *self._rows, state, blended, coarse, alpha, beta)
-        return workers.map(getattr, state, "x"), iterations
+        return state, iterations
 
     def _coarse_correction(self, residual: Floats, z_m_u: Floats) -> Floats:
         """Its constants are set so that u + Zc has a weighted mean of zero on each component."""

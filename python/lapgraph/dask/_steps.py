@@ -5,7 +5,8 @@ does every step. Under a stiff penalty, rounding would otherwise feed the consta
 sees, until they swamp it.
 
 Dask has its workers hand freed memory straight back to the system, so that a temporary costs more
-in page faults than in arithmetic. Hence the updates in place.
+in page faults than in arithmetic. Hence the updates in place, and vectors allocated together: a
+large array gets huge pages.
 """
 
 import math
@@ -14,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lapgraph._core.solve import Preconditioner, Solver
+from lapgraph._core.solve import Solver
 from lapgraph._graphs import core_of
 from lapgraph._input import Floats
 from lapgraph._solve import make_solver
@@ -32,6 +33,9 @@ class Block:
     #: The nodes of the components that the tile sees whole, and a number for each component.
     whole: Indices
     component: Indices
+    #: To and from the solver's order, as the type of index that NumPy need not convert.
+    rank: Indices
+    order: Indices
     _solver: Solver | None = field(default=None, repr=False)
 
     def times(self, tile: Tile, x: Floats, scratch: Floats | None = None) -> Floats:
@@ -40,28 +44,31 @@ class Block:
         product += np.multiply(self.mass, x, out=scratch)
         return product
 
-    def correction(self, tile: Tile, links: Links, residual: Floats) -> Floats:
-        """The tile's share of a rough solve on the tile alone. The residual is zero on the rim."""
+    def correct(self, tile: Tile, links: Links, residual: Floats, u: Floats) -> None:
+        """Writes to `u` the tile's share of a rough solve on the tile alone."""
         if self._solver is None:
             # Mass on the rim stands for the graph beyond it, as if that were held at zero about
             # half an overlap further out. The iterations hardly depend on the factor.
-            mass, degrees = self.mass.copy(), core_of(tile.graph).degrees
-            mass[tile.rim] += self.rho * degrees[tile.rim] / (4 * tile.overlap + 1)
-            self._solver = make_solver(tile.graph, self.rho, mass, 1, Preconditioner.multigrid)
+            mass = self.mass.copy()
+            mass[tile.rim] += (
+                self.rho * core_of(tile.graph).degrees[tile.rim] / (4 * tile.overlap + 1)
+            )
+            self._solver = make_solver(tile.graph, self.rho, mass[self.rank], 1)
         # The wider the overlap, the more of the error a tile can remove by itself.
         rtol = 1 / (2 * tile.overlap + 2)
-        u: Floats = self._solver.solve(residual[None], rtol, _MOST_ITERATIONS, 1)[0][0]
+        residual[tile.rim] = 0
+        _take(residual, self.rank, u)
+        _take(self._solver.solve(u[None], rtol, _MOST_ITERATIONS, 1)[0][0], self.order, u)
         mass = self.mass[self.whole]
         means = totals_by(self.component, mass * u[self.whole]) / totals_by(self.component, mass)
         u[self.whole] -= means[self.component]
         u *= links.share
-        return u
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_solver": None}
 
     def __sizeof__(self) -> int:
-        return 4 * self.mass.nbytes
+        return 6 * self.mass.nbytes
 
 
 class State(NamedTuple):
@@ -97,9 +104,10 @@ class Blend(NamedTuple):
 
 
 def make_block(tile: Tile, mass: Floats, rho: float) -> Block:
-    labels = core_of(tile.graph).labels
-    whole = np.flatnonzero(~np.isin(labels, labels[tile.rim], kind="table"))
-    return Block(rho, mass, whole, np.unique(labels[whole], return_inverse=True)[1])
+    graph = core_of(tile.graph)
+    whole = np.flatnonzero(~np.isin(graph.labels, graph.labels[tile.rim], kind="table"))
+    component = np.unique(graph.labels[whole], return_inverse=True)[1]
+    return Block(rho, mass, whole, component, *np.array([graph.rank, graph.order], np.intp))
 
 
 def norm_of(links: Links, vector: Floats) -> float:
@@ -110,10 +118,15 @@ def residual_of(tile: Tile, block: Block, b: Floats, x: Floats) -> Floats:
     return b - block.times(tile, x)
 
 
+def corrected(x: Floats, state: State) -> Floats:
+    return x + state.x
+
+
 def start(tile: Tile, links: Links, block: Block, b: Floats) -> State:
-    residual, zero = b.copy(), np.zeros(len(b))
-    residual[tile.rim] = 0
-    return State(zero, residual, zero, zero, block.correction(tile, links, residual))
+    state = State(*np.zeros((len(State._fields), len(b))))
+    state.residual[:] = b
+    block.correct(tile, links, state.residual, state.u)
+    return state
 
 
 def shared_u(tile: Tile, state: State) -> Parts:
@@ -121,8 +134,8 @@ def shared_u(tile: Tile, state: State) -> Parts:
 
 
 def blend(tile: Tile, links: Links, block: Block, state: State, others: list[Parts]) -> Blend:
-    r, u = state.residual, tile.summed(state.u, others)
-    scratch = np.empty_like(u)
+    r, (u, scratch) = state.residual, np.empty((2, len(state.u)))
+    tile.summed(state.u, others, out=u)
     product = block.times(tile, u, scratch)
     restricted = np.array([tile.restrict(v) for v in (r, product, scratch)])
     # The terms of u add up to u over the tiles, so each node is counted once.
@@ -143,16 +156,20 @@ def advance(
     beta: float,
 ) -> State:
     """Step by `alpha` along u + Z coarse + `beta` times the last direction."""
-    direction = coarse.take(links.column)
-    scratch = block.mass * direction
-    product = links.stiffness @ (block.rho * coarse)
-    product += scratch
+    x, residual, direction, product, u = np.empty((len(state), len(state.x)))
+    _take(coarse, links.column, direction)
+    np.multiply(block.mass, direction, out=product)
+    product += links.stiffness @ (block.rho * coarse)
     product += blended.u_product
-    product += np.multiply(beta, state.direction_product, out=scratch)
+    product += np.multiply(beta, state.direction_product, out=u)
     direction += blended.u
-    direction += np.multiply(beta, state.direction, out=scratch)
+    direction += np.multiply(beta, state.direction, out=u)
 
-    x = state.x + np.multiply(alpha, direction, out=scratch)
-    residual = np.subtract(state.residual, np.multiply(alpha, product, out=scratch), out=scratch)
-    residual[tile.rim] = 0
-    return State(x, residual, direction, product, block.correction(tile, links, residual))
+    np.add(state.x, np.multiply(alpha, direction, out=x), out=x)
+    np.subtract(state.residual, np.multiply(alpha, product, out=residual), out=residual)
+    block.correct(tile, links, residual, u)
+    return State(x, residual, direction, product, u)
+
+
+def _take(values: Floats, indices: Indices, out: Floats) -> None:
+    values.take(indices, out=out, mode="clip")  # The default mode goes through a temporary.

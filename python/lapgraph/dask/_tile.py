@@ -16,7 +16,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from lapgraph._core import tiles as core
-from lapgraph._graphs import Graph, core_of, wrap_graph
+from lapgraph._graphs import Graph, core_of
 from lapgraph._input import Floats
 from lapgraph.dask._layout import Layout
 from lapgraph.dask._stages import Table, concatenate, take
@@ -65,9 +65,9 @@ class Tile:
     def parts(self, vector: Floats) -> Parts:
         return {t: vector[..., nodes] for t, nodes in self.shared.items() if t != self.index}
 
-    def summed(self, vector: Floats, others: list[Parts]) -> Floats:
+    def summed(self, vector: Floats, others: list[Parts], out: Floats | None = None) -> Floats:
         """Adds the neighbours' parts, in the order of the tiles, so that all round alike."""
-        total, sent = vector.copy(), iter(others)
+        total, sent = np.positive(vector, out=out), iter(others)
         total[..., self.shared[self.index]] = 0
         for tile, nodes in sorted(self.shared.items()):
             total[..., nodes] += (
@@ -109,9 +109,8 @@ def build_tile(
 ) -> Tile:
     table, tiling, reach, overlap = concatenate(pieces), layout.tiling, layout.reach, layout.overlap
     del table["to"]
-    built = core_of(layout.space.graph(table["X"], radius, kernel))
-    table, graph = take(table, built.order), core.in_node_order(built)
-    del built
+    graph = layout.space.graph(table["X"], radius, kernel)
+    table = take(table, core_of(graph).order)
     at = layout.space.embed(table.pop("X"))
     own, depth = tiling.holds(index, at), tiling.depth(index, at)
 
@@ -120,18 +119,23 @@ def build_tile(
     near = near[np.argsort(table["row"][near])]
     shared = {t: near[tiling.holds(t, at[near], width)] for t in layout.neighbors(index)}
 
-    component = graph.labels
-    has_own, has_others = (totals_by(component, each)[component] > 0 for each in (own, ~own))
+    component = core_of(graph).labels
+    has_own, has_others = (
+        np.isin(component, component[some], kind="table") for some in (own, ~own)
+    )
     say = np.clip(0.5 + depth / (2 * overlap), 0, 1) * has_own if overlap else own.astype(float)
 
     # A run of the tree's order is compact in space. Splitting runs by component lets the coarse
     # graph find the components of the whole.
     n, layer = len(at), np.searchsorted(np.multiply(_DEPTHS, reach), depth)
     run = np.where(has_others, _runs(np.where(own, layer, -1), sizes), n)
-    keys, group = np.unique(np.where(own, run * n + component, n * n + n), return_inverse=True)
+    key = np.where(own, run * n + component, n * n + n)
+    changes = np.flatnonzero(np.diff(key, prepend=-1))  # Few, so sorting these is quick.
+    keys, group = np.unique(key[changes], return_inverse=True)
+    group = group.repeat(np.diff(changes, append=n))
     return Tile(
         index,
-        wrap_graph(graph),
+        graph,
         table,
         own,
         np.flatnonzero(~tiling.holds(index, at, overlap)),
