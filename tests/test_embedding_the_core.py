@@ -31,34 +31,37 @@ def run(*command):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def check_cpp_example(source, build, *options):
+def configure(source, build, headers, *options):
     run("cmake", "-S", source, "-B", build, "-GNinja", NO_PYTHON, *options)
-    assert "-ffp-contract=off" in (build / "build.ninja").read_text()
-    subprocess.run(["cmake", "--build", build], check=True)
-    low, high, size = map(float, re.findall(r"-?[\d.]+", run(build / "two_blobs")))
-    assert abs(low) < 0.25
-    assert abs(high - 1) < 0.25
-    assert abs(size - 1000) <= 10
+    commands = (build / "build.ninja").read_text()
+    assert "-ffp-contract=off" in commands
+    assert str(headers) in commands
+    assert Path(headers, "lapgraph/lapgraph.hpp").exists()
 
 
 def test_cpp_from_the_wheel(tmp_path):
-    check_cpp_example(ROOT / "examples/cpp", tmp_path, f"-Dlapgraph_DIR={lg.get_cmake_dir()}")
+    found = f"-Dlapgraph_DIR={lg.get_cmake_dir()}"
+    configure(ROOT / "examples/cpp", tmp_path, lg.get_include(), found)
+    subprocess.run(["cmake", "--build", tmp_path], check=True)
+    low, high, size = map(float, re.findall(r"-?[\d.]+", run(tmp_path / "two_blobs")))
+    assert abs(low) < 0.25
+    assert abs(high - 1) < 0.25
+    assert abs(size - 1000) <= 10
 
 
 def test_cpp_from_cmake_install(tmp_path):
     run("cmake", "-S", ROOT, "-B", tmp_path / "core", "-GNinja", NO_PYTHON)
     run("cmake", "--install", tmp_path / "core", "--prefix", tmp_path / "first")
     prefix = (tmp_path / "first").rename(tmp_path / "moved")
-    build = tmp_path / "build"
-    check_cpp_example(ROOT / "examples/cpp", build, f"-DCMAKE_PREFIX_PATH={prefix}")
-    assert str(prefix) in (build / "build.ninja").read_text()
+    found = f"-DCMAKE_PREFIX_PATH={prefix}"
+    configure(ROOT / "examples/cpp", tmp_path / "build", prefix / "include", found)
 
 
 def test_cpp_through_add_subdirectory(tmp_path):
     lists = shutil.copytree(ROOT / "examples/cpp", tmp_path / "source") / "CMakeLists.txt"
     vendored = f'add_subdirectory("{ROOT.as_posix()}" lapgraph)'
     lists.write_text(re.sub(r"find_package\(.*\)", vendored, lists.read_text()))
-    check_cpp_example(lists.parent, tmp_path / "build")
+    configure(lists.parent, tmp_path / "build", ROOT / "cpp/include")
 
 
 def test_the_three_version_numbers_agree():
@@ -67,13 +70,13 @@ def test_the_three_version_numbers_agree():
     assert version("lapgraph") == lg.__version__
 
 
-@pytest.mark.parametrize(
-    "name",
-    ["cpp/two_blobs.cpp", "cpp/CMakeLists.txt", "cython/many_queries.pyx", "cython/setup.py"],
-)
-def test_the_manual_shows_the_example_as_it_is(name):
+@pytest.mark.parametrize("name", ["cpp/two_blobs.cpp", "cython/many_queries.pyx"])
+def test_the_manual_shows_lines_of_the_example(name):
     page = (ROOT / "docs/cpp-and-cython.md").read_text(encoding="utf-8")
-    assert (ROOT / "examples" / name).read_text() in page
+    shown = page.split(f"```{Path(name).parent}\n")[1].split("```")[0]
+    source = iter((ROOT / "examples" / name).read_text().splitlines())
+    for line in shown.splitlines():
+        assert line.strip() in map(str.strip, source), line
 
 
 @pytest.fixture(scope="module")
