@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 import scipy.sparse as sp
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.sparse.linalg import LinearOperator
 from sklearn.base import BaseEstimator
@@ -140,6 +141,12 @@ def contents(thing):
         return list(thing.smallest(3))
     if isinstance(thing, BaseEstimator):
         return (thing.predict if hasattr(thing, "predict") else thing.transform)(X[:9] + 0.5)
+    if isinstance(thing, Axes):
+        drawn = [line.get_xydata() for line in thing.lines]
+        drawn += [[each.get_offsets(), each.get_array()] for each in thing.collections]
+        for artist in [*thing.lines, *thing.collections]:
+            artist.remove()
+        return repr(drawn)  # A gap in the values is drawn as one, so NaN is no fault.
     if isinstance(thing, LinearOperator):
         return thing @ np.ones(thing.shape[1])
     if sp.issparse(thing):

@@ -1,4 +1,4 @@
-"""Whatever a public function is given, it returns or raises an ordinary error. It never crashes."""
+"""Whatever a public function is given, it gives a clear error or the result of clean input."""
 
 import contextlib
 import warnings
@@ -10,19 +10,38 @@ import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
-from public_calls import GRAPH, N, X, contents, public_names, valid_call
+from public_calls import GRAPH, N, X, Y, contents, public_names, valid_call
 
 import lapgraph as lg
 
 CLEAR = (ValueError, TypeError, IndexError, MemoryError, lg.ConvergenceError)
 NAMES = public_names()
 METHODS = [name for name in NAMES if not name.startswith(("theory.", "datasets.", "plot."))]
-#: Counts of steps: given a huge one, the call rightly goes on until it is interrupted.
-ENDLESS = {"n_repeats", "order"}
+#: Given a huge count of steps, a call rightly goes on until interrupted. A record is a fine label.
+LEFT_OUT = {("n_repeats", "2**70"), ("order", "2**70"), ("groups", "records")}
+#: These are handed to matplotlib or tqdm as they are.
+UNREAD = {"ax", "cmap", "color", "colorbar", "progress"}
 
-ODD = {
+#: Values that mean nothing to any parameter, but for their truth.
+NONSENSE = {
+    "complex": 1j,
+    "text": "text",
+    "object": object(),
+    "dict": {"a": 1},
+    "ragged": [[1.5, 2], [3]],
+}
+#: Values that some parameters may take, each with its clean equivalent.
+DISGUISED = {
+    "True": (True, 1),
+    "0-d": (np.array(2.0), 2.0),
+    "numpy integer": (np.int8(3), 3),
+    "dates": (np.arange(N).astype("datetime64[D]"), np.arange(N) * 1.0),
+    "records": (np.rec.fromarrays(X.T), X),
+    "masked": (np.ma.masked_equal(Y, Y[0]), np.where(Y == Y[0], np.nan, Y)),
+}
+#: Values that are clean already. No answer to them may hold NaN.
+EXTREME = {
     "None": None,
-    "True": True,
     "0": 0,
     "-1": -1,
     "2**70": 2**70,
@@ -30,13 +49,7 @@ ODD = {
     "1e308": 1e308,
     "inf": np.inf,
     "nan": np.nan,
-    "complex": 1j,
-    "text": "text",
-    "object": object(),
-    "dict": {"a": 1},
     "empty list": [],
-    "ragged": [[1, 2], [3]],
-    "0-d": np.array(2.0),
     "no rows": np.empty((0, 2)),
     "no columns": np.empty((N, 0)),
     "one row": X[:1],
@@ -48,13 +61,13 @@ ODD = {
     "huge points": X * 1e306,
     "tiny points": X * 5e-324,
     "far indices": np.array([-(2**63), 2**32]),
-    "dates": np.arange(N).astype("datetime64[D]"),
-    "records": np.zeros(N, dtype=[("a", float), ("b", int)]),
     "sparse": sp.eye_array(N, 2),
     "lone node": lg.Graph(np.zeros((1, 1))),
     "no edges": lg.Graph(np.zeros((N, N))),
     "tree": lg.KDTree(X[:3, :1]),
 }
+ODD = NONSENSE | {label: pair[0] for label, pair in DISGUISED.items()} | EXTREME
+REFUSED = object()
 
 
 def layouts(array):
@@ -76,15 +89,38 @@ def layouts(array):
     }
 
 
-def outcome(name, call, errors=CLEAR, **changes):
-    """What the call gives, or None if it refuses."""
+def outcome(name, call, **changes):
+    """What the call gives, or REFUSED."""
     try:
         return contents(call(**changes))
     except Exception as error:
         error.add_note(f"{name} was given {changes!r}")
         # pybind11's own message lists C++ signatures: it means that a check in Python is missing.
-        if not isinstance(error, errors) or "incompatible function arguments" in str(error):
+        if not isinstance(error, CLEAR) or "incompatible function arguments" in str(error):
             raise
+        return REFUSED
+
+
+def has_nan(found):
+    if isinstance(found, list):
+        return any(map(has_nan, found))
+    return np.asarray(found).dtype.kind == "f" and np.isnan(found).any()
+
+
+def fault(name, call, key, label, is_flag):
+    """What is wrong with the answer to an odd value, if anything."""
+    found = outcome(name, call, **{key: ODD[label]})
+    if found is REFUSED:
+        return None
+    if is_flag or label in DISGUISED:
+        clean = bool(ODD[label]) if is_flag else DISGUISED[label][1]
+        try:
+            return np.testing.assert_equal(found, outcome(name, call, **{key: clean}))
+        except AssertionError:
+            return "differs from its clean equivalent"
+    if label in NONSENSE:
+        return "is accepted"
+    return "gives NaN" if has_nan(found) else None
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -92,13 +128,16 @@ def outcome(name, call, errors=CLEAR, **changes):
 def test_each_parameter_takes_each_odd_value(name):
     call, arguments = valid_call(name)
     expected = contents(call())
-    # A formula may overflow, and a plot takes whatever has the attributes that it draws.
-    errors = CLEAR if name in METHODS else (*CLEAR, ArithmeticError)
-    errors += (AttributeError,) * name.startswith("plot.")
-    for key in sorted(arguments.keys() - {"ax", "cmap", "color", "colorbar", "progress"}):
-        for label, value in ODD.items():
-            if not (key in ENDLESS and label == "2**70"):
-                outcome(name, call, errors, **{key: value})
+    # By scikit-learn's convention, an estimator that needs no y takes one and ignores it.
+    ignored = {"y"} if ".fit" in name and arguments["y"] is None else set()
+    faults = [
+        f"{key}={label} {found}"
+        for key in sorted(arguments.keys() - UNREAD - ignored)
+        for label in ODD
+        if (key, label) not in LEFT_OUT
+        if (found := fault(name, call, key, label, isinstance(arguments[key], bool)))
+    ]
+    assert not faults
     np.testing.assert_equal(contents(call()), expected)
 
 

@@ -11,6 +11,7 @@ from lapgraph._cluster.results import Cluster, read_sweep
 from lapgraph._core import local as core
 from lapgraph._graphs import Graph, as_graph
 from lapgraph._input import Floats, as_real
+from lapgraph._resources import resolve_threads
 from lapgraph._solve import smooth
 
 
@@ -43,10 +44,10 @@ def pagerank(
     """
     graph = as_graph(G)
     start, alpha, eps = as_seeds(seeds, graph.n_nodes), as_alpha(alpha), as_eps(eps)
-    pushed = None
+    pushed, threads = None, resolve_threads(n_jobs)
     if eps != 0:
         pushed = core.push(graph._core, *start, alpha, eps or 0, push_budget(graph.n_edges))
-    rows, values = pushed or solve_pagerank(graph, start, alpha, n_jobs)
+    rows, values = pushed or solve_pagerank(graph, start, alpha, threads)
     order = np.argsort(rows)
     offsets = np.array([0, len(rows)], np.int32)
     return sp.csr_array((values[order], rows[order], offsets), shape=(graph.n_nodes,))

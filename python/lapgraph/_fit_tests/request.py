@@ -69,6 +69,7 @@ def read_method(
     if (count := as_count(n_resamples, "n_resamples", 0)) < _FEWEST_RESAMPLES:
         raise ValueError(f"With n_resamples={count}, no p-value can reach 0.05. Use at least 19.")
     require_memory(512 * count, f"n_resamples={count}", 'Use method="moments".')
+    alpha = as_number(alpha, "alpha", 0, 1, closed="neither")
     if method != "threshold":
         if noise_std is not None:
             raise ValueError(f'noise_std is for method="threshold", but method="{method}".')
@@ -78,7 +79,7 @@ def read_method(
     if is_model(null) or groups is not None:
         raise ValueError('method="threshold" allows neither for fitting the null nor for groups.')
     noise = as_number(noise_std, "noise_std", closed="neither")
-    return count, (noise, as_number(alpha, "alpha", 0, 1, closed="neither"))
+    return count, (noise, alpha)
 
 
 def _read_codes(labels: Any, n_rows: int, name: str) -> Indices:

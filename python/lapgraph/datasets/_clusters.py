@@ -114,7 +114,7 @@ def make_hard_case(
     generator = np.random.default_rng(rng)
 
     mass = np.array([(1 - middle) / 2, middle, (1 - middle) / 2])
-    strip = generator.choice(3, n, p=mass)
+    strip = np.cumsum(mass[:2]).searchsorted(generator.random(n), side="right")
     X = generator.uniform(-0.5, 0.5, (n, 2)) * [width, height]
     X[:, 0] += (strip - 1) * width
     return ClusterData(X, np.array([0, -1, 1])[strip], mass[strip] / (width * height))
@@ -150,7 +150,7 @@ def make_two_moons(
     """
     n = as_count(n_samples, "n_samples")
     offset = as_number(offset, "offset", -np.inf, closed="neither")
-    noise = as_number(noise, "noise", 1e-3, closed="left")
+    noise = as_number(noise, "noise", 1e-3, 1e100)
     d = as_count(n_features, "n_features", 2)
     generator = np.random.default_rng(rng)
 
@@ -178,7 +178,7 @@ def two_moons_density(
     """
     points = as_points(X).astype(np.float64, copy=False)
     offset = as_number(offset, "offset", -np.inf, closed="neither")
-    noise = as_number(noise, "noise", 1e-3, closed="left")
+    noise = as_number(noise, "noise", 1e-3, 1e100)
     if points.shape[1] < 2:
         raise ValueError(f"X has {points.shape[1]} column, but the moons need at least 2.")
 

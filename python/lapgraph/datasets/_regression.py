@@ -72,7 +72,7 @@ def make_cosine(
     RegressionData
     """
     n, d = as_count(n_samples, "n_samples"), as_count(n_features, "n_features")
-    periods = np.array([as_number(f, "frequency", closed="left") for f in np.ravel(frequency)])
+    periods = np.array([as_number(f, "frequency", 0, 2**53) for f in np.ravel(frequency)])
     if len(periods) not in (1, d):
         raise ValueError(f"frequency has {len(periods)} values. Give one, or {d}: one a column.")
     generator = np.random.default_rng(rng)

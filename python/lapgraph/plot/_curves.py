@@ -8,14 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from numpy.typing import ArrayLike
 
+from lapgraph._cluster import Cluster
+from lapgraph._fit_tests import FitTestResult
 from lapgraph._input import as_real
 from lapgraph.plot._axes import CHOSEN, axes_or_new
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
-
-    from lapgraph._cluster import Cluster
-    from lapgraph._fit_tests import FitTestResult
 
 
 def tuning_curve(estimator: "BaseEstimator", *, ax: Axes | None = None) -> Axes:
@@ -80,7 +79,7 @@ def spectrum(eigenvalues: "ArrayLike | BaseEstimator", *, ax: Axes | None = None
     return ax
 
 
-def sweep_profile(cluster: "Cluster", *, ax: Axes | None = None) -> Axes:
+def sweep_profile(cluster: Cluster, *, ax: Axes | None = None) -> Axes:
     """Draw the normalized cut of each sweep set against its size, and mark the cluster.
 
     Parameters
@@ -94,6 +93,7 @@ def sweep_profile(cluster: "Cluster", *, ax: Axes | None = None) -> Axes:
     -------
     matplotlib.axes.Axes
     """
+    _require(cluster, Cluster, "cluster")
     sizes, cuts = cluster.profile.size, cluster.profile.normalized_cut
     ax = axes_or_new(ax)
     ax.plot(sizes, cuts)
@@ -111,7 +111,7 @@ def sweep_profile(cluster: "Cluster", *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def null_distribution(result: "FitTestResult", *, ax: Axes | None = None) -> Axes:
+def null_distribution(result: FitTestResult, *, ax: Axes | None = None) -> Axes:
     """Draw the resampled statistics of a test of fit, and mark the observed one.
 
     Parameters
@@ -125,6 +125,7 @@ def null_distribution(result: "FitTestResult", *, ax: Axes | None = None) -> Axe
     -------
     matplotlib.axes.Axes
     """
+    _require(result, FitTestResult, "result")
     null = result.null_distribution
     if len(null) == 0:
         raise ValueError('result holds no resamples. Run the test with method="resample".')
@@ -140,6 +141,11 @@ def null_distribution(result: "FitTestResult", *, ax: Axes | None = None) -> Axe
     ax.set(xlabel="statistic", ylabel="count")
     ax.legend()
     return ax
+
+
+def _require(value: object, kind: type, name: str) -> None:
+    if not isinstance(value, kind):
+        raise TypeError(f"{name} must be a {kind.__name__}, not {type(value).__name__}.")
 
 
 def _fitted(estimator: object, attribute: str) -> Any:

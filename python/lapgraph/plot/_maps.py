@@ -1,6 +1,6 @@
 """Pictures drawn over the points: a graph, a fitted surface, an equivalent kernel."""
 
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from matplotlib import colormaps
@@ -16,6 +16,7 @@ from lapgraph._input import as_count, as_points, as_real
 from lapgraph.plot._axes import CHOSEN, add_colorbar, axes_or_new, label, label_columns, name_of
 
 
+@runtime_checkable
 class Regressor(Protocol):
     def predict(self, X: Any) -> ArrayLike: ...
 
@@ -104,6 +105,8 @@ def surface(
     -------
     matplotlib.axes.Axes
     """
+    if not isinstance(estimator, Regressor):
+        raise TypeError(f"estimator must be a fitted regressor, not {type(estimator).__name__}.")
     points = _points(X, (1, 2))
     observed = None if y is None else _one_per_point("y", y, len(points))
     resolution = as_count(resolution, "resolution", 2)

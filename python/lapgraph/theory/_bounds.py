@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from lapgraph._input import as_count, as_number
+from lapgraph.theory._formula import formula
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,7 @@ def sweep_range(n: int, volume: float, *, delta: float = 0.1) -> tuple[float, fl
     return level / (1 + 2 * delta), level / (1 + delta)
 
 
+@formula
 def condition_number(
     normalized_cut: float, conductance: float, local_spread: float, *, delta: float = 0.1
 ) -> float:
@@ -109,6 +111,7 @@ def condition_number(
     return slack * as_number(normalized_cut, "normalized_cut", closed="left") / alpha
 
 
+@formula
 def density_cluster_bounds(
     radius: float,
     dim: int,

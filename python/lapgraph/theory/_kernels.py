@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import integrate, special
 
 from lapgraph._input import as_count, as_number, as_real, choose, largest_magnitude
+from lapgraph.theory._formula import formula
 from lapgraph.theory._rates import laplacian_scale
 
 Kernel = Literal["boxcar", "epanechnikov", "gaussian"]
@@ -24,6 +25,7 @@ _PROFILES: dict[str, Callable[[float], float]] = {
 }
 
 
+@formula
 def equivalent_bandwidth(
     n: int, dim: int, radius: float, rho: float, *, density: float = 1.0, kernel: Kernel = "boxcar"
 ) -> float:
@@ -50,6 +52,7 @@ def equivalent_bandwidth(
     return math.sqrt(scaled_rho * density * _moment(kernel, dim, 2) / (2 * dim))
 
 
+@formula
 def equivalent_kernel(
     distance: ArrayLike,
     n: int,
@@ -83,6 +86,7 @@ def equivalent_kernel(
     return shape / (n * density * width**dim)
 
 
+@formula
 def spike_height(
     n: int, dim: int, radius: float, rho: float, *, density: float = 1.0, kernel: Kernel = "boxcar"
 ) -> float:
@@ -104,6 +108,7 @@ def spike_height(
     return 1 / (1 + as_number(rho, "rho", closed="left") * degree)
 
 
+@formula
 def bessel_potential(distance: ArrayLike, dim: int) -> NDArray[np.float64]:
     """The shape of the limiting kernel: the solution of ``(I + Δ)κ = δ`` in d dimensions (5.34).
 

@@ -8,6 +8,7 @@ import math
 from typing import Literal
 
 from lapgraph._input import as_count, as_number, choose
+from lapgraph.theory._formula import formula
 
 Task = Literal["estimation", "testing"]
 
@@ -32,6 +33,7 @@ def minimax_exponent(dim: float, *, smoothness: int = 1, task: Task = "estimatio
     return exponent if task == "estimation" else min(exponent, -0.5)
 
 
+@formula
 def minimax_rate(
     n: int, dim: float, *, smoothness: int = 1, norm: float = 1.0, task: Task = "estimation"
 ) -> float:
@@ -65,6 +67,7 @@ def connectivity_radius(n: int, dim: float) -> float:
     return math.pow(math.log(n) / n, 1 / as_number(dim, "dim", closed="neither"))
 
 
+@formula
 def smoothing_radius_range(
     n: int, dim: float, *, norm: float = 1.0, task: Task = "estimation"
 ) -> tuple[float, float]:
@@ -94,6 +97,7 @@ def smoothing_radius_range(
     return low, max(low, min(high, 1.0))
 
 
+@formula
 def smoothing_rho(
     n: int, dim: float, radius: float, *, norm: float = 1.0, task: Task = "estimation"
 ) -> float:
@@ -119,6 +123,7 @@ def smoothing_rho(
     return float(norm ** (-2 / 3) * decay / scale)
 
 
+@formula
 def eigenmaps_components(
     n: int, dim: float, *, smoothness: int = 1, norm: float = 1.0, task: Task = "estimation"
 ) -> int:
@@ -138,6 +143,7 @@ def eigenmaps_components(
     return max(1, math.floor(min(count * (1 + 1e-12), n)))
 
 
+@formula
 def eigenmaps_radius_range(
     n: int, dim: float, *, smoothness: int = 1, norm: float = 1.0, task: Task = "estimation"
 ) -> tuple[float, float]:
@@ -185,6 +191,7 @@ def unlabeled_radius(n: int, dim: float) -> float:
     return math.pow(as_count(n, "n"), -1 / (2 + as_number(dim, "dim", closed="neither")))
 
 
+@formula
 def laplacian_scale(n: int, dim: float, radius: float) -> float:
     """The factor ``n·radius^(d + 2)`` between the two scalings of the Laplacian (4.4).
 
