@@ -123,6 +123,9 @@ def valid_call(name):
         arguments["ax"] = Figure().add_subplot()
 
     def call(**changes):
+        if ax := arguments.get("ax"):
+            for artist in [*ax.lines, *ax.collections]:
+                artist.remove()
         result = function(**arguments | changes)
         return result.fit(X, Y) if name in ESTIMATORS else result
 
@@ -143,10 +146,9 @@ def contents(thing):
         return (thing.predict if hasattr(thing, "predict") else thing.transform)(X[:9] + 0.5)
     if isinstance(thing, Axes):
         drawn = [line.get_xydata() for line in thing.lines]
-        drawn += [[each.get_offsets(), each.get_array()] for each in thing.collections]
-        for artist in [*thing.lines, *thing.collections]:
-            artist.remove()
-        return repr(drawn)  # A gap in the values is drawn as one, so NaN is no fault.
+        drawn += [get() for each in thing.collections for get in (each.get_offsets, each.get_array)]
+        # A gap in the values is drawn as one, so NaN is no fault.
+        return [np.nan_to_num(np.ma.filled(each, 0)) for each in drawn if each is not None]
     if isinstance(thing, LinearOperator):
         return thing @ np.ones(thing.shape[1])
     if sp.issparse(thing):

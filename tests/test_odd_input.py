@@ -37,7 +37,7 @@ DISGUISED = {
     "numpy integer": (np.int8(3), 3),
     "dates": (np.arange(N).astype("datetime64[D]"), np.arange(N) * 1.0),
     "records": (np.rec.fromarrays(X.T), X),
-    "masked": (np.ma.masked_equal(Y, Y[0]), np.where(Y == Y[0], np.nan, Y)),
+    "masked": (np.ma.masked_equal(Y, 5), np.where(Y == 5, np.nan, Y)),
 }
 #: Values that are clean already. No answer to them may hold NaN.
 EXTREME = {
