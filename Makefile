@@ -67,10 +67,9 @@ test-cross: $(VENV)/build-tools
 	        -Icpp/include -c build/cross/all.cpp -o build/cross/$$target.o || exit; \
 	done
 
-# Every speed case, into docs/benchmarks.md. BENCH=--brief spends less time on the peers.
+# Every speed case, into docs/benchmarks.md. BENCH=peers runs one group.
 bench: $(VENV)/with-bench
 	$(BIN)/python -m bench $(BENCH)
-	$(BIN)/python -m bench --render
 
 lint: $(VENV)/with-dev
 	$(BIN)/ruff check

@@ -1,7 +1,8 @@
-"""Time lapgraph beside its peers, and check that the answers agree."""
+"""Time lapgraph beside its peers, check that the answers agree, and update docs/benchmarks.md."""
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
@@ -9,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from bench import results
 from bench.case import Case
 from bench.page import render
-from bench.race import GRACE, MARGIN, ONCE_ABOVE, Mode, is_failure, race
+from bench.race import is_failure, race
 from bench.speed import group_names, load_group
 from bench.tables import describe
 
@@ -25,16 +26,12 @@ def make_parser() -> argparse.ArgumentParser:
         default=TOP / "results",
         help="where the results are stored",
     )
-    modes = parser.add_mutually_exclusive_group()
-    for mode, text in {
+    for flag, text in {
         "quick": "small sizes, to check agreement only; nothing is stored",
-        "brief": f"time a peer once if it takes over {ONCE_ABOVE['brief']:g} s, stop it at "
-        f"{MARGIN:g} times the fastest peer (not before {GRACE:g} s), and skip known losers",
         "list": "name the groups and their cases",
-        "render": "write the stored results into docs/benchmarks.md",
+        "one-thread": "leave out the runs on all cores, which need an idle machine",
     }.items():
-        modes.add_argument(f"--{mode}", dest="mode", action="store_const", const=mode, help=text)
-    parser.set_defaults(mode="full")
+        parser.add_argument(f"--{flag}", action="store_true", help=text)
     return parser
 
 
@@ -49,40 +46,38 @@ def select(names: list[str], quick: bool) -> list[tuple[str, Case]]:
     ]
 
 
-def run(group: str, case: Case, mode: Mode, folder: Path) -> bool:
+def run(group: str, case: Case, quick: bool, folder: Path) -> bool:
     """Race one case, print and store its timings, and say whether all went well."""
     print(f"{group} / {case.name}: {case.title}", flush=True)
     timings = []
-    for timing in race(case, mode):
+    for timing in race(case, quick):
         timings.append(timing)
-        if mode != "quick" or is_failure(timing, mode):
+        if not quick or is_failure(timing, quick):
             print(f"    {describe(timing)}", flush=True)
-    if mode != "quick":
-        machine = results.describe_machine()
-        result = results.CaseResult(case.title, case.targets, timings, machine, mode == "brief")
-        results.store(folder / f"{group}.json", case.name, result)
-    return not any(is_failure(timing, mode) for timing in timings)
+    if not quick:
+        results.store(folder / f"{group}.json", case.name, results.CaseResult(case.title, timings))
+    return not any(is_failure(timing, quick) for timing in timings)
 
 
 def main() -> None:
     parser = make_parser()
     options = parser.parse_args()
-    if options.mode == "render":
-        render(options.results, TOP.parent / "docs" / "benchmarks.md")
-        return
-
-    chosen = select(options.names, options.mode == "quick")
+    chosen = select(options.names, options.quick)
     known = {name for group, case in chosen for name in (group, case.name)}
     if unknown := sorted(set(options.names) - known):
         parser.error(f"no group or case is called {', '.join(unknown)}; see --list")
-    if options.mode == "list":
+    if options.list:
         for group, case in chosen:
             print(f"{group:14}{case.name:28}{case.title}")
         return
 
     # An OpenMP pool started while the data is built would hang the forked contenders.
     threadpool_limits(1)
-    failed = [c.name for group, c in chosen if not run(group, c, options.mode, options.results)]
+    if options.one_thread:
+        chosen = [(group, replace(c, ours=replace(c.ours, threaded=False))) for group, c in chosen]
+    failed = [c.name for group, c in chosen if not run(group, c, options.quick, options.results)]
+    for group in () if options.quick else dict(chosen):
+        render(group, options.results, TOP.parent / "docs" / "benchmarks.md")
     if failed:
         sys.exit(f"failed: {', '.join(failed)}")
     print(f"{len(chosen)} cases ran, with no disagreement")

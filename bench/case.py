@@ -39,7 +39,7 @@ class Contender:
     answer: Callable[[Any], Any] = _itself
     #: Figures to keep beside the time, such as an iteration count.
     facts: Callable[[Any], dict[str, float]] = _no_facts
-    #: Whether it can use more than one thread, and so is timed on all cores too.
+    #: Whether it can use more than one thread, and so, if it is ours, is timed on all cores too.
     threaded: bool = False
 
 
@@ -51,17 +51,15 @@ class Case:
     title: str
     data: Callable[[], Any]
     ours: Contender
-    #: Fastest first, since a brief run stops a peer that falls behind an earlier one.
+    #: One that is called "SciPy" also has a column of its own.
     peers: Sequence[Contender] = ()
-    #: Peers known to lose by a wide margin, which a brief run leaves out.
-    slower_peers: Sequence[Contender] = ()
     agree: Agreement = np.array_equal
-    #: The same input as `data`, with its points in kd-tree order.
-    presorted: Callable[[], Any] | None = None
-    #: The first and the tuned target for the ratio to the fastest peer, on one thread.
-    targets: tuple[float | None, float | None] = (None, None)
     repeats: int = 3
     #: Seconds for one call.
-    time_cap: float = 300
+    time_cap: float = 120
+    #: If given, a peer is stopped at this multiple of our time instead.
+    patience: float | None = None
     #: Gigabytes of address space, beyond the input.
-    memory_cap: float = 12
+    memory_cap: float = 20
+    #: For work in other processes. Otherwise one thread is timed by its processor time.
+    wall_clock: bool = False

@@ -11,93 +11,88 @@ import resource
 import signal
 import statistics
 import time
-from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from bench.case import Contender
+from bench.case import Case, Contender
 from bench.results import Timing, proc_field
 
-#: A call too short to time well is repeated for this many seconds.
-SHORTEST_SERIES = 0.3
+#: A call that takes more seconds than this is timed once.
+ONCE_ABOVE = 2.0
+#: A short call is repeated for this many seconds, times the square of the repeats.
+SERIES = 0.03
 
 
-@dataclass(frozen=True)
-class Rules:
-    """How one contender is timed."""
+def measure(
+    contender: Contender, data: Any, case: Case, threads: int, afresh: bool
+) -> tuple[Timing, Any]:
+    """The contender's timing and its answer, which is None unless it finished.
 
-    threads: int
-    repeats: int
-    time_cap: float
-    memory_cap: float
-    #: The first call is stopped after this many seconds.
-    patience: float
-    #: A first call longer than this is not repeated.
-    once_above: float
-    #: Prepare before every call, so that nothing cached by one call serves the next.
-    prepare_each_time: bool
-
-
-def measure(contender: Contender, data: Any, rules: Rules) -> tuple[Timing, Any]:
-    """The contender's timing and its answer, which is None unless it finished."""
+    With `afresh` it is prepared before every call, so that nothing cached serves the next.
+    """
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
-    process = context.Process(target=_child, args=(contender, data, rules, sender))
+    process = context.Process(target=_child, args=(sender, contender, data, case, threads, afresh))
     process.start()
     sender.close()
     try:
         return receiver.recv()
     except EOFError:
         process.join()
-        if process.exitcode == -signal.SIGALRM:
-            return Timing(contender.name, "stopped", rules.patience), None
+        if process.exitcode in (-signal.SIGALRM, -signal.SIGPROF):
+            return Timing(contender.name, "stopped", case.time_cap), None
         return Timing(contender.name, "crashed"), None
     finally:
         receiver.close()
         process.join()
 
 
-def _child(contender: Contender, data: Any, rules: Rules, sender: Connection) -> None:
-    os.environ["OMP_NUM_THREADS"] = str(rules.threads)
-    threadpool_limits(rules.threads)
-    _cap_memory(rules.memory_cap)
+def _child(
+    sender: Connection, contender: Contender, data: Any, case: Case, threads: int, afresh: bool
+) -> None:
+    os.environ["OMP_NUM_THREADS"] = str(threads)
+    threadpool_limits(threads)
+    _cap_memory(case.memory_cap)
     # The default action ends the process even inside compiled code, where no handler would run.
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     try:
-        outcome = _time_calls(contender, data, rules)
+        outcome = _time_calls(contender, data, case, threads, afresh)
     except MemoryError:
         outcome = Timing(contender.name, "out of memory"), None
     sender.send(outcome)
 
 
-def _time_calls(contender: Contender, data: Any, rules: Rules) -> tuple[Timing, Any]:
+def _time_calls(
+    contender: Contender, data: Any, case: Case, threads: int, afresh: bool
+) -> tuple[Timing, Any]:
+    wall = case.wall_clock or threads > 1
+    clock = time.perf_counter if wall else time.process_time
+    timer = signal.ITIMER_REAL if wall else signal.ITIMER_PROF
+
     def timed_call(state: Any, limit: float) -> tuple[float, Any]:
-        signal.setitimer(signal.ITIMER_REAL, limit)
-        start = time.perf_counter()
-        result = contender.run(state, rules.threads)
-        seconds = time.perf_counter() - start
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        return seconds, result
+        start = clock()  # A running timer makes the processor clock coarse.
+        signal.setitimer(timer, limit)
+        result = contender.run(state, threads)
+        signal.setitimer(timer, 0)
+        return clock() - start, result
 
     state = contender.prepare(data)
     resident = _reset_peak_memory()
-    first, result = timed_call(state, rules.patience)
+    first, result = timed_call(state, case.time_cap)
     peak_mb = (_status_bytes("VmHWM") - resident) / 1e6
     facts, answer = contender.facts(result), contender.answer(result)
     del result
 
-    times = [first]
-    if rules.repeats > 1 and first <= rules.once_above:
-        enough = time.perf_counter() + SHORTEST_SERIES
-        while len(times) < rules.repeats or time.perf_counter() < enough:
-            if rules.prepare_each_time:
-                del state
-                state = contender.prepare(data)
-            times.append(timed_call(state, rules.time_cap)[0])
-    return Timing(contender.name, "done", statistics.median(times), peak_mb, facts), answer
+    times, enough = [first], clock() + SERIES * case.repeats**2 - first
+    while first <= ONCE_ABOVE and (len(times) < case.repeats or clock() < enough):
+        if afresh:
+            del state
+            state = contender.prepare(data)
+        times.append(timed_call(state, 0)[0])
+    return Timing(contender.name, "done", statistics.median_low(times), peak_mb, facts), answer
 
 
 def _status_bytes(name: str) -> int:

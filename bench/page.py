@@ -1,75 +1,31 @@
-"""Writes stored results into the benchmarks page, each group between its own markers.
-
-A section is rewritten where its markers stand, or else appended. Text outside the markers, and
-the section of a group with no stored results, stay as they are.
-"""
+"""Writes a group's stored results into the benchmarks page, under the group's own heading."""
 
 import inspect
+import re
+import textwrap
 from pathlib import Path
 
 from bench import results
-from bench.race import GRACE, MARGIN, ONCE_ABOVE
-from bench.speed import group_names, load_group
-from bench.tables import default_tables
-
-METHOD = f"""\
-## Method
-
-Each contender runs in its own process, under a time cap and a memory cap, and its answer is
-checked against ours. A time is the median of three calls, or of many for a short call. A peer
-that takes over {ONCE_ABOVE["full"]:g} s is timed once, and so is everything in the Dask cases
-and the eigenpairs of plane. Our times include all set-up,
-with nothing cached from an earlier call, and results in the caller's row order.
-
-| Column | Meaning |
-| --- | --- |
-| Ratio | The fastest peer's time over ours, one thread against one. Below 1, the peer wins. |
-| Targets | The ratios the project aims for: a first one, and one after tuning. |
-| All cores | Every contender that can use threads has all the cores. |
-| Pre-sorted | One thread, on points put in kd-tree order beforehand, which helps the peers most. |
-| Peak memory | The rise of the resident set during the first call: the input and the interpreter \
-are not counted, but a few MB of library code are. |
-
-`--brief` saves machine time on the peers. One that takes over {ONCE_ABOVE["brief"]:g} s is timed
-once. One that has taken {MARGIN:g} times as long as the fastest peer so far, and at least
-{GRACE:g} s, is stopped and shown as "> t", with its answer unchecked. Peers known to lose by a
-wide margin are left out. Each section names the command that measured it."""
+from bench.speed import load_group
+from bench.tables import ratio_table
 
 
-def render(folder: Path, page: Path) -> None:
-    text = page.read_text() if page.exists() else "# Benchmarks\n"
-    text = replace_section(text, "method", METHOD)
-    for name in group_names():
-        if stored := results.load(folder / f"{name}.json"):
-            text = replace_section(text, name, _group_section(name, stored, page.parent))
-    page.write_text(text)
-
-
-def replace_section(text: str, name: str, body: str) -> str:
-    opening, closing = f"<!-- bench:{name} -->", f"<!-- /bench:{name} -->"
-    section = f"{opening}\n\n{body}\n\n{closing}"
-    before, found, rest = text.partition(opening)
-    if not found:
-        return f"{text.rstrip()}\n\n{section}\n"
-    _, closed, after = rest.partition(closing)
-    if not closed:
-        raise ValueError(f"the page has {opening} but no {closing}; add it where the section ends")
-    return before + section + after
-
-
-def _group_section(name: str, stored: dict[str, results.CaseResult], docs: Path) -> str:
-    group = load_group(name)
+def render(name: str, folder: Path, page: Path) -> None:
+    group, stored = load_group(name), results.load(folder / f"{name}.json")
     current = {case.name: stored[case.name] for case in group.cases(False) if case.name in stored}
-    heading, _, introduction = inspect.cleandoc(group.__doc__).partition("\n")
-    body = group.report(current, docs) if hasattr(group, "report") else default_tables(current)
-    conditions = {
-        f"Measured by `python -m bench {name}{' --brief' * result.brief}` on {result.machine}."
-        for result in current.values()
-    }
-    parts = [
-        f"## {heading.rstrip('.')}",
-        introduction.strip(),
-        body,
-        *sorted(conditions),
-    ]
-    return "\n\n".join(filter(None, parts))
+    heading, _, introduction = inspect.cleandoc(group.__doc__).partition("\n\n")
+    introduction = _paragraph(f"`python -m bench {name}`. {introduction}")
+    body = f"{introduction}\n\n{getattr(group, 'report', ratio_table)(current)}"
+    text = replace_section(page.read_text(), heading, body)
+    page.write_text(re.sub(r"(?m)^Machine: .*", f"Machine: {results.describe_machine()}.", text))
+
+
+def replace_section(text: str, heading: str, body: str) -> str:
+    """Rewrite the section with this heading, or else append it."""
+    top, *rest = (part.rstrip() for part in text.split("\n## "))
+    sections = {part.partition("\n")[0]: part for part in rest} | {heading: f"{heading}\n\n{body}"}
+    return "\n\n## ".join([top, *sections.values()]) + "\n"
+
+
+def _paragraph(text: str) -> str:
+    return textwrap.fill(" ".join(text.split()), 100, break_on_hyphens=False)

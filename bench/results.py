@@ -22,36 +22,28 @@ class Timing:
     facts: dict[str, float] = field(default_factory=dict)
     is_ours: bool = False
     threads: int = 1
-    presorted: bool = False
 
 
 @dataclass(frozen=True)
 class CaseResult:
-    """Every timing of one case, with the conditions under which it ran."""
+    """Every timing of one case."""
 
     title: str
-    targets: tuple[float | None, float | None]
     timings: list[Timing]
-    machine: str
-    brief: bool
 
-    def ours(self, *, all_cores: bool = False, presorted: bool = False) -> Timing | None:
+    def ours(self, *, all_cores: bool = False) -> Timing | None:
         """Our timing in that setting, if there is one."""
-        for timing in self.timings:
-            setting = (timing.threads > 1, timing.presorted)
-            if timing.is_ours and timing.status == "done" and setting == (all_cores, presorted):
-                return timing
-        return None
+        found = (t for t in self.timings if t.is_ours and (t.threads > 1) == all_cores)
+        return next((timing for timing in found if timing.status == "done"), None)
 
-    def best_peer(self, *, all_cores: bool = False, presorted: bool = False) -> Timing | None:
-        """The fastest peer. On all cores, a peer may also stand on its time for one thread."""
+    def best_peer(self, name: str | None = None) -> Timing | None:
+        """The fastest peer, or the fastest of that name."""
         entrants = [
             timing
             for timing in self.timings
             if not timing.is_ours
             and timing.status in ("done", "stopped")
-            and timing.presorted == presorted
-            and (all_cores or timing.threads == 1)
+            and name in (None, timing.contender)
         ]
         return min(entrants, key=lambda timing: timing.seconds, default=None)
 
@@ -81,11 +73,7 @@ def load(path: Path) -> dict[str, CaseResult]:
     if not path.exists():
         return {}
     return {
-        name: CaseResult(
-            **record
-            | {"targets": tuple(record["targets"])}
-            | {"timings": [Timing(**timing) for timing in record["timings"]]}
-        )
+        name: CaseResult(record["title"], [Timing(**timing) for timing in record["timings"]])
         for name, record in json.loads(path.read_text()).items()
     }
 

@@ -18,9 +18,9 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 DOUBLE = Contender("ours", lambda x, threads: 2 * x)
 
 
-def run(*peers, mode="quick", ours=DOUBLE, **fields):
+def run(*peers, ours=DOUBLE, **fields):
     case = Case("case", "A case", lambda: np.arange(4.0), ours, peers, repeats=1, **fields)
-    return list(race.race(case, mode))
+    return list(race.race(case, quick=True))
 
 
 def test_a_wrong_answer_or_a_crash_is_a_failure():
@@ -31,17 +31,19 @@ def test_a_wrong_answer_or_a_crash_is_a_failure():
         agree=close(1e-6),
     )
     assert [t.status for t in timings] == ["done", "done", "disagrees", "crashed"]
-    assert [race.is_failure(t, "full") for t in timings] == [False, False, True, True]
+    assert [race.is_failure(t, False) for t in timings] == [False, False, True, True]
 
 
 def test_the_caps_stop_a_peer():
     sleeper = Contender("sleeper", lambda x, _: time.sleep(60))
     glutton = Contender("glutton", lambda x, _: np.ones(10**9))
-    _, stopped = run(sleeper, time_cap=0.2)
+    _, stopped = run(sleeper, time_cap=0.2, wall_clock=True)
     assert (stopped.status, tables.duration(stopped)) == ("stopped", "> 200 ms")
+    spinner = Contender("spinner", lambda x, _: sum(range(10**12)))
+    assert run(spinner, time_cap=0.05)[1].status == "stopped"
     assert run(glutton, memory_cap=1)[1].status == "out of memory"
-    assert race.is_failure(stopped, "quick")
-    assert not race.is_failure(stopped, "full")
+    assert race.is_failure(stopped, True)
+    assert not race.is_failure(stopped, False)
 
 
 def test_peak_memory_counts_the_call_but_not_its_preparation():
@@ -57,14 +59,14 @@ def test_results_are_merged_by_case_and_give_the_ratio_to_the_fastest_peer(tmp_p
         results.Timing("fast", "done", 8.0),
         results.Timing("slow", "stopped", 9.6),
     ]
-    result = results.CaseResult("A case", (3, 5), timings, "a machine", brief=True)
+    result = results.CaseResult("A case", timings)
     for name in "ab":
         results.store(tmp_path / "group.json", name, result)
     assert results.load(tmp_path / "group.json") == {"a": result, "b": result}
-    row = "| A case | 2 s | fast: 8 s | **4.0x** | 3x met, 5x missed |".replace("x", tables.TIMES)
+    row = "| A case | 2 s | < 1 MB | fast: 8 s | **4.0x** |".replace("x", tables.TIMES)
     assert row in tables.ratio_table({"a": result})
 
 
 def test_rendering_replaces_only_its_own_section():
-    page = replace_section("Before.\n", "one", "old") + "\nAfter.\n"
+    page = replace_section("Before.\n", "one", "old") + "\n## two\n\nAfter.\n"
     assert replace_section(page, "one", "new") == page.replace("old", "new")

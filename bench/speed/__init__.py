@@ -1,8 +1,8 @@
 """The groups of timed cases, one module each.
 
 A group's docstring is its heading and introduction in docs/benchmarks.md. It defines
-``cases(quick) -> list[Case]`` and, to replace the default tables,
-``report(results: dict[str, CaseResult], docs: Path) -> str``.
+``cases(quick) -> list[Case]`` and, to replace the default table,
+``report(results: dict[str, CaseResult]) -> str``.
 """
 
 import importlib

@@ -95,7 +95,7 @@ def cases(quick: bool) -> list[Case]:
     ]
 
 
-def report(results: dict[str, CaseResult], docs: Path) -> str:
+def report(results: dict[str, CaseResult]) -> str:
     def row(result: CaseResult) -> list[str]:
         seconds = {timing.contender: timing.seconds for timing in result.timings}
         return [result.title, *(figure(1e6 * seconds[name] / CALLS) for name in LANGUAGES)]

@@ -1,41 +1,41 @@
 """Local clustering
 
-One push and one sweep from the point nearest the centre, against networkit's `PageRankNibble` with
-the same alpha and eps. Both graphs are built beforehand, except in the row that starts from the
-points. Our time is that of a graph's first query, unless the row says "repeated". Each library
-meets the bound (2.2) with a vector of its own, so the answers agree if one cluster holds nine
-tenths of the other and is at most twice as large.
+One push and one sweep on sorted points, against networkit's `PageRankNibble` with the same alpha
+and eps. Our time is that of a graph's first query, unless the row says "repeated". The answers
+agree if one cluster holds nine tenths of the other and is at most twice as large.
 """
 
+import importlib
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import networkit
 import numpy as np
 
 from bench import workloads
 from bench.case import Case, Contender
+from bench.speed._native import installed
 from bench.speed._peers import scipy_pairs
 from bench.workloads import Array, Workload
 from lapgraph import Cluster, Graph, KDTree, local_cluster, local_clusters, radius_graph
 
+networkit = importlib.import_module("networkit") if installed("networkit") else None
 Seeded = tuple[Any, int]
 
 
-def _seeded(workload: Workload, presorted: bool = False) -> Seeded:
-    X = workload.points(presorted)
+def _seeded(workload: Workload) -> Seeded:
+    X = workload.points(presorted=True)
     return X, int(np.argmin(((X - 0.5) ** 2).sum(axis=1)))
 
 
-def _networkit_graph(X: Array, radius: float) -> networkit.Graph:
+def _networkit_graph(X: Array, radius: float) -> Any:
     i, j = np.ascontiguousarray(scipy_pairs(X, radius).T)
     graph = networkit.Graph(len(X))
     graph.addEdges((i, j))
     return graph
 
 
-def _nibble(graph: networkit.Graph, seed: int, alpha: float, eps: float) -> set[int]:
+def _nibble(graph: Any, seed: int, alpha: float, eps: float) -> set[int]:
     return networkit.scd.PageRankNibble(graph, alpha, eps).expandOneCommunity(seed)
 
 
@@ -60,23 +60,18 @@ def _race(
     workload: Workload,
     ours: Contender,
     peer: Contender,
-    targets: tuple[float | None, float | None] = (None, None),
 ) -> Case:
     return Case(
         name,
         title,
         data=partial(_seeded, workload),
-        presorted=partial(_seeded, workload, presorted=True),
         ours=ours,
-        peers=[peer],
+        peers=[peer] * bool(networkit),
         agree=_nested,
-        targets=targets,
     )
 
 
-def _on_a_graph(
-    name: str, workload: Workload, alpha: float, eps: float, targets: tuple[Any, Any] = (None, None)
-) -> Case:
+def _on_a_graph(name: str, workload: Workload, alpha: float, eps: float) -> Case:
     radius = workload.radius
     ours = _ours(partial(local_cluster, alpha=alpha, eps=eps), partial(radius_graph, radius=radius))
     peer = Contender(
@@ -86,7 +81,7 @@ def _on_a_graph(
         answer=set,
     )
     title = f"push and sweep, plane, n={workload.n:,}, alpha={alpha}, eps={eps}"
-    return _race(name, title, workload, ours, peer, targets)
+    return _race(name, title, workload, ours, peer)
 
 
 def _from_points(workload: Workload, alpha: float, eps: float) -> Case:
@@ -98,7 +93,7 @@ def _from_points(workload: Workload, alpha: float, eps: float) -> Case:
         answer=set,
     )
     title = "first cluster, straight from the points, plane"
-    return _race("cluster-from-points", title, workload, ours, peer, (30, 60))
+    return _race("cluster-from-points", title, workload, ours, peer)
 
 
 def _repeated(name: str, workload: Workload, on_tree: bool, alpha: float, eps: float) -> Case:
@@ -129,11 +124,10 @@ def _batch(workload: Workload, n_seeds: int, alpha: float, eps: float) -> Case:
 
 def cases(quick: bool) -> list[Case]:
     plane = workloads.plane(quick)
-    usual, slow = ((0.1, 1e-5), (0.05, 1e-5)) if quick else ((0.01, 1e-6), (0.001, 1e-7))
+    usual = (0.1, 1e-5) if quick else (0.01, 1e-6)
     sizes = {"small": 2000, "large": 4000} if quick else {"small": 100_000, "large": 10_000_000}
     return [
-        _on_a_graph("push-plane", plane, *usual, targets=(20, 50)),
-        _on_a_graph("push-small-alpha", plane, *slow, targets=(30, 200)),
+        _on_a_graph("push-plane", plane, *usual),
         _on_a_graph("push-1000", plane.resized(1000), 0.1, 1e-5),
         _from_points(plane, *usual),
         *(

@@ -10,7 +10,6 @@ sent to each other and to the client; "all traffic" adds every message of the sc
 import time
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import dask.array as da
 import numpy as np
@@ -129,6 +128,8 @@ def _case(n: int, n_tiles: int, n_workers: int, memory_limit: float) -> Case:
         [one_machine],
         agree=close(1e-6),
         repeats=1,
+        time_cap=300,
+        wall_clock=True,
     )
 
 
@@ -141,7 +142,7 @@ def cases(quick: bool) -> list[Case]:
     ]
 
 
-def report(results: dict[str, CaseResult], docs: Path) -> str:
+def report(results: dict[str, CaseResult]) -> str:
     """One column for each case."""
     columns = []
     for result in results.values():

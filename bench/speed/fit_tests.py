@@ -65,7 +65,6 @@ def cases(quick: bool) -> list[Case]:
             ours=Contender("lapgraph", test, prepare, answer, threaded=True),
             peers=[Contender("scipy splu, one rho", by_solves, factor)],
             agree=lambda ours, theirs: bool(np.allclose(ours, theirs, rtol=1e-6, atol=0)),
-            targets=(1, None),
         ),
         Case(
             name="moments-small",
@@ -76,6 +75,5 @@ def cases(quick: bool) -> list[Case]:
             ),
             peers=[Contender("lapgraph, permutations", test, prepare, result_only)],
             agree=find_the_same_wave,
-            targets=(10, None),
         ),
     ]

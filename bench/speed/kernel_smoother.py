@@ -1,16 +1,13 @@
 """Kernel smoothing
 
-`KernelSmoother` with a given bandwidth and the Epanechnikov kernel, from the points to the
-predictions. The scipy peer lists the pairs within the bandwidth between two kd-trees and sums them
-with `bincount`; the scikit-learn peer is `RadiusNeighborsRegressor`. The last case has no peer: its
-peak memory shows that prediction streams, as the queries and the result take 240 MB.
+`KernelSmoother` with a given bandwidth, from the points to the predictions. The peer sums the pairs
+within the bandwidth of two kd-trees. In the last row the queries and the result take 240 MB.
 """
 
 from functools import partial
 
 import numpy as np
 from scipy.spatial import cKDTree
-from sklearn.neighbors import RadiusNeighborsRegressor
 
 from bench import workloads
 from bench.case import Case, Contender, close
@@ -35,12 +32,6 @@ def _scipy(bandwidth, data, threads):
     return np.bincount(pairs["i"], weights * y[pairs["j"]]) / np.bincount(pairs["i"], weights)
 
 
-def _scikit_learn(bandwidth, data, threads):
-    X, y, queries = data
-    model = RadiusNeighborsRegressor(bandwidth, weights=lambda d: 1 - (d / bandwidth) ** 2)
-    return model.fit(X, y).predict(queries)
-
-
 def cases(quick: bool) -> list[Case]:
     small = workloads.small(quick)
 
@@ -54,7 +45,6 @@ def cases(quick: bool) -> list[Case]:
             data=partial(_data, small, n_queries),
             ours=contender("lapgraph", _ours, threaded=True),
             peers=[contender("scipy", _scipy)] if with_peers else [],
-            slower_peers=[contender("scikit-learn", _scikit_learn)] if with_peers else [],
             agree=close(1e-9),
         )
 

@@ -1,9 +1,7 @@
 """Small calls
 
-On 1,000 points in the plane at a mean degree of 30, the aim is never to be slower than scipy.
-The prediction is at 1,000 new points, and its peer is the same local linear fit in numpy, on
-scipy's tree. The push is beside an exact solve, since scipy has no push. The imports are timed
-in a new interpreter, whose start is included, up to the point where a graph can be smoothed.
+On 1,000 points in the plane at a mean degree of 30. The prediction's peer is the same local fit in
+NumPy, and the push's is an exact solve. Imports include the start of a new interpreter.
 """
 
 import subprocess
@@ -18,15 +16,14 @@ from scipy.spatial import cKDTree
 from bench import workloads
 from bench.case import Case, Contender, close
 from bench.speed import _peers
-from bench.speed.graphs import fingerprint, graph_fingerprint
-from bench.speed.smoothing import peer, smoothing_case
+from bench.speed._graphs import fingerprint, graph_fingerprint
+from bench.speed._solves import peer, smoothing_case
 from bench.workloads import Array
 from lapgraph import Graph, LaplacianSmoothing, pagerank, radius_graph
 
 POINTS = workloads.plane.resized(1000)
 NEIGHBORS, RIDGE = 10, 0.1
 ALPHA, EPS = 0.1, 1e-7
-AT_LEAST_AS_FAST = (1, None)
 
 
 def _graph_case() -> Case:
@@ -37,14 +34,13 @@ def _graph_case() -> Case:
         POINTS.points,
         Contender("lapgraph", lambda X, _: radius_graph(X, r), answer=graph_fingerprint),
         [Contender("scipy", lambda X, _: _peers.scipy_radius_graph(X, r), answer=fingerprint)],
-        targets=AT_LEAST_AS_FAST,
     )
 
 
 def _solve_case(rho: float) -> Case:
     peers = [peer("Jacobi cg", _peers.jacobi_cg), peer("splu", _peers.sparse_lu)]
-    case = smoothing_case(POINTS, rho, peers, targets=AT_LEAST_AS_FAST)
-    return replace(case, name=f"small-solve-{rho:g}", title=f"solve, rho={rho:g}", presorted=None)
+    case = smoothing_case(POINTS, rho, peers)
+    return replace(case, name=f"small-solve-{rho:g}", title=f"solve, rho={rho:g}")
 
 
 def _fitted() -> tuple[LaplacianSmoothing, cKDTree, Array]:
@@ -74,7 +70,6 @@ def _predict_case() -> Case:
         Contender("lapgraph", lambda data, _: data[0].predict(data[2])),
         [Contender("scipy", lambda d, _: _local_linear(d[1], d[0].fitted_values_, d[2]))],
         agree=close(1e-9),
-        targets=AT_LEAST_AS_FAST,
     )
 
 
@@ -96,7 +91,6 @@ def _push_case() -> Case:
         push,
         [exact],
         agree=lambda ours, theirs: bool(np.abs(ours - theirs).max() <= 60 * EPS),  # eps * degree
-        targets=AT_LEAST_AS_FAST,
     )
 
 
@@ -113,7 +107,7 @@ def _import_case() -> Case:
         lambda: None,
         Contender("lapgraph", ours),
         [Contender("scipy", theirs)],
-        targets=AT_LEAST_AS_FAST,
+        wall_clock=True,
     )
 
 
