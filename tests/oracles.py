@@ -34,3 +34,10 @@ def with_random_weights(W, low, rng):
     upper = sp.triu(W, format="csr")
     upper.data = low ** rng.random(upper.nnz)
     return upper + upper.T
+
+
+def random_tree(n, seed=0):
+    """Each node hangs on a random earlier one."""
+    child = np.arange(1, n)
+    links = (np.ones(n - 1), (np.random.default_rng(seed).integers(child), child))
+    return sp.csr_array(links, shape=(n, n)) + sp.csr_array(links, shape=(n, n)).T

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from oracles import dense_laplacian, grid, path
+from oracles import dense_laplacian, grid, path, random_tree, with_random_weights
 from scipy.linalg import eigvalsh
 from spectra import star
 
@@ -43,3 +43,12 @@ def test_a_few_very_heavy_edges_join_their_ends():
     sizes = np.bincount(np.append(0, np.cumsum(weights == 1)))
     joined = eigvalsh(dense_laplacian(path(len(sizes))), np.diag(sizes))
     np.testing.assert_allclose(values, joined[:25], atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_values_below_rounding_end_the_iteration(seed):
+    rng = np.random.default_rng(seed)
+    W, masses = with_random_weights(random_tree(400, seed), 1e-20, rng), 1e10 ** rng.random(400)
+    values, vectors = lg.eigenpairs(W, 8, solver="block", masses=masses)
+    np.testing.assert_allclose(vectors.T * masses @ vectors, np.eye(8), atol=1e-8)
+    assert values.max() < 1e-12 * W.sum() / masses.sum()

@@ -124,3 +124,10 @@ def test_repeatable_for_any_thread_count_and_picklable():
 def test_bad_arguments(options, message):
     with pytest.raises(ValueError, match=message):
         lg.sparsify(grid(5), **options)
+
+
+def test_weights_too_far_apart_for_doubles():
+    W = lg.knn_graph(X := np.random.default_rng(1).normal(size=(1500, 2)), 10).adjacency().tocoo()
+    squared = ((X[W.row] - X[W.col]) ** 2).sum(axis=1)
+    W.data = np.exp(-squared / np.median(squared)).clip(1e-200)
+    assert 4000 < lg.sparsify(W, n_edges=4500).n_edges < 5000

@@ -173,7 +173,8 @@ def test_a_factor_is_refused_past_its_budget():
     assert not fits(grid(50), 5 * 2500, np.inf)
     assert not fits(grid(50), np.inf, 1e4)
     assert fits(star(2000), 2 * 2000, np.inf)
-    assert not fits(star(2000), np.inf, 1e6)  # The hub is looked at for every leaf.
+    fan = star(2000) + sp.block_diag([[[0]], path(1999)])
+    assert not fits(fan, np.inf, 1e6)  # The hub is looked at for every other node.
 
 
 def test_the_core_checks_shapes():
@@ -191,7 +192,24 @@ def test_the_core_checks_shapes():
         lambda: pencil.filter(x, None, values, degrees, 0.1, 1, 1),
         lambda: pencil.invert(0, 1e9, 1e9, 1),
         lambda: pencil.invert(0.1, 1e9, 1e9, 1).apply(x[:99], values, degrees, 0.2, 1),
-        lambda: core.DoubleCycle(pencil, 0.1, 16, 1).apply(x, x.copy(), 1),
+        lambda: pencil.invert(0.1, 1e9, 1e9, 1).solve(x[0]),
+        lambda: pencil.correct(x, x[:99], values, values, 0, 0.1, 1),
+        lambda: pencil.correct(x, x.copy(), values, np.ones(9), 0, 0.1, 1),
     ):
         with pytest.raises(ValueError):
             call()
+
+
+def test_a_call_that_never_returns_holds_up_no_other(monkeypatch):
+    """As that of another thread does in a forked child."""
+    spectrum, inner = lg.Spectrum(path(50)), []
+
+    def stuck(*arguments):
+        monkeypatch.undo()
+        inner.append(spectrum.smallest(3)[0])
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("lapgraph._spectrum.component.Component.find", stuck)
+    with pytest.raises(KeyboardInterrupt):
+        spectrum.smallest(5)
+    np.testing.assert_allclose(inner[0], 4 * np.sin(np.pi * np.arange(3) / 100) ** 2)

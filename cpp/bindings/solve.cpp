@@ -11,42 +11,51 @@ Solver make_solver(const Laplacian& laplacian, double rho, const Array<double>& 
   });
 }
 
-/// Calls step(in, out, workspace, execution) on each row of a two-dimensional array.
+/// Returns an array like `rows`, filled by step(in, out, workspace, execution).
 template <class Step>
-Array<double> map_rows(const Array<double>& rows, int threads, Step&& step) {
-  require(rows.ndim() == 2, "expected one vector in each row");
-  const Offset count = rows.shape(0), n = rows.shape(1);
-  Array<double> results({count, n});
-  double* out = results.mutable_data();
-  without_gil(threads, [&](const Execution& execution) {
+Array<double> map_rows(const Array<double>& rows, Offset n, int threads, Step&& step) {
+  require(rows.ndim() == 2 && rows.shape(1) == n, "expected one vector in each row");
+  Array<double> results({Offset{rows.shape(0)}, n});
+  without_gil(threads, [&, out = mutable_view(results)](const Execution& execution) {
     SolveWorkspace workspace;
-    for (Offset i = 0; i < count; ++i) {
-      step(Span<const double>(rows.data() + i * n, n), Span<double>(out + i * n, n), workspace,
-           execution);
-    }
+    step(view(rows), out, workspace, execution);
   });
   return results;
 }
 
 /// Returns the solutions, the most iterations and the largest residual.
-template <auto method>
-py::tuple iterate(const Solver& solver, const Array<double>& rows, double rtol,
-                  Offset max_iterations, int threads) {
+template <class Any, bool Smooth>
+py::tuple iterate(const Any& solver, const Array<double>& rows, double rtol, Offset max_iterations,
+                  int threads) {
   SolveReport worst;
-  const Array<double> results =
-      map_rows(rows, threads, [&](auto in, auto out, auto& workspace, auto& execution) {
-        const SolveReport report =
-            (solver.*method)(in, out, workspace, {rtol, max_iterations}, execution);
-        worst = {std::max(worst.iterations, report.iterations),
-                 std::max(worst.residual, report.residual)};
+  const Array<double> results = map_rows(
+      rows, solver.size(), threads, [&](auto in, auto out, auto& workspace, auto& execution) {
+        const SolveOptions options{rtol, max_iterations};
+        worst = Smooth ? solver.smooth(in, out, workspace, options, execution)
+                       : solver.solve(in, out, workspace, options, execution);
       });
   return py::make_tuple(results, worst.iterations, worst.residual);
 }
 
-Array<double> precondition(const Solver& solver, const Array<double>& rows, int threads) {
-  return map_rows(rows, threads, [&](auto in, auto out, auto& workspace, auto& execution) {
-    solver.precondition(in, out, workspace, execution);
+template <class Any>
+py::class_<Any> bind_solver(py::module_ module, const char* name) {
+  return py::class_<Any>(module, name)
+      .def("solve", &iterate<Any, false>, "rows"_a, "rtol"_a, "max_iterations"_a, "threads"_a)
+      .def("smooth", &iterate<Any, true>, "rows"_a, "rtol"_a, "max_iterations"_a, "threads"_a);
+}
+
+PowerSolver make_power_solver(const Laplacian& laplacian, double rho, int order,
+                              const Array<double>& mass, int threads) {
+  return without_gil(threads, [&](const Execution& execution) {
+    return PowerSolver(laplacian, rho, order, view(mass), execution);
   });
+}
+
+Array<double> precondition(const Solver& solver, const Array<double>& rows, int threads) {
+  return map_rows(rows, solver.size(), threads,
+                  [&](auto in, auto out, auto& workspace, auto& execution) {
+                    solver.precondition(in, out, workspace, execution);
+                  });
 }
 
 /// The multigrid's product, in node order, for tests and benchmarks. x is padded with zeros.
@@ -57,7 +66,7 @@ py::tuple sliced_product(const Laplacian& laplacian, const Array<float>& x) {
   Buffer<float> out(size);
   const detail::Slices* slices = without_gil(1, [&](const Execution& execution) {
     const Level& level = laplacian.levels(execution)[0];
-    level.product(x.data(), 0, size, out.data());
+    level.product<1>(x.data(), 0, size, out.data());
     return level.slices.get();
   });
   out.resize(laplacian.graph().n_nodes());
@@ -76,12 +85,13 @@ void bind_solve(py::module_ module) {
       .def(py::init<const Graph&>(), "graph"_a, py::keep_alive<1, 2>())
       .def("sliced_product", &sliced_product, "x"_a);
 
-  py::class_<Solver>(module, "Solver")
+  bind_solver<Solver>(module, "Solver")
       .def(py::init(&make_solver), "laplacian"_a, "rho"_a, "mass"_a, "preconditioner"_a,
            "threads"_a, py::keep_alive<1, 2>())
-      .def("solve", &iterate<&Solver::solve>, "rows"_a, "rtol"_a, "max_iterations"_a, "threads"_a)
-      .def("smooth", &iterate<&Solver::smooth>, "rows"_a, "rtol"_a, "max_iterations"_a, "threads"_a)
       .def("precondition", &precondition, "rows"_a, "threads"_a);
+  bind_solver<PowerSolver>(module, "PowerSolver")
+      .def(py::init(&make_power_solver), "laplacian"_a, "rho"_a, "order"_a, "mass"_a, "threads"_a,
+           py::keep_alive<1, 2>());
 }
 
 }  // namespace lapgraph::bindings

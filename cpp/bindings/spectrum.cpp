@@ -1,7 +1,7 @@
 #include <pybind11/stl.h>
 
 #include "common.hpp"
-#include "lapgraph/spectrum/block_cycle.hpp"
+#include "lapgraph/spectrum/correction.hpp"
 #include "lapgraph/spectrum/filter.hpp"
 #include "lapgraph/spectrum/inverse_filter.hpp"
 #include "lapgraph/spectrum/sparsify.hpp"
@@ -78,8 +78,7 @@ void filter(const Pencil& pencil, Array<Real>& x, const std::optional<Array<floa
   const Block<const float> rest =
       residuals ? block_of(*residuals, pencil.size(), values.size()) : Block<const float>{};
   without_gil(threads, [&](const Execution& execution) {
-    chebyshev_filter(pencil.matrix(), vectors, rest, values.data(), degrees.data(), {from, to},
-                     execution);
+    chebyshev_filter(pencil, vectors, rest, values.data(), degrees.data(), {from, to}, execution);
   });
 }
 
@@ -102,26 +101,32 @@ void apply_inverse(const InverseFilter& inverse, Array<double>& x, const Array<d
   });
 }
 
-template <class Real>
-void bind_cycle(py::module_ module, const char* name) {
-  struct Cycle {
-    BlockCycle<Real> cycle;
-    Offset rows, columns;
-  };
-  const auto make = [](const Pencil& pencil, double shift, Offset columns, int threads) {
-    require(columns > 0, "a block has the wrong shape");
-    return without_gil(threads, [&](const Execution& execution) {
-      return Cycle{{pencil, shift, columns, execution}, pencil.size(), columns};
-    });
-  };
-  const auto apply = [](Cycle& self, const Array<Real>& b, Array<Real>& x, int threads) {
-    const Block<const Real> in = block_of(b, self.rows, self.columns);
-    const Block<Real> out = mutable_block_of(x, self.rows, self.columns);
-    without_gil(threads, [&](const Execution& execution) { self.cycle.apply(in, out, execution); });
-  };
-  py::class_<Cycle>(module, name)
-      .def(py::init(make), "pencil"_a, "shift"_a, "columns"_a, "threads"_a, py::keep_alive<1, 2>())
-      .def("apply", apply, "b"_a, "x"_a.noconvert(), "threads"_a);
+Array<double> solve_by_factor(const InverseFilter& inverse, const Array<double>& b) {
+  require(b.size() == inverse.size(), "b needs one entry for each node");
+  Buffer<double> x(view(b));
+  without_gil(1, [&](const Execution& execution) { inverse.solve(x.data(), execution); });
+  return to_array(std::move(x));
+}
+
+void corrections(const Pencil& pencil, const Array<double>& x, Array<double>& residuals,
+                 const Array<double>& values, const Array<double>& goals, Offset first, double cut,
+                 int threads) {
+  require(first >= 0 && first % block_step == 0 && goals.size() > 0 &&
+              goals.size() <= values.size() && cut > 0,
+          "the columns to correct are out of range");
+  const Block<const double> vectors = block_of(x, pencil.size(), values.size());
+  const Block<double> rest = mutable_block_of(residuals, pencil.size(), values.size());
+  without_gil(threads, [&](const Execution& execution) {
+    correct(pencil, vectors, rest, values.data(), view(goals), first, cut, execution);
+  });
+}
+
+/// Calls task(0), task(1), ... on the core's threads.
+void run_tasks(const py::function& task, Offset count, int threads) {
+  without_gil(threads, [&](const Execution& execution) {
+    parallel_for(execution, count, 1,
+                 [&](Offset index, Offset, int) { with_gil([&] { task(index); }); });
+  });
 }
 
 py::list split(const Graph& graph, int threads) {
@@ -177,12 +182,14 @@ void bind_spectrum(py::module_ module) {
            "low"_a, "high"_a, "threads"_a)
       .def("filter", &filter<float>, "x"_a.noconvert(), "residuals"_a, "values"_a, "degrees"_a,
            "low"_a, "high"_a, "threads"_a)
+      .def("correct", &corrections, "x"_a.noconvert(), "residuals"_a.noconvert(), "values"_a,
+           "goals"_a, "first"_a, "cut"_a, "threads"_a)
       .def("invert", &invert, "shift"_a, "entries"_a, "work"_a, "threads"_a);
   py::class_<InverseFilter>(module, "InverseFilter")
+      .def("solve", &solve_by_factor, "b"_a)
       .def("apply", &apply_inverse, "x"_a.noconvert(), "values"_a, "degrees"_a, "cut"_a,
            "threads"_a);
-  bind_cycle<float>(module, "SingleCycle");
-  bind_cycle<double>(module, "DoubleCycle");
+  module.def("run_tasks", &run_tasks, "task"_a, "count"_a, "threads"_a);
   module.def("split", &split, "graph"_a, "threads"_a);
 
   py::enum_<Sampling>(module, "Sampling")

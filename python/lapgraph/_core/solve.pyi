@@ -15,7 +15,15 @@ class Laplacian:
     def __init__(self, graph: Graph) -> None: ...
     def sliced_product(self, x: NDArray[np.float32]) -> tuple[NDArray[np.float32], float, int]: ...
 
-class Solver:
+class _Solves:
+    def solve(
+        self, rows: NDArray[np.float64], rtol: float, max_iterations: int, threads: int
+    ) -> tuple[NDArray[np.float64], int, float]: ...
+    def smooth(
+        self, rows: NDArray[np.float64], rtol: float, max_iterations: int, threads: int
+    ) -> tuple[NDArray[np.float64], int, float]: ...
+
+class Solver(_Solves):
     def __init__(
         self,
         laplacian: Laplacian,
@@ -24,10 +32,9 @@ class Solver:
         preconditioner: Preconditioner,
         threads: int,
     ) -> None: ...
-    def solve(
-        self, rows: NDArray[np.float64], rtol: float, max_iterations: int, threads: int
-    ) -> tuple[NDArray[np.float64], int, float]: ...
-    def smooth(
-        self, rows: NDArray[np.float64], rtol: float, max_iterations: int, threads: int
-    ) -> tuple[NDArray[np.float64], int, float]: ...
     def precondition(self, rows: NDArray[np.float64], threads: int) -> NDArray[np.float64]: ...
+
+class PowerSolver(_Solves):
+    def __init__(
+        self, laplacian: Laplacian, rho: float, order: int, mass: NDArray[np.float64], threads: int
+    ) -> None: ...

@@ -34,11 +34,22 @@ class Pencil:
         high: float,
         threads: int,
     ) -> None: ...
+    def correct(
+        self,
+        x: NDArray[Any],
+        residuals: NDArray[Any],
+        values: NDArray[Any],
+        goals: NDArray[Any],
+        first: int,
+        cut: float,
+        threads: int,
+    ) -> None: ...
     def invert(
         self, shift: float, entries: float, work: float, threads: int
     ) -> InverseFilter | None: ...
 
 class InverseFilter:
+    def solve(self, b: NDArray[Any]) -> NDArray[np.float64]: ...
     def apply(
         self,
         x: NDArray[Any],
@@ -48,19 +59,12 @@ class InverseFilter:
         threads: int,
     ) -> None: ...
 
-class SingleCycle:
-    def __init__(self, pencil: Pencil, shift: float, columns: int, threads: int) -> None: ...
-    def apply(self, b: NDArray[Any], x: NDArray[Any], threads: int) -> None: ...
-
-class DoubleCycle:
-    def __init__(self, pencil: Pencil, shift: float, columns: int, threads: int) -> None: ...
-    def apply(self, b: NDArray[Any], x: NDArray[Any], threads: int) -> None: ...
-
 class Sampling(Enum):
     resistance = 0
     degree = 1
     uniform = 2
 
+def run_tasks(task: Callable[[int], object], count: int, threads: int) -> None: ...
 def split(graph: Graph, threads: int) -> list[tuple[Graph, NDArray[np.int32]]]: ...
 def sparsify(
     laplacian: Laplacian,

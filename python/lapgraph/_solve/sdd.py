@@ -66,7 +66,7 @@ class SDDSolver:
         in its row. It may be singular, as a Laplacian is, and have entries of either sign. A row
         that is balanced up to rounding is taken as exactly balanced.
     preconditioner : {"auto", "jacobi", "multigrid"}, default="auto"
-        ``"auto"`` takes Jacobi where the diagonal dominates enough for that to be faster.
+        ``"auto"`` takes Jacobi where that is faster, and an exact factor on trees and their like.
     n_jobs : int, optional
         Threads; by default every core the process may use.
     """
@@ -78,13 +78,14 @@ class SDDSolver:
         choice = choose(_PRECONDITIONERS, preconditioner, "preconditioner")
         self._options = {"preconditioner": preconditioner, "n_jobs": n_jobs}
         self._threads = resolve_threads(n_jobs)
-        self._matrix, edges, excess = _split(as_csr(A, "A"))
+        self._matrix, edges, excess, self._doubled = _split(as_csr(A, "A"))
         # Gremban's reduction: each unknown gets a twin that holds its negative, and a positive
         # entry joins one to the other's twin. The result has no positive entry.
-        self._doubled = bool((edges.data < 0).any())
         if self._doubled:
+            edges = edges - sp.diags_array(edges.diagonal())
             same, opposite = edges.maximum(0), (-edges).maximum(0)
             edges = sp.block_array([[same, opposite], [opposite, same]], format="csr")
+            edges.sum_duplicates()
             excess = np.tile(excess, 2)
         graph = _graph_of(edges, self.shape[0], self._threads)
         self._solver = make_solver(graph, 1.0, excess, self._threads, choice)
@@ -176,13 +177,21 @@ class SDDSolver:
         )
 
 
-def _split(matrix: sp.csr_array) -> tuple[sp.csr_array, sp.csr_array, Floats]:
-    """The matrix to solve with, its negated off-diagonal part, and each row's excess diagonal."""
-    diagonal = matrix.diagonal()
-    edges = sp.diags_array(diagonal, format="csr") - matrix
-    off_diagonal = abs(edges).sum(axis=1)
+def _split(matrix: sp.csr_array) -> tuple[sp.csr_array, sp.csr_array, Floats, bool]:
+    """The matrix to solve with, its negative, each row's excess diagonal, and whether any entry off
+    the diagonal is positive."""
+
+    def like(data: Floats) -> sp.csr_array:
+        return sp.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
+
+    diagonal, lengths = matrix.diagonal(), np.diff(matrix.indptr)
+    rows = np.repeat(np.arange(len(lengths), dtype=matrix.indices.dtype), lengths)
+    entries = np.abs(matrix.data)
+    entries[rows == matrix.indices] = 0
+    off_diagonal = like(entries) @ np.ones(len(lengths))
     excess = diagonal - off_diagonal
-    ulps = (2 + np.diff(edges.indptr)) * off_diagonal
+    ulps = (1 + lengths) * off_diagonal
+    edges = like(np.negative(matrix.data, out=entries))
     noise = np.finfo(np.float64).eps * ulps
     if (excess < -noise).any():
         noise = rounding_of(matrix) * ulps
@@ -192,13 +201,13 @@ def _split(matrix: sp.csr_array) -> tuple[sp.csr_array, sp.csr_array, Floats]:
                 f"A is not diagonally dominant: in row {row} the diagonal is {diagonal[row]}, "
                 f"and the other entries add up to {off_diagonal[row]} in absolute value."
             )
-        balanced = np.where(excess <= noise, off_diagonal, diagonal)
-        matrix = sp.diags_array(balanced, format="csr") - edges
-    return matrix, edges, np.where(excess <= noise, 0.0, excess)
+        balanced = sp.diags_array(np.where(excess <= noise, off_diagonal, diagonal))
+        matrix = sp.csr_array(matrix - sp.diags_array(diagonal) + balanced)
+    mixed = np.count_nonzero(edges.data < 0) > np.count_nonzero(diagonal)
+    return matrix, edges, np.where(excess <= noise, 0.0, excess), bool(mixed)
 
 
 def _graph_of(edges: sp.csr_array, n: int, threads: int) -> Graph:
-    edges.sum_duplicates()
     tolerance = symmetry_tolerance(edges)
     try:
         return Graph._wrap(

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -49,12 +49,12 @@ class Component:
         rtol: float,
         workers: Workers,
         report: Callable[[float], None],
-    ) -> None:
-        """Extend ``values`` to at least ``count``. Nothing changes if this fails."""
+    ) -> Component:
+        """A copy that holds at least ``count`` pairs."""
         problem = self.problem
         slack = ROUNDING * min(problem.bound, 100 * problem.mean)
         if solver == "dense":
-            values, block = dense_pairs(problem, workers)
+            values, block = dense_pairs(problem)
         else:
             if solver == "block":
                 values, block = block_pairs(problem, count, self._block, rtol, workers, report)
@@ -65,8 +65,10 @@ class Component:
                 )
                 values, block = arpack_pairs(problem, count, known, rtol, workers, report, inverter)
             slack += 100 * rtol**2 * values[-1]
-        values = np.maximum(values, 0) * self.unit
-        self.values, self._block, self.slack = values, block, slack * self.unit
+        more = copy.copy(self)
+        more.values, more.slack = np.maximum(values, 0) * self.unit, slack * self.unit
+        more._block = block
+        return more
 
     def write(self, out: Floats, symmetric: bool, workers: Workers) -> None:
         """Fill the columns of ``out`` with the first eigenvectors, in the order of ``rows``."""
@@ -79,10 +81,10 @@ class Component:
             part: Floats = self._block[rank[rows], columns]
             return part if factors is None else part * factors[rows]
 
-        def copy(rows: slice) -> None:
+        def fill(rows: slice) -> None:
             out[rows] = gather(rows, slice(count))
 
-        workers.each(copy, out.shape)
+        workers.each(fill, out.shape)
         flips = signs(out, self.rows, workers)
         workers.each(lambda rows: np.multiply(out[rows], flips, out=out[rows]), out.shape)
 
@@ -115,16 +117,14 @@ class Component:
     def _nodes_by_row(self) -> NDArray[np.int32]:
         return self.graph.rank[np.argsort(self.rows)]
 
-    @cached_property
-    def _laplacian(self) -> Laplacian:
-        return Laplacian(self.graph)
-
     def _inverter(self, threads: int) -> Callable[[float, float], Callable[[Floats], Floats]]:
         root, order, rank = np.sqrt(self.relative), self.graph.order, self.graph.rank
 
         def invert(shift: float, rtol: float) -> Callable[[Floats], Floats]:
             rho = 1 / (shift * self.scale)
-            solver = Solver(self._laplacian, rho, self.relative, Preconditioner.automatic, threads)
+            solver = Solver(
+                Laplacian(self.graph), rho, self.relative, Preconditioner.automatic, threads
+            )
             return lambda b: (
                 root * solver.solve((root * b[rank])[None], rtol, 1000, threads)[0][0]
             )[order]

@@ -5,14 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 from lapgraph._spectrum.problem import Problem
-from lapgraph._spectrum.workers import Floats, Workers
+from lapgraph._spectrum.workers import Floats, interruptibly
 
 
-def dense_pairs(problem: Problem, workers: Workers) -> tuple[Floats, Floats]:
+def dense_pairs(problem: Problem) -> tuple[Floats, Floats]:
     """Every eigenpair but the null one, ascending."""
     graded = problem.bound > 1e4 * problem.mean
     solve = _by_inverse if graded else _directly
-    return workers.lapack(lambda: solve(problem), problem.size)
+    return interruptibly(lambda: solve(problem), problem.size)
 
 
 def _directly(problem: Problem) -> tuple[Floats, Floats]:

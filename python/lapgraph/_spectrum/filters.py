@@ -14,6 +14,8 @@ from lapgraph._spectrum.subspace import Subspace
 from lapgraph._spectrum.workers import Floats
 
 Degrees = NDArray[np.intc]
+#: Past this logarithm, what rounding leaves of the null vector swamps a column.
+NULL_ROOM = math.log(2000 / 1e-7)
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,8 @@ class MatrixFilter:
     """Its steps are cheap, but their number grows as the square root of the spectrum's width."""
 
     problem: Problem
+    #: The logarithm of how far zero may gain: the null vector is taken out, but floats overflow.
+    null_room = 75.0
 
     def rates(self, values: Floats, cut: float) -> Floats:
         """The logarithm of what each step gains on the damped part, at these eigenvalues."""
@@ -47,6 +51,7 @@ class FactorFilter:
 
     inverse: InverseFilter
     shift: float
+    null_room = NULL_ROOM
 
     def rates(self, values: Floats, cut: float) -> Floats:
         return _rates(2 * (cut + self.shift) / (values + self.shift) - 1)
@@ -69,11 +74,14 @@ def steps_needed(method: Filter, values: Floats, cut: float, goals: Floats) -> F
     return steps
 
 
-def most_steps(method: Filter, values: Floats, cut: float, unknown: Floats) -> float:
+def most_steps(
+    method: Filter, values: Floats, cut: float, unknown: Floats, null_room: float
+) -> float:
     """Lower eigenvectors grow faster, and the ``unknown`` part of each must not swamp the last."""
-    rates = method.rates(np.append(0, values), cut)  # The null vector grows too.
-    room = np.log(2000 / np.append(0, unknown).clip(1e-7, 1))
-    return max(2.0, math.floor((room / np.maximum(rates - rates[-1], 1e-6)).min()))
+    rates = method.rates(np.append(0, values), cut)
+    room = np.append(null_room, np.log(2000 / unknown.clip(1e-7, 1)))
+    steps = min((room / np.maximum(rates - rates[-1], 1e-6)).min(), 75 / rates[0])
+    return max(2.0, math.floor(steps))
 
 
 def whole(steps: Floats) -> Degrees:

@@ -8,9 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lapgraph._spectrum.choice import choose_filter
-from lapgraph._spectrum.corrections import conjugate_gradients
 from lapgraph._spectrum.dense import dense_pairs
-from lapgraph._spectrum.filters import Filter, MatrixFilter, most_steps, steps_needed, whole
+from lapgraph._spectrum.filters import (
+    NULL_ROOM,
+    Filter,
+    MatrixFilter,
+    most_steps,
+    steps_needed,
+    whole,
+)
 from lapgraph._spectrum.problem import BLOCK_STEP, Coarsening, Problem, block_width, speckle
 from lapgraph._spectrum.subspace import Precision, Subspace
 from lapgraph._spectrum.workers import Floats, Workers
@@ -58,7 +64,7 @@ class Search:
             self.space.sharpen()
         first, end = int(np.argmax(goals < 1)) // BLOCK_STEP * BLOCK_STEP, self.width
         if self.filter is None:
-            conjugate_gradients(self.space, self.cut, goals, first)
+            self.space.correct(self.cut, goals, first)
         else:
             end = self._filter(self.filter, goals)
         # Columns that are done stay as they are. Their small errors could hold up the others for
@@ -88,18 +94,18 @@ class Search:
             space.values *= ratio
             cut *= ratio
         steps = steps_needed(method, space.values, cut, np.full(self.count, self.gain**-0.42))
-        most = most_steps(method, space.values, cut, np.full(self.width, 0.03))
+        most = most_steps(method, space.values, cut, np.full(self.width, 0.03), NULL_ROOM)
         method.apply(space, whole(fresh * self._with_guard(steps, self.width).clip(0, most)), cut)
 
     def _filter(self, method: Filter, goals: Floats) -> int:
         """Returns the end of the columns that it has changed."""
         space, last = self.space, self.space.values[self.count - 1]
-        cut, end = max(self.cut, 1.05 * last), self.width
+        cut, end = max(self.cut, last + 0.05 * (last - space.values[0])), self.width
         unknown = space.errors / np.maximum(cut - space.values, 1e-30)
 
         def steps(cut: float, end: int) -> tuple[Floats, float]:
             values = space.values[:end]
-            most = most_steps(method, values, cut, unknown[:end])
+            most = most_steps(method, values, cut, unknown[:end], method.null_room)
             return steps_needed(method, values, cut, goals), most
 
         # Along each eigenvector of the guard, a wanted column holds only the product of both their
@@ -167,7 +173,7 @@ def coarse_start(problem: Problem, width: int, workers: Workers, rng: np.random.
         return Start(np.full(width, problem.bound / 2))
     coarse = coarsening.problem
     if coarse.size <= max(120, 4 * width):
-        values, vectors = dense_pairs(coarse, workers)
+        values, vectors = dense_pairs(coarse)
     else:
         nothing = np.empty((coarse.size, 0))
         search = Search(coarse, 3 * width // 4, width, nothing, 100, workers, rng)

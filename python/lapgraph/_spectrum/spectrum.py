@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import threading
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from lapgraph._blas import one_blas_thread
 from lapgraph._core.spectrum import split
 from lapgraph._graphs import as_graph
 from lapgraph._input import Floats, as_count, as_number, as_weights, check_format, choose
@@ -17,7 +16,7 @@ from lapgraph._resources import require_memory, resolve_threads
 from lapgraph._spectrum.component import Component
 from lapgraph._spectrum.merging import Merged, first_request, merge, shortfalls
 from lapgraph._spectrum.planning import SOLVERS, plan
-from lapgraph._spectrum.workers import Workers, start_workers
+from lapgraph._spectrum.workers import Workers
 
 _LAPLACIANS = {name: name for name in ("combinatorial", "normalized", "random_walk")}
 
@@ -116,7 +115,8 @@ class Spectrum:
         self._rtol = as_number(rtol, "rtol", 0, 1e-4, closed="right")
         self._threads, self._progress = resolve_threads(n_jobs), progress
         self._laplacian, self._n_jobs = laplacian, None if n_jobs is None else int(n_jobs)
-        self._lock = threading.Lock()
+        # Replaced whole and never changed, so that it needs no lock, which a fork could leave held.
+        self._components: list[Component] = []
 
     def smallest(
         self, k: int, *, complete: bool = False, null_space: bool = True
@@ -140,13 +140,13 @@ class Spectrum:
         self._require_room(shown + count, 0, k)
         if count == 0:
             return np.zeros(shown), self._with_null_space(shown, 0)
-        with self._lock, start_workers(self._threads) as workers:
-            merged = self._find(count, complete, workers)
+        with one_blas_thread:
+            components, merged = self._find(count, complete)
             if complete:
                 count = merged.end_of_run(count)
                 self._require_room(shown + count, 0, zeros + count)
             vectors = self._with_null_space(shown, count)
-            self._write(merged.owners[:count], vectors[:, shown:], workers)
+            self._write(components, merged.owners[:count], vectors[:, shown:])
         return np.append(np.zeros(shown), merged.values[:count]), vectors
 
     def boundaries(self, k: int) -> NDArray[np.intp]:
@@ -154,8 +154,8 @@ class Spectrum:
         k, zeros = self._checked(k), self._graph.n_components
         ends = np.array([zeros], np.intp)
         if k > zeros:
-            with self._lock, start_workers(self._threads) as workers:
-                ends = np.append(ends, zeros + self._find(k - zeros, False, workers).ends)
+            with one_blas_thread:
+                ends = np.append(ends, zeros + self._find(k - zeros, False)[1].ends)
         return ends[ends <= k]
 
     def cost(self, k: int) -> float:
@@ -171,8 +171,6 @@ class Spectrum:
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        with self._lock:
-            found = [part.saved() for part in vars(self).get("_components", [])]
         return {
             "format": self._FORMAT,
             "graph": self._graph,
@@ -182,7 +180,7 @@ class Spectrum:
             "rtol": self._rtol,
             "n_jobs": self._n_jobs,
             "progress": bool(self._progress),
-            "found": found,
+            "found": [part.saved() for part in self._components],
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -190,6 +188,7 @@ class Spectrum:
         names = ("laplacian", "masses", "solver", "rtol", "n_jobs", "progress")
         Spectrum.__init__(self, state["graph"], **{name: state[name] for name in names})
         if state["found"]:
+            self._components = self._split()
             for part, saved in zip(self._components, state["found"], strict=True):
                 part.restore(saved)
 
@@ -205,18 +204,17 @@ class Spectrum:
             8.0 * n * columns + work, f"Finding k={k:,} eigenvectors of {n:,} nodes", way_out
         )
 
-    @cached_property
-    def _components(self) -> list[Component]:
-        """Those that have edges, in order of their first rows."""
+    def _split(self) -> list[Component]:
+        """The components that have edges, in order of their first rows."""
         graph = self._graph
         if graph.n_components == 1:
             return [Component(graph._core, np.arange(graph.n_nodes), self._masses, self._threads)]
         pieces = sorted(split(graph._core, self._threads), key=lambda p: graph.components[p[1][0]])
         return [Component(piece, rows, self._masses, self._threads) for piece, rows in pieces]
 
-    def _find(self, count: int, complete: bool, workers: Workers) -> Merged:
+    def _find(self, count: int, complete: bool) -> tuple[list[Component], Merged]:
         """Solve until the first ``count`` positive eigenvalues are certain."""
-        components = self._components
+        components, workers = self._components or self._split(), Workers(self._threads)
         with progress_bar(self._progress, "pair", count) as bar:
 
             def report(share: float) -> None:
@@ -226,10 +224,13 @@ class Spectrum:
                 plans = [plan(part.size, wanted, self._solver) for part, wanted in requests]
                 work = max(p.working_bytes for p in plans) + sum(p.kept_bytes for p in plans)
                 self._require_room(0, work, self._graph.n_components + count)
-                for (part, wanted), chosen in zip(requests, plans, strict=True):
-                    part.find(wanted, chosen.solver, self._rtol, workers, report)
+                more = {
+                    part: part.find(wanted, chosen.solver, self._rtol, workers, report)
+                    for (part, wanted), chosen in zip(requests, plans, strict=True)
+                }
+                self._components = components = [more.get(part, part) for part in components]
             report(1)
-        return merged
+        return components, merged
 
     def _with_null_space(self, shown: int, count: int) -> Floats:
         """The indicators of the ``shown`` heaviest components, then ``count`` columns of zeros."""
@@ -242,23 +243,16 @@ class Spectrum:
         vectors[rows, columns[rows]] = heights / np.sqrt(totals[labels[rows]])
         return vectors
 
-    def _write(self, owners: NDArray[np.intp], out: Floats, workers: Workers) -> None:
+    def _write(self, components: list[Component], owners: NDArray[np.intp], out: Floats) -> None:
+        workers = Workers(self._threads)
         if self._graph.n_components == 1:
-            self._components[0].write(out, self._symmetric, workers)
+            components[0].write(out, self._symmetric, workers)
             return
         for owner in np.unique(owners):
-            self._write_part(self._components[owner], np.flatnonzero(owners == owner), out, workers)
-
-    def _write_part(
-        self, component: Component, columns: NDArray[np.intp], out: Floats, workers: Workers
-    ) -> None:
-        part = np.empty((component.size, len(columns)))
-        component.write(part, self._symmetric, workers)
-
-        def scatter(rows: slice) -> None:
-            out[np.ix_(component.rows[rows], columns)] = part[rows]
-
-        workers.each(scatter, part.shape)
+            component, columns = components[owner], np.flatnonzero(owners == owner)
+            part = np.empty((component.size, len(columns)))
+            component.write(part, self._symmetric, workers)
+            out[np.ix_(component.rows, columns)] = part
 
 
 def _as_masses(masses: ArrayLike | None, laplacian: str, degree: Floats) -> Floats:

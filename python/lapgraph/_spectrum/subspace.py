@@ -10,7 +10,7 @@ from scipy.linalg import solve_triangular
 
 from lapgraph._errors import ConvergenceError
 from lapgraph._spectrum.problem import ROUNDING, Problem
-from lapgraph._spectrum.workers import Floats, Workers, column_dots
+from lapgraph._spectrum.workers import Floats, Workers, column_dots, interruptibly
 
 Precision = type[np.floating[Any]]
 
@@ -57,6 +57,13 @@ class Subspace:
             self._measure(columns)
         return self._residuals
 
+    def correct(self, cut: float, goals: Floats, first: int) -> None:
+        """Improve the columns from ``first`` by Jacobi-Davidson. Rayleigh-Ritz must follow."""
+        x, steps = self.vectors, self.residuals(np.float64, slice(first, len(self.values)))
+        self.problem.pencil.correct(x, steps, self.values, goals, first, cut, self.workers.threads)
+        x, steps = x[:, first:], steps[:, first:]
+        self.workers.each(lambda rows: np.subtract(x[rows], steps[rows], out=x[rows]), x.shape)
+
     def quotients(self, first: int) -> Floats:
         """The Rayleigh quotient of each column by itself, from ``first`` on."""
         no_shifts = np.zeros(len(self.values) - first, self.vectors.dtype)
@@ -81,6 +88,7 @@ class Subspace:
         The emphasis hides the rounding in their rows, but it still reaches the Rayleigh-Ritz step.
         """
         floor = min(ROUNDING * self.problem.mean, 1e-3 * self.values[count - 1])
+        floor = max(floor, 64 * self.problem.rounding(self.values[-1]))
         return bool(self.errors[:count].max() <= floor)
 
     def rayleigh_ritz(self, rng: np.random.Generator, columns: slice | None = None) -> None:
@@ -92,7 +100,7 @@ class Subspace:
         for _ in range(6):
             gram, energy, along = self._project(columns)
             squares = gram.diagonal() + column_dots(along, along)
-            found = self.workers.lapack(partial(_eigenpairs, gram, energy, squares), len(gram))
+            found = interruptibly(partial(_eigenpairs, gram, energy, squares), len(gram))
             if found is not None:
                 self.values[columns] = found[0]
                 self._rotate(columns, found[1], along)
@@ -158,9 +166,7 @@ class Subspace:
     ) -> None:
         """Restore nearly dependent columns. Directions that are lost start again from noise."""
         unit = 1 / np.sqrt(np.maximum(gram.diagonal(), 1e-300))
-        sizes, axes = self.workers.lapack(
-            lambda: np.linalg.eigh(gram * np.outer(unit, unit)), len(gram)
-        )
+        sizes, axes = interruptibly(lambda: np.linalg.eigh(gram * np.outer(unit, unit)), len(gram))
         lost = sizes <= 1e-13 * sizes[-1]
         self._rotate(columns, unit[:, None] * axes / np.sqrt(np.where(lost, np.inf, sizes)), along)
         noise = self.problem.noise(rng, int(lost.sum()), self.values[-1])

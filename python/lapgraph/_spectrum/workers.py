@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lapgraph._blas import one_blas_thread
+from lapgraph._core.spectrum import run_tasks
 
 Floats = NDArray[np.floating[Any]]
 T = TypeVar("T")
@@ -19,10 +19,9 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Workers:
-    """Shares out fixed chunks of rows. BLAS's own threads would round by their number."""
+    """Shares fixed chunks of rows among the core's threads. BLAS must be held to one."""
 
     threads: int
-    pool: ThreadPoolExecutor
 
     def each(self, work: Callable[[slice], object], shape: tuple[int, ...]) -> None:
         """Call ``work`` on each chunk of the rows of a block."""
@@ -45,23 +44,32 @@ class Workers:
         if self.threads == 1 or len(chunks) < 4:
             yield from map(work, chunks)
             return
-        batch = 16 * self.threads  # Bounds the results that wait, and the work left to cancel.
+        batch = 16 * self.threads  # Bounds the results that wait.
         for first in range(0, len(chunks), batch):
-            yield from self.pool.map(work, chunks[first : first + batch])
+            yield from self._run(work, chunks[first : first + batch])
 
-    def lapack(self, work: Callable[[], T], order: int) -> T:
-        """Run a factorisation. Ctrl-C cannot stop one, so a long one is waited for instead."""
-        return work() if order < 600 else self.pool.submit(work).result()
+    def _run(self, work: Callable[[slice], T], chunks: list[slice]) -> list[T]:
+        done: dict[int, T] = {}
+        run_tasks(lambda i: done.setdefault(i, work(chunks[i])), len(chunks), self.threads)
+        return [done[i] for i in range(len(chunks))]
 
 
-@contextmanager
-def start_workers(threads: int) -> Iterator[Workers]:
-    pool = ThreadPoolExecutor(threads)
-    try:
-        with one_blas_thread:
-            yield Workers(threads, pool)
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+def interruptibly(work: Callable[[], T], order: int) -> T:
+    """Run a factorisation. Ctrl-C cannot stop one, so a long one is waited for instead."""
+    if order < 600:
+        return work()
+    outcome: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    (thread := threading.Thread(target=run)).start()
+    while not outcome.done():
+        thread.join(0.04)  # A signal that another thread receives would not end a plain wait.
+    return outcome.result()
 
 
 def column_dots(a: Floats, b: Floats) -> Floats:

@@ -17,20 +17,25 @@ struct Aggregates {
   /// The nodes whose seed lies in another block.
   Buffer<Node> strays;
 
-  /// sums[a] = the sum of term(i) over the members of a. Going through the nodes in order is three
-  /// times as fast as going through the short rows of `members`.
-  template <class Term, class Real>
+  /// Sums W columns of term(i, c) over the members of each aggregate. Going through the nodes in
+  /// order is three times as fast as going through the short rows of `members`.
+  template <int W = 1, class Term, class Real>
   void sum(Term term, Real* sums, const Execution& execution) const {
-    const Node* of = parent.data();
+    const auto add = [=, of = parent.data()](Offset i) LAPGRAPH_INLINE {
+      LAPGRAPH_LANES
+      for (int c = 0; c < W; ++c) sums[Offset{of[i]} * W + c] += term(i, c);
+    };
     parallel_for(execution, parent.size(), light_block, [&](Offset begin, Offset end, int) {
-      const Node first = first_of_block[begin / light_block];
-      const Node last = first_of_block[begin / light_block + 1];
-      std::fill(sums + first, sums + last, 0);
-      for (Offset i = begin; i < end; ++i) {
-        if (of[i] >= first && of[i] < last) sums[of[i]] += term(i);
-      }
+      const Offset first = first_of_block[begin / light_block];
+      const Offset last = first_of_block[begin / light_block + 1];
+      std::fill(sums + first * W, sums + last * W, 0);
+      vectorized([=, of = parent.data()]() LAPGRAPH_INLINE {
+        for (Offset i = begin; i < end; ++i) {
+          if (of[i] >= first && of[i] < last) add(i);
+        }
+      });
     });
-    for (const Node i : strays) sums[of[i]] += term(i);
+    for (const Node i : strays) add(i);
   }
 };
 
@@ -136,7 +141,7 @@ inline Aggregates aggregate(const Rows<>& rows, Span<const double> heaviest,
   // A counting sort, filled from the back so that each row comes out ascending.
   Buffer<Offset>& offsets = result.members.offsets;
   offsets.resize(Offset{count} + 1);
-  result.sum([](Offset) { return 1; }, offsets.data(), execution);
+  result.sum([](Offset, int) { return 1; }, offsets.data(), execution);
   offsets[count] = 0;
   std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
   result.members.columns.resize(offsets[count]);

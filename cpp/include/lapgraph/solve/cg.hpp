@@ -1,177 +1,171 @@
-// Deflated, preconditioned conjugate gradients.
+// Deflated, preconditioned conjugate gradients, on W columns at once.
 #pragma once
 
-#include <cstdio>
+#include <tuple>
 
+#include "lapgraph/solve/multigrid.hpp"
 #include "lapgraph/solve/system.hpp"
 
-namespace lapgraph {
+namespace lapgraph::detail {
 
-struct SolveOptions {
-  /// The goal for |b - A x| / |b|.
-  double rtol = 1e-8;
-  /// NotConverged is thrown after this many.
-  Offset max_iterations = 1000;
-};
-
-struct SolveReport {
-  Offset iterations = 0;
-  /// |b - A x| / |b|, from a fresh product. It exceeds rtol only if rounding x to doubles does.
-  double residual = 0;
-};
-
-namespace detail {
-
-/// The sizes against which the iteration judges its progress.
-struct Yardsticks {
-  double norm;                     ///< Of the right-hand side, before it was balanced.
-  double base;                     ///< Of the largest value that x will be added to.
-  bool residual_suffices = false;  ///< Whether a small residual is known to mean a small error.
-};
-
-/// Solves for workspace.x, with mean zero on each component, from workspace.b, which is balanced
-/// and of about unit size. x and the residual are doubles, and every product is exact to their
-/// precision. So the search directions may be floats: rounding only makes them a little worse.
-class ConjugateGradients {
- public:
-  ConjugateGradients(const System& system, Yardsticks sizes, SolveOptions options,
-                     SolveWorkspace& workspace, const Execution& execution)
-      : system_(system),
-        deflation_(system.deflation()),
-        workspace_(workspace),
-        execution_(execution),
-        sizes_(sizes),
-        rtol_(std::max(options.rtol, 1e-15)),
-        max_iterations_(options.max_iterations),
-        n_(system.n_nodes()) {
-    require(options.rtol > 0 && options.rtol < 1, "rtol must lie between 0 and 1");
+/// The vectors of an iteration: padded, and in node order.
+struct Iterates {
+  /// What it keeps in its working precision.
+  template <class Real>
+  struct Working {
+    Buffer<Real> direction, preconditioned;
+    typename Multigrid<Real>::Workspace cycle;
+  };
+  template <class Real>
+  Working<Real>& in() {
+    return std::get<Working<Real>>(working);
   }
 
-  SolveReport run() {
-    workspace_.x.assign(system_.size(), 0);
-    workspace_.product.resize(system_.size());
-    workspace_.residual.clear();
-    workspace_.residual.append(workspace_.b);
-    // The recurrence drifts from the true residual, so start again from that while it helps.
-    for (double before = std::numeric_limits<double>::infinity();; before = report_.residual) {
-      if (!(system_.suits_floats() && iterate<float>()) && !iterate<double>()) {
-        throw NotConverged("the iteration broke down");
+  Buffer<double> x, residual, product, spare;
+  Buffer<double> sums, constants;  ///< One for each component.
+  std::tuple<Working<float>, Working<double>> working;
+};
+
+/// Where one column stands. Energies are squared norms of the error, in the norm of the matrix.
+struct Progress {
+  bool moving = true;
+  Offset steps = 0;
+  double residual = 0;          ///< Its norm.
+  double energy = 0;            ///< Before the last step, as the preconditioner estimates it.
+  double first_energy = 0;      ///< The same before the first.
+  double curvature = 0;         ///< Of the last direction.
+  double gain = 0, gained = 0;  ///< The energy that the last step removed, and all steps.
+  double left = 0;              ///< The energy that is left, if the gains go on shrinking.
+};
+
+template <int W>
+using Columnwise = std::array<Progress, W>;
+
+/// Improves work.x, which has mean zero on each component, and keeps up work.residual, which is
+/// balanced. Those are doubles, and every product is exact to their precision. So the directions
+/// may be floats: rounding only makes them a little worse. The caller preconditions, and decides
+/// when a column stops moving.
+template <int W, class Real>
+class ConjugateGradients {
+ public:
+  ConjugateGradients(const System& system, Iterates& work, Columnwise<W>& columns,
+                     const Execution& execution)
+      : system_(system), work_(work), columns_(columns), execution_(execution) {
+    work.in<Real>().direction.assign(system.size() * W, 0);
+    work.product.resize(system.size() * W);
+    loads.fill(1);
+    for (Progress& column : columns) column.curvature = 0;
+  }
+
+  /// Each column's factor on the masses. With a negative one the matrix may be indefinite, and a
+  /// direction of less than `least_curvature` times its energy is taken to have that much.
+  Each<W> loads;
+  double least_curvature = 0;
+  /// Whether the preconditioner varies from step to step (Notay's flexible variant).
+  bool flexible = false;
+  /// A faster product, on directions that are rounded to a grid on which its sums are exact.
+  const Slices* exact = nullptr;
+
+  bool moving() const {
+    return std::any_of(columns_.begin(), columns_.end(), [](auto& c) { return c.moving; });
+  }
+
+  /// Takes z, the preconditioned residual. Returns false if the step broke down, and leaves x.
+  bool step(Real* z) {
+    const Deflation& deflation = system_.deflation();
+    const Offset n = system_.n_nodes();
+    Real* const p = work_.in<Real>().direction.data();
+    double *const x = work_.x.data(), *const r = work_.residual.data();
+    double* const q = work_.product.data();
+    // Where floats do not suit, the rounding error in the sum of r can give z a huge constant.
+    if constexpr (!single) deflation.centre<W>(z, work_.sums, execution_);
+    const Each<W> energy = dots<W>(r, z, n, execution_);
+    const Each<W> overlap = flexible ? dots<W>(q, z, n, execution_) : Each<W>{};
+
+    std::array<Real, W> beta{};
+    for (int c = 0; c < W; ++c) {
+      Progress& column = columns_[c];
+      if (column.moving && energy[c] <= 1e-290) {
+        if (single && largest_sizes<W>(r, n, execution_)[c] > 0) return false;
+        column.moving = false;
       }
-      refresh_residual();
-      if (report_.residual <= rtol_) return report_;
-      if (report_.residual > before / 2) {
-        const double* x = workspace_.x.data();
-        const double size =
-            std::sqrt(sum_over(execution_, n_, [=](Offset i) { return x[i] * x[i]; }));
-        if (report_.residual * sizes_.norm <= 1e-13 * (size + sizes_.norm))
-          return report_;  // rounding
-        throw NotConverged("the iteration has stalled");
-      }
-      deflation_.balance(workspace_.residual.data(), workspace_.sums, execution_);
+      if (!column.moving || column.curvature == 0) continue;
+      beta[c] =
+          static_cast<Real>(flexible ? -overlap[c] / column.curvature : energy[c] / column.energy);
     }
+    if (!moving()) return true;
+
+    // The direction is p less its means, which stay in work.sums.
+    const Real rounder = rounder_for(z, beta[0]);
+    deflation.means<W>(
+        [=](Offset i, int c) LAPGRAPH_INLINE {
+          return p[i * W + c] = z[i * W + c] + beta[c] * p[i * W + c] + rounder - rounder;
+        },
+        work_.sums, execution_);
+    const Each<W> curvature =
+        system_.multiply<W>(p, work_.sums, loads, q, work_.spare, exact, execution_);
+
+    const Each<W> slope = flexible ? dots<W>(r, p, n, execution_) : energy;
+    Each<W> alpha{};
+    for (int c = 0; c < W; ++c) {
+      // A direction vanishes once those before it span all that there is.
+      if (!single && curvature[c] == 0 && columns_[c].steps > 0) columns_[c].moving = false;
+      const double bend = std::max(curvature[c], least_curvature * energy[c]);
+      if (columns_[c].moving) alpha[c] = slope[c] / bend;
+      if (!std::isfinite(alpha[c] + bend)) return false;
+    }
+    const auto advance = [=](Offset i, int c, double mean) LAPGRAPH_INLINE {
+      x[i * W + c] += alpha[c] * (p[i * W + c] - mean);
+      const double rest = r[i * W + c] -= alpha[c] * q[i * W + c];
+      return rest * rest;
+    };
+    const Each<W> squared = parallel_sum(execution_, n, light_block, [&](Offset begin, Offset end) {
+      return deflation.sum_with<W>(work_.sums, begin, end, advance);
+    });
+
+    bool rebalance = false;
+    for (int c = 0; c < W; ++c) {
+      Progress& column = columns_[c];
+      if (!column.moving) continue;
+      if (column.curvature == 0) column.first_energy = energy[c];
+      const double gain = alpha[c] * slope[c];
+      const double rate = column.curvature == 0 ? 0.5 : std::min(gain / column.gain, 0.99);
+      ++column.steps;
+      column.residual = std::sqrt(squared[c]);
+      column.energy = energy[c];
+      column.curvature = curvature[c];
+      column.gained += column.gain = gain;
+      column.left = gain * rate / (1 - rate);
+      peak_[c] = std::max(peak_[c], column.residual);
+      rebalance |= column.residual < 1e-4 * peak_[c];
+    }
+    if (rebalance) balance();
+    return true;
+  }
+
+  /// The sum of r keeps the rounding errors from when r was large, which the preconditioner would
+  /// magnify beyond the error that is left.
+  void balance() {
+    system_.deflation().template balance<W>(work_.residual.data(), work_.sums, execution_);
+    for (int c = 0; c < W; ++c) peak_[c] = columns_[c].residual;
   }
 
  private:
-  /// If floats have not finished by now, rounding may be the cause.
-  static constexpr Offset most_in_floats = 100;
+  static constexpr bool single = std::is_same_v<Real, float>;
 
-  /// Goes on until the recurrence claims convergence or has nothing left to do. Returns false if
-  /// it cannot in this precision.
-  template <class Real>
-  bool iterate() {
-    constexpr bool single = std::is_same_v<Real, float>;
-    workspace_.in<Real>().direction.assign(system_.size(), 0);
-    Real* const p = workspace_.in<Real>().direction.data();
-    double *const r = workspace_.residual.data(), *const q = workspace_.product.data();
-    double previous_rz = 0, p_size = 0, peak = 1;
-    while (!single || report_.iterations < most_in_floats) {
-      Real* const z = system_.precondition<Real>(r, workspace_, execution_);
-      // Where floats do not suit, the rounding error in the sum of r can give z a huge constant.
-      if constexpr (!single) deflation_.centre(z, workspace_.sums, execution_);
-      const SumAndLargest rz =
-          parallel_sum(execution_, n_, light_block, [=](Offset begin, Offset end) {
-            return SumAndLargest{sum_lanes(begin, end, [=](Offset i) { return r[i] * z[i]; }),
-                                 {largest_size(z, begin, end)}};
-          });
-      if (rz.sum <= 1e-290) return !single;
-      count_iteration();
-
-      // The direction is p less its means, which stay in workspace.sums.
-      const auto beta = static_cast<Real>(previous_rz > 0 ? rz.sum / previous_rz : 0);
-      p_size = rz.largest.value + beta * p_size;
-      const Real rounder = single ? system_.rounder(p_size) : 0;
-      deflation_.means(
-          [=](Offset i) LAPGRAPH_INLINE { return p[i] = z[i] + beta * p[i] + rounder - rounder; },
-          workspace_.sums, execution_);
-      const double alpha = rz.sum / system_.multiply(p, workspace_.sums, q, execution_);
-      if (!std::isfinite(alpha)) return false;
-      step(alpha, p);
-      previous_rz = rz.sum;
-      const bool small = report_.residual <= rtol_;
-      if (small && (sizes_.residual_suffices || is_negligible(rz.largest.value))) return true;
-      // The sum of r keeps the rounding errors from when r was large, which the preconditioner
-      // would magnify beyond the error that is left.
-      peak = std::max(peak, report_.residual);
-      if (small || report_.residual < 1e-4 * peak) {
-        deflation_.balance(r, workspace_.sums, execution_);
-        peak = report_.residual;
-      }
-    }
-    return false;
-  }
-
-  void count_iteration() {
-    if (report_.iterations++ < max_iterations_) return;
-    char message[100];
-    std::snprintf(message, sizeof message, "the relative residual is %.1e after %lld iterations",
-                  report_.residual, static_cast<long long>(max_iterations_));
-    throw NotConverged(message);
-  }
-
-  template <class Real>
-  void step(double alpha, const Real* p) {
-    double *x = workspace_.x.data(), *r = workspace_.residual.data();
-    const double* q = workspace_.product.data();
-    const double squared = parallel_sum(execution_, n_, light_block, [&](Offset begin, Offset end) {
-      return deflation_.sum_with(workspace_.sums, begin, end,
-                                 [=](Offset i, double mean) LAPGRAPH_INLINE {
-                                   x[i] += alpha * (p[i] - mean);
-                                   const double rest = r[i] -= alpha * q[i];
-                                   return rest * rest;
-                                 });
-    });
-    report_.residual = std::sqrt(squared) / sizes_.norm;
-  }
-
-  /// A light or loosely tied node hardly shows in the residual. It does in the preconditioned one,
-  /// whose largest entry estimates the error before the last step.
-  bool is_negligible(double error) const {
-    const double* x = workspace_.x.data();
-    const double size = max_over(execution_, n_, [=](Offset i) { return std::abs(x[i]); });
-    return error <= std::max(5 * rtol_, 1e-11) * size + 1e-15 * sizes_.base;
-  }
-
-  void refresh_residual() {
-    double *r = workspace_.residual.data(), *q = workspace_.product.data();
-    const double* b = workspace_.b.data();
-    workspace_.sums.assign(deflation_.mass().size(), 0);
-    system_.multiply(workspace_.x.data(), workspace_.sums, q, execution_);
-    const double squared = sum_over(execution_, n_, [=](Offset i) {
-      r[i] = b[i] - q[i];
-      return r[i] * r[i];
-    });
-    report_.residual = std::sqrt(squared) / sizes_.norm;
+  /// Adding this to the next direction, and subtracting it again, rounds it for the exact slices.
+  Real rounder_for(const Real* z, double beta) {
+    if (W > 1 || !single || exact == nullptr) return 0;
+    size_ = largest_sizes<W>(z, system_.n_nodes(), execution_)[0] + std::abs(beta) * size_;
+    return static_cast<Real>(3 / unit_scale(size_ * std::max(system_.largest_degree(), 2.0)));
   }
 
   const System& system_;
-  const Deflation& deflation_;
-  SolveWorkspace& workspace_;
+  Iterates& work_;
+  Columnwise<W>& columns_;
   const Execution& execution_;
-  Yardsticks sizes_;
-  double rtol_;
-  Offset max_iterations_, n_;
-  SolveReport report_;
+  Each<W> peak_{};
+  double size_ = 0;  ///< Bounds the entries of the direction.
 };
 
-}  // namespace detail
-}  // namespace lapgraph
+}  // namespace lapgraph::detail

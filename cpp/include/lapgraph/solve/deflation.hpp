@@ -27,7 +27,7 @@ class Deflation {
       runs_.push_back({begin, end, label[begin]});
     }
     first_run_.push_back(static_cast<Node>(runs_.size()));
-    sum_each([mass](Offset i) { return mass[i]; }, mass_, execution);
+    sum_each<1>([mass](Offset i, int) { return mass[i]; }, mass_, execution);
     for_each_index(execution, mass.size(), [&](Offset i) {
       const Node c = label[i];
       share_[i] = mass_[c] > 0 ? mass[i] / mass_[c] : 1.0 / components.size[c];
@@ -35,7 +35,7 @@ class Deflation {
   }
 
   const Components& components() const { return *components_; }
-  Node label(Offset node) const { return components_->label[node]; }
+  Offset label(Offset node) const { return components_->label[node]; }
   /// The total of each component.
   Span<const double> mass() const { return mass_; }
 
@@ -46,51 +46,57 @@ class Deflation {
     return {runs_.data() + first, last - first};
   }
 
-  /// The sum of term(i, constants[label(i)]) over [begin, end), as sum_lanes takes it.
-  template <class Term>
-  double sum_with(Span<const double> constants, Offset begin, Offset end, Term term) const {
-    double sum = 0;
+  /// The sums of term(i, c, the constant of that column and component) over [begin, end).
+  template <int W, class Term>
+  Each<W> sum_with(Span<const double> constants, Offset begin, Offset end, Term term) const {
+    Each<W> sum{}, own;
     for (const Run& run : runs(begin, end)) {
-      sum += sum_lanes(run.begin, run.end,
-                       [term, constant = constants[run.component]](Offset i)
-                           LAPGRAPH_INLINE { return term(i, constant); });
+      std::copy_n(&constants[Offset{run.component} * W], W, own.data());
+      sum += fold<W>(run.begin, run.end,
+                     [=](Offset i, int c) LAPGRAPH_INLINE { return term(i, c, own[c]); });
     }
     return sum;
   }
 
-  /// The mass-weighted mean of value(i) on each component; the plain mean on one with no mass.
-  template <class Value>
+  /// The mass-weighted means of value(i, c) on each component; plain means on one with no mass.
+  template <int W, class Value>
   void means(Value value, Buffer<double>& out, const Execution& execution) const {
-    sum_each([value, share = share_.data()](Offset i)
-                 LAPGRAPH_INLINE { return share[i] * value(i); },
-             out, execution);
+    sum_each<W>([value, share = share_.data()](Offset i, int c)
+                    LAPGRAPH_INLINE { return share[i] * value(i, c); },
+                out, execution);
   }
 
   /// Takes its means out of x, and leaves them in `sums`.
+  template <int W>
   void centre(double* x, Buffer<double>& sums, const Execution& execution) const {
-    means([x](Offset i) { return x[i]; }, sums, execution);
-    for_each_index(execution, share_.size(), [&](Offset i) { x[i] -= sums[label(i)]; });
+    means<W>([x](Offset i, int c) { return x[i * W + c]; }, sums, execution);
+    each_entry<W>(execution, share_.size(),
+                  [&, x](Offset i, int c) { x[i * W + c] -= sums[label(i) * W + c]; });
   }
 
   /// Makes b sum to zero on each component, by taking away what a constant x accounts for.
   /// Leaves the former sums in `sums`.
+  template <int W>
   void balance(double* b, Buffer<double>& sums, const Execution& execution) const {
-    sum_each([b](Offset i) { return b[i]; }, sums, execution);
-    for_each_index(execution, share_.size(), [&](Offset i) { b[i] -= share_[i] * sums[label(i)]; });
+    sum_each<W>([b](Offset i, int c) { return b[i * W + c]; }, sums, execution);
+    each_entry<W>(execution, share_.size(),
+                  [&, b](Offset i, int c) { b[i * W + c] -= share_[i] * sums[label(i) * W + c]; });
   }
 
  private:
-  /// sums[c] = the sum of term(i) over the nodes of component c.
-  template <class Term>
+  /// Sums term(i, c) over the nodes of each component.
+  template <int W, class Term>
   void sum_each(Term term, Buffer<double>& sums, const Execution& execution) const {
-    sums.assign(components_->count(), 0);
-    double* parts = sums.spare(runs_.size());
+    sums.assign(Offset{components_->count()} * W, 0);
+    double* parts = sums.spare(runs_.size() * W);
     parallel_for(execution, share_.size(), light_block, [&](Offset begin, Offset end, int) {
       for (const Run& run : runs(begin, end)) {
-        parts[&run - runs_.data()] = sum_lanes(run.begin, run.end, term);
+        std::copy_n(fold<W>(run.begin, run.end, term).data(), W, parts + (&run - runs_.data()) * W);
       }
     });
-    for (Offset r = 0; r < runs_.size(); ++r) sums[runs_[r].component] += parts[r];
+    for (const Run& run : runs_) {
+      for (Offset c = 0; c < W; ++c) sums[Offset{run.component} * W + c] += *parts++;
+    }
   }
 
   const Components* components_ = nullptr;

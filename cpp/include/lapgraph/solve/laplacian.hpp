@@ -5,11 +5,47 @@
 
 #include "lapgraph/core/product.hpp"
 #include "lapgraph/solve/contraction.hpp"
+#include "lapgraph/solve/lanes.hpp"
+#include "lapgraph/solve/minimum_degree.hpp"
 #include "lapgraph/solve/unweighted_slices.hpp"
 #include "lapgraph/solve/vectors.hpp"
 #include "lapgraph/solve/weighted_slices.hpp"
 
 namespace lapgraph {
+
+namespace detail {
+
+/// Writes W columns of L x for the nodes [begin, end), from out[0] on. Null weights are ones.
+template <int W, class Sum, class Real>
+void block_product(const Rows<>& rows, const Sum* weights, const Real* x, Offset begin, Offset end,
+                   Sum* out) {
+  if constexpr (W == 1) {
+    rows_product(rows, x, begin, end, out);
+  } else {
+    const auto sum_rows = [=, offsets = rows.offsets.data(),
+                           columns = rows.columns.data()](auto weight) {
+      vectorized([=]() LAPGRAPH_INLINE {
+        using Row = Lanes<Sum, W>;
+        for (Offset i = begin; i < end; ++i) {
+          const Row own = Row::load(x + i * W);
+          const auto term = [=](Offset e) LAPGRAPH_INLINE {
+            return weight(e) * (own - Row::load(x + Offset{columns[e]} * W));
+          };
+          Row sum{};
+          Offset e = offsets[i];
+          for (; e + 4 <= offsets[i + 1]; e += 4)
+            sum = sum + ((term(e) + term(e + 1)) + (term(e + 2) + term(e + 3)));
+          for (; e < offsets[i + 1]; ++e) sum = sum + term(e);
+          sum.store(out + (i - begin) * W);
+        }
+      });
+    };
+    if (weights == nullptr) return sum_rows([](Offset) { return Sum{1}; });
+    sum_rows([=](Offset e) { return weights[e]; });
+  }
+}
+
+}  // namespace detail
 
 /// One graph of the multigrid hierarchy.
 struct Level {
@@ -30,20 +66,36 @@ struct Level {
     }
   }
 
-  /// out[i - begin] = (L x)[i], on padded vectors. In floats, it is times slices->unit().
-  void product(const float* x, Offset begin, Offset end, float* out) const {
-    slices->product(x, begin, end, out);
-  }
-  void product(const double* x, Offset begin, Offset end, double* out) const {
+  /// Writes L x for the nodes [begin, end), on padded vectors. In floats, it is times unit().
+  template <int W, class Real>
+  void product(const Real* x, Offset begin, Offset end, Real* out) const {
     const Offset last = std::clamp(size, begin, end);
-    detail::rows_product(*rows, x, begin, last, out);
-    std::fill(out + (last - begin), out + (end - begin), 0);
+    if constexpr (std::is_same_v<Real, double>) {
+      detail::block_product<W>(*rows, rows->values.data(), x, begin, last, out);
+    } else if constexpr (W > 1) {
+      detail::block_product<W>(*rows, single_weights().data(), x, begin, last, out);
+    } else {
+      return slices->product(x, begin, end, out);
+    }
+    std::fill(out + (last - begin) * W, out + (end - begin) * W, 0);
+  }
+
+  const Buffer<float>& single_weights() const {
+    return rounded.get([&] {
+      Buffer<float> weights(rows->values.size());
+      std::transform(rows->values.begin(), rows->values.end(), weights.begin(),
+                     [lost = slices->lost(), unit = slices->unit()](double weight) {
+                       return weight < lost ? 0 : static_cast<float>(weight * unit);
+                     });
+      return weights;
+    });
   }
 
   const Rows<>* rows;
   std::unique_ptr<const Rows<>> own_rows;  ///< On every level but the first.
   Offset size;
   std::unique_ptr<const detail::Slices> slices;
+  Lazy<Buffer<float>> rounded;
   /// What Jacobi relaxation takes for the diagonal of L: a node's degree plus half its heaviest
   /// weight. That always converges, and damps only where a few edges carry most of the degree.
   Buffer<double> stiffness;
@@ -93,8 +145,18 @@ class Laplacian {
     });
   }
 
+  /// An order for an exact factor, if the graph is so near to a forest that one is cheap.
+  const std::optional<Elimination>& elimination(const Execution& execution = {}) const {
+    return elimination_.get([&] {
+      const double n = graph_->n_nodes();
+      if (static_cast<double>(graph_->n_edges()) >= 1.5 * n) return std::optional<Elimination>();
+      return minimum_degree(graph_->adjacency(), {8 * n, 1000 * n}, execution);
+    });
+  }
+
  private:
   const Graph* graph_;
+  Lazy<std::optional<Elimination>> elimination_;
   Lazy<std::vector<Level>> levels_;
   Lazy<Components> components_;
 };

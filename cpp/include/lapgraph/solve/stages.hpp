@@ -23,18 +23,22 @@ struct Stage {
   }
 
   /// Sums a vector over each aggregate.
+  template <int W = 1>
   void restrict_to(const Real* fine, Real* coarse, const Execution& execution) const {
     with_coupling([&](auto coupled) {
-      level->aggregates.sum([=](Offset i) { return coupled(i, fine[i]); }, coarse, execution);
+      level->aggregates.template sum<W>(
+          [=](Offset i, int c) { return coupled(i, fine[i * W + c]); }, coarse, execution);
     });
   }
 
   /// Adds each aggregate's value to its members.
+  template <int W>
   void prolong(const Real* coarse, Real* fine, const Execution& execution) const {
     const Node* parent = level->aggregates.parent.data();
     with_coupling([&](auto coupled) {
-      for_each_index(execution, level->size,
-                     [=](Offset i) { fine[i] += coupled(i, coarse[parent[i]]); });
+      each_entry<W>(execution, level->size, [=](Offset i, int c) {
+        fine[i * W + c] += coupled(i, coarse[Offset{parent[i]} * W + c]);
+      });
     });
   }
 };
@@ -64,7 +68,7 @@ inline Buffer<double> anchored_aggregates(const Stage<double>& stage, Span<const
   const Aggregates& aggregates = stage.level->aggregates;
   Buffer<double> result(padded(aggregates.members.size()), 0);
   aggregates.sum(
-      [&](Offset i) {
+      [&](Offset i, int) {
         return (anchored.empty() ? 0 : anchored[i]) +
                (stage.coupling.empty() ? 0 : 1 - stage.coupling[i]);
       },

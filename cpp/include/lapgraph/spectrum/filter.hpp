@@ -1,7 +1,7 @@
 // A polynomial of the matrix that keeps the bottom of its spectrum and damps the rest.
 #pragma once
 
-#include "lapgraph/spectrum/stencil.hpp"
+#include "lapgraph/spectrum/pencil.hpp"
 
 namespace lapgraph {
 
@@ -29,13 +29,31 @@ class FilterScratch {
   Panel<float> storage_;
 };
 
+/// Takes the null vector, the root of the masses, out of a panel.
+template <int Width>
+void remove_null(Span<const double> mass, float* x, const Execution& execution) {
+  const Each<Width + 1> sums =
+      parallel_sum(execution, mass.size(), light_block, [=](Offset begin, Offset end) {
+        Each<Width + 1> part{};
+        for (Offset i = begin; i < end; ++i) {
+          for (int k = 0; k < Width; ++k) part[k] += std::sqrt(mass[i]) * x[i * Width + k];
+          part[Width] += mass[i];
+        }
+        return part;
+      });
+  each_entry<Width>(execution, mass.size(), [=, share = 1 / sums[Width]](Offset i, int k) {
+    x[i * Width + k] -= static_cast<float>(std::sqrt(mass[i]) * share * sums[k]);
+  });
+}
+
 /// With t(S) = (centre - S) / radius, T_d(t(S)) x = gain_d x + z_d for gain_d = T_d(t(value)), and
 /// the residuals drive the recurrence for z. In single precision there are none: z is all of it.
 template <int Width, class Real>
-void filter_panel(const Stencil& matrix, Block<Real> x, Block<const float> residuals,
+void filter_panel(const Pencil& pencil, Block<Real> x, Block<const float> residuals,
                   const double* values, Damped damped, int degree, FilterScratch& scratch,
                   const Execution& execution) {
   using Row = Lanes<float, Width>;
+  const Stencil& matrix = pencil.matrix();
   constexpr bool driven = std::is_same_v<Real, double>;
   const double centre = (damped.to + damped.from) / 2, radius = (damped.to - damped.from) / 2;
   float *current = scratch.panel<Width>(0), *previous = scratch.panel<Width>(1);
@@ -55,6 +73,12 @@ void filter_panel(const Stencil& matrix, Block<Real> x, Block<const float> resid
     }
   });
 
+  // The null vector grows fastest, and by far on a network, whose other eigenvalues are not small.
+  const auto rate = [&](double value) {
+    return std::acosh(std::max((centre - value) / radius, 1.0));
+  };
+  const double lead = rate(0) - rate(*std::max_element(values, values + Width));
+  const int bearable = 1 + static_cast<int>(14 / std::max(lead, 1e-6));
   double gain[Width], previous_gain[Width] = {};
   std::fill_n(gain, Width, 1.0);
   for (int step = 0; step < degree; ++step) {
@@ -81,6 +105,8 @@ void filter_panel(const Stencil& matrix, Block<Real> x, Block<const float> resid
       matrix.apply<Width>(current, packed<Width>, begin, end, advance, fetch);
     });
     std::swap(current, previous);
+    if ((step + 1) % bearable != 0) continue;
+    for (float* panel : {current, previous}) remove_null<Width>(pencil.mass(), panel, execution);
   }
 
   Real of_x[Width], of_z[Width];
@@ -106,16 +132,16 @@ void filter_panel(const Stencil& matrix, Block<Real> x, Block<const float> resid
 /// `residuals`, S x - x diag(values). The recurrence then runs on the change to x, whose rounding
 /// shrinks with them: so it still leads to eigenvectors in double precision.
 template <class Real>
-void chebyshev_filter(const Stencil& matrix, Block<Real> x, Block<const float> residuals,
+void chebyshev_filter(const Pencil& pencil, Block<Real> x, Block<const float> residuals,
                       const double* values, const int* degrees, Damped damped,
                       const Execution& execution = {}) {
-  detail::FilterScratch scratch(matrix.size(), x.columns);
+  detail::FilterScratch scratch(pencil.size(), x.columns);
   const auto [begin, end] = columns_to_filter(degrees, x.columns);
   const auto filter = [&](Offset first, auto width) {
     const int degree = *std::max_element(degrees + first, degrees + first + width);
     if (degree < 1) return;
     detail::filter_panel<decltype(width)::value>(
-        matrix, x.from(first), residuals.data ? residuals.from(first) : residuals, values + first,
+        pencil, x.from(first), residuals.data ? residuals.from(first) : residuals, values + first,
         damped, degree, scratch, execution);
   };
   for_each_panel<float>(end, filter, begin);

@@ -1,7 +1,7 @@
 // A polynomial of the shifted inverse, which damps all of the spectrum above a cut in a few steps.
 #pragma once
 
-#include "lapgraph/spectrum/factor.hpp"
+#include "lapgraph/solve/factor.hpp"
 #include "lapgraph/spectrum/pencil.hpp"
 
 namespace lapgraph {
@@ -12,12 +12,21 @@ class InverseFilter {
   InverseFilter(const Pencil& pencil, const Elimination& plan, double shift,
                 const Execution& execution = {})
       : shift_(shift),
-        factor_(pencil.graph(), pencil.scale(), ground(pencil, shift), plan, execution),
+        factor_(pencil.graph(), 1 / pencil.scale(), ground(pencil, shift), 0, plan, execution),
         mass_(size()) {
     for (Offset p = 0; p < size(); ++p) mass_[p] = pencil.mass()[factor_.order()[p]];
   }
 
   Offset size() const { return factor_.size(); }
+
+  /// Overwrites one vector with its product with the inverse.
+  void solve(double* x, const Execution& execution = {}) const {
+    const Span<const Node> order = factor_.order();
+    Buffer<double> solved(size());
+    for (Offset p = 0; p < size(); ++p) solved[p] = std::sqrt(mass_[p]) * x[order[p]];
+    factor_.solve<1>(solved.data(), execution);
+    for (Offset p = 0; p < size(); ++p) x[order[p]] = std::sqrt(mass_[p]) * solved[p];
+  }
 
   /// Takes each column j of x through at least degrees[j] solves. All but the last make up a
   /// Chebyshev polynomial that is small above `cut`. The last is plain, which removes what is
@@ -53,8 +62,8 @@ class InverseFilter {
   }
 
  private:
-  static constexpr int width = Factor::width;
-  using Row = Factor::Row;
+  static constexpr int width = 16;
+  using Row = Lanes<double, width>;
 
   struct Job {
     Block<double> x;  ///< At most `width` columns.
@@ -97,7 +106,7 @@ class InverseFilter {
                const Execution& execution) const {
     if (step == 0) load(job, scratch);
     double* const solved = scratch.solved.data();
-    factor_.solve(solved, execution);
+    factor_.solve<width>(solved, execution);
     if (step + 1 == job.degree) return store(job, cut, solved);
 
     const double *const current = scratch.current.data(), *const mass = mass_.data();

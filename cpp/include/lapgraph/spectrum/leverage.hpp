@@ -59,23 +59,32 @@ inline Buffer<double> resistance_leverages(const Laplacian& laplacian, int probe
   const Graph& graph = laplacian.graph();
   const Offset n = graph.n_nodes();
   const Span<const Node> row = graph.order();
-  Buffer<double> leverages(2 * graph.n_edges(), 0.0), current(n, 0.0), by_row(n), potential(n);
-  const Solver solver(laplacian, 1, Buffer<double>(n, 0.0), Preconditioner::multigrid, execution);
+  // A trace of mass holds down the clusters whose ties are too weak for doubles to resolve.
+  Buffer<double> leverages(2 * graph.n_edges(), 0.0), mass(n), currents,
+      potentials(n * detail::wide);
+  for_each_index(execution, n, [&](Offset i) { mass[row[i]] = 1e-20 * graph.degrees()[i]; });
+  const Solver solver(laplacian, 1, mass, Preconditioner::multigrid, execution);
   SolveWorkspace workspace;
-  for (int probe = 0; probe < probes; ++probe) {
-    current.assign(n, 0);
+  for (int first = 0; first < probes; first += detail::wide) {
+    const int count = std::min(detail::wide, probes - first);
+    currents.assign(n * count, 0);
     detail::for_each_entry(graph, execution, [&](Node i, Node j, Offset, double weight) {
-      const auto heads = static_cast<int>(detail::edge_bits(seed, row[i], row[j]) >> probe & 1);
-      current[i] += std::sqrt(weight) * (2 * (heads ^ (row[i] < row[j])) - 1);
+      const std::uint64_t heads = detail::edge_bits(seed, row[i], row[j]) >> first;
+      const double size = row[i] < row[j] ? -std::sqrt(weight) : std::sqrt(weight);
+      for (int c = 0; c < count; ++c)
+        currents[c * n + row[i]] += size * (2 * static_cast<int>(heads >> c & 1) - 1);
     });
-    for_each_index(execution, n, [&](Offset i) { by_row[row[i]] = current[i]; });
-    solver.solve(by_row, current, workspace, {1e-3}, execution);
-    for_each_index(execution, n, [&](Offset i) { potential[i] = current[row[i]]; });
-    detail::for_each_entry(graph, execution, [&](Node i, Node j, Offset e, double weight) {
-      const double drop = potential[i] - potential[j];
-      leverages[e] += weight * drop * drop / probes;
+    solver.solve(currents, currents, workspace, {1e-3}, execution);
+    for_each_index(execution, n, [&](Offset i) {
+      for (int c = 0; c < count; ++c) potentials[i * count + c] = currents[c * n + row[i]];
     });
-    if (after_probe) after_probe();
+    detail::for_each_entry(graph, execution, [&](Offset i, Offset j, Offset e, double weight) {
+      for (int c = 0; c < count; ++c) {
+        const double drop = potentials[i * count + c] - potentials[j * count + c];
+        leverages[e] += weight * drop * drop / probes;
+      }
+    });
+    for (int c = 0; c < count && after_probe; ++c) after_probe();
   }
   // Shorting all the other nodes together gives a lower bound, which is tight in dense
   // neighbourhoods. It catches the estimates that came out low, the only ones that do harm.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lapgraph/solve/coarsen.hpp"
+#include "lapgraph/solve/laplacian.hpp"
 #include "lapgraph/spectrum/stencil.hpp"
 
 namespace lapgraph {
@@ -12,7 +13,7 @@ class Pencil {
  public:
   /// The graph must be connected and outlive the pencil. `mass` is positive.
   Pencil(const Graph& graph, Span<const double> mass, double scale, const Execution& execution = {})
-      : graph_(&graph),
+      : laplacian_(graph),
         mass_(mass),
         scale_(scale),
         matrix_(graph.adjacency(), mass, scale, execution) {
@@ -21,19 +22,11 @@ class Pencil {
   }
 
   Offset size() const { return mass_.size(); }
-  const Graph& graph() const { return *graph_; }
+  const Laplacian& laplacian() const { return laplacian_; }
+  const Graph& graph() const { return laplacian_.graph(); }
   Span<const double> mass() const { return mass_; }
   double scale() const { return scale_; }
   const Stencil& matrix() const { return matrix_; }
-
-  /// What Jacobi relaxation takes for the diagonal of S: it counts the heaviest edge twice.
-  double stiffness(Node i) const {
-    double heaviest = 1;
-    if (graph_->weighted()) {
-      heaviest = *std::max_element(graph_->weights(i).begin(), graph_->weights(i).end());
-    }
-    return (graph_->degree(i) + heaviest) / scale_ / mass_[i];
-  }
 
   /// The next level of the multigrid hierarchy. Prolongation, u[i] = share[i] * coarse[parent[i]],
   /// keeps lengths, so each coarse eigenvalue is an upper bound on ours.
@@ -44,7 +37,7 @@ class Pencil {
   };
   const Coarser& coarser(const Execution& execution = {}) const {
     return coarser_.get([&] {
-      Coarser next{std::make_unique<Coarsening>(coarsen(*graph_, execution)),
+      Coarser next{std::make_unique<Coarsening>(coarsen(graph(), execution)),
                    Buffer<double>(size()), nullptr};
       const Rows<>& members = next.groups->members;
       Buffer<double> total(members.size(), 0.0);
@@ -60,7 +53,7 @@ class Pencil {
   }
 
  private:
-  const Graph* graph_;
+  Laplacian laplacian_;
   Buffer<double> mass_;
   double scale_;
   Stencil matrix_;

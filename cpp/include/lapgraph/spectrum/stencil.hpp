@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "lapgraph/core/rows.hpp"
+#include "lapgraph/solve/lanes.hpp"
 #include "lapgraph/spectrum/block.hpp"
 #include "lapgraph/spectrum/differences.hpp"
-#include "lapgraph/spectrum/lanes.hpp"
 
 namespace lapgraph {
 

@@ -1,37 +1,40 @@
-// A sparse Cholesky factor of a Laplacian plus a positive diagonal, for many vectors at once.
+// A sparse Cholesky factor of a Laplacian plus a diagonal.
 #pragma once
 
 #include "lapgraph/core/graph.hpp"
-#include "lapgraph/spectrum/lanes.hpp"
-#include "lapgraph/spectrum/minimum_degree.hpp"
+#include "lapgraph/solve/lanes.hpp"
+#include "lapgraph/solve/minimum_degree.hpp"
 
 namespace lapgraph {
 
-/// Factors L / scale + diag(ground), seen as a graph with one more node, the ground. Eliminating a
+/// Factors rho L + diag(ground), seen as a graph with one more node, the ground. Eliminating a
 /// node shares out its edges among its neighbours, and its pivot is the sum of those edges. Nothing
 /// is ever subtracted, so every entry is right to rounding however widely the weights vary.
 ///
 /// Vectors are in the order of elimination. Immutable, so threads may share it.
 class Factor {
  public:
-  /// The vectors that one solve takes.
-  static constexpr int width = 16;
-  using Row = Lanes<double, width>;
-
-  /// `ground` is positive, and in node order. `plan` is for this graph.
-  Factor(const Graph& graph, double scale, Span<const double> ground, const Elimination& plan,
-         const Execution& execution = {})
+  /// `ground` is in node order, and `plan` is for this graph. The last node of each component gets
+  /// more of it: `anchor` times the least pivot there. That must be positive where there is none.
+  Factor(const Graph& graph, double rho, Span<const double> ground, double anchor,
+         const Elimination& plan, const Execution& execution = {})
       : order_(Span<const Node>(plan.order)), inverse_pivots_(order_.size()) {
-    require(size() == graph.n_nodes() && size() == ground.size(), "sizes must agree");
+    require(size() == graph.n_nodes() && size() <= ground.size(), "sizes must agree");
     const Buffer<Node> place = inverse_permutation(order_, execution);
     Buffer<Node> last_front(size(), -1), slot(size());  // For each place: its row in that front.
     shares_.reserve(static_cast<Offset>(1.5 * plan.cost.entries));
-    std::vector<Front> waiting;
+    std::vector<Front> fronts;  // A stack of those that wait, and above it spares.
+    Offset waiting = 0;
+    Front front;
     for (const auto [begin, end, subtree] : plan.groups) {
-      auto children = waiting.end();
-      while (children != waiting.begin() && children[-1].places[0] >= subtree) --children;
+      if (begin % 256 == 0) execution.poll();
+      if (waiting == static_cast<Offset>(fronts.size())) fronts.emplace_back();
+      Front *const top = fronts.data() + waiting, *children = top;
+      while (children != fronts.data() && children[-1].places[0] >= subtree) --children;
 
-      Front front{end - begin, {}, {}};
+      front.own = end - begin;
+      front.places.clear();
+      front.least = std::numeric_limits<double>::max();
       const auto include = [&, first = begin](Node p) {
         if (p >= first && std::exchange(last_front[p], first) != first) front.places.push_back(p);
       };
@@ -39,7 +42,7 @@ class Factor {
       for (Node p = begin; p < end; ++p) {
         for (const Node j : graph.neighbors(order_[p])) include(place[j]);
       }
-      for (auto child = children; child != waiting.end(); ++child) {
+      for (auto child = children; child != top; ++child) {
         for (const Node p : child->places) include(p);
       }
       std::sort(front.places.begin() + front.own, front.places.end());
@@ -51,14 +54,14 @@ class Factor {
         double* const row = front[p - begin];
         for (Offset e = 0; e < graph.neighbors(i).size(); ++e) {
           const Node other = place[graph.neighbors(i)[e]];
-          if (other > p) row[slot[other]] = (graph.weighted() ? graph.weights(i)[e] : 1) / scale;
+          if (other > p) row[slot[other]] = rho * (graph.weighted() ? graph.weights(i)[e] : 1);
         }
         row[front.ground()] = ground[i];
       }
-      for (auto child = children; child != waiting.end(); ++child) child->add_to(front, slot);
-      waiting.erase(children, waiting.end());
-      eliminate(front, execution);
-      waiting.push_back(std::move(front));
+      for (auto child = children; child != top; ++child) child->add_to(front, slot);
+      eliminate(front, anchor, execution);
+      std::swap(*children, front);
+      waiting = children - fronts.data() + (children->own < children->ground());
     }
   }
 
@@ -66,25 +69,29 @@ class Factor {
   /// The node at each place.
   Span<const Node> order() const { return order_; }
 
-  /// Overwrites the right-hand sides, `width` numbers for each place, with the solutions.
+  /// Overwrites the right-hand sides, W numbers for each place, with the solutions.
+  template <int W>
   void solve(double* x, const Execution& execution = {}) const {
     const Offset n_groups = groups_.size(), stretch = 256;
     for (Offset from = 0; from < n_groups; from += stretch) {
       execution.poll();
       vectorized([=]() LAPGRAPH_INLINE {
-        for (Offset g = from; g < std::min(from + stretch, n_groups); ++g) forward(groups_[g], x);
+        for (Offset g = from; g < std::min(from + stretch, n_groups); ++g)
+          forward<W>(groups_[g], x);
       });
     }
     for (Offset to = n_groups; to > 0; to -= stretch) {
       execution.poll();
       vectorized([=]() LAPGRAPH_INLINE {
         for (Offset g = to - 1; g >= std::max<Offset>(to - stretch, 0); --g)
-          backward(groups_[g], x);
+          backward<W>(groups_[g], x);
       });
     }
   }
 
  private:
+  static constexpr int width = 16;
+
   /// A group's part of the factor: a row of `own` shares for each place of its front.
   struct Group {
     Offset own, rows;
@@ -93,16 +100,18 @@ class Factor {
 
   /// The edges among a group, its later neighbours and the ground, above the diagonal of a matrix.
   struct Front {
-    Node own;  ///< The size of the group, whose places come first.
+    Node own = 0;      ///< The size of the group, whose places come first.
+    double least = 0;  ///< Of the pivots so far in its subtree.
     Buffer<Node> places;
     Buffer<double> edges;
 
     Offset ground() const { return places.size(); }
-    Offset stride() const { return round_up(ground() + 1, width); }
+    Offset stride() const { return ground() + 1; }
     double* operator[](Offset row) { return edges.data() + row * stride(); }
 
     /// Hands on the edges that are left once the group is gone.
     void add_to(Front& parent, const Buffer<Node>& slot) {
+      parent.least = std::min(parent.least, least);
       for (Offset a = own; a < ground(); ++a) {
         double *const from = (*this)[a], *const to = parent[slot[places[a]]];
         for (Offset b = a + 1; b < ground(); ++b) to[slot[places[b]]] += from[b];
@@ -112,7 +121,7 @@ class Factor {
   };
 
   /// Returns first + term(0) + ... + term(count - 1), two at a time so that the additions overlap.
-  template <class Term>
+  template <class Row, class Term>
   LAPGRAPH_INLINE static Row add_terms(const Row& first, Offset count, Term term) {
     Row sum = first;
     for (Offset k = 0; k + 1 < count; k += 2) sum = sum + (term(k) + term(k + 1));
@@ -121,7 +130,7 @@ class Factor {
   }
 
   /// Each row of the front takes its share of the rows of the group before it.
-  void eliminate(Front& front, const Execution& execution) {
+  void eliminate(Front& front, double anchor, const Execution& execution) {
     const Offset own = front.own, stride = front.stride();
     double* const inverse = inverse_pivots_.data() + front.places[0];
     const double* const edges = front[0];
@@ -132,40 +141,71 @@ class Factor {
       double *const shares = shares_.end() - own, *const row = front[j];
       for (Offset p = 0; p < before; ++p) shares[p] = edges[p * stride + j] * inverse[p];
       vectorized([=]() LAPGRAPH_INLINE {
-        for (Offset k = (j + 1) / width * width; k < stride; k += width) {
+        using Row = Lanes<double, width>;
+        // From the end of the row. What spills over its diagonal is never read.
+        Offset k = stride - width;
+        for (; k >= 0 && k + width > j + 1; k -= width) {
           const auto term = [=](Offset p) LAPGRAPH_INLINE {
             return shares[p] * Row::load(edges + p * stride + k);
           };
           add_terms(Row::load(row + k), before, term).store(row + k);
         }
+        for (Offset p = 0; k + width > j + 1 && p < before; ++p) {
+          for (Offset a = j + 1; a < k + width; ++a) row[a] += shares[p] * edges[p * stride + a];
+        }
       });
-      if (j < own) inverse[j] = 1 / std::accumulate(row + j + 1, row + front.ground() + 1, 0.0);
+      if (j >= own) continue;
+      const double more = j + 1 == front.ground() ? anchor * front.least : 0;
+      const double pivot = std::accumulate(row + j + 1, row + front.ground() + 1, more);
+      front.least = std::min(front.least, pivot);
+      inverse[j] = 1 / std::max(pivot, 1e-300);
     }
     groups_.push_back({own, front.ground(), places_.size(), shares_.size() - own * front.ground()});
     places_.append(front.places);
   }
 
+  template <int W>
   LAPGRAPH_INLINE void forward(const Group& group, double* x) const {
     const Node* const places = places_.data() + group.places;
-    const double* const own = x + Offset{places[0]} * width;
+    const double* const own = x + Offset{places[0]} * W;
     for (Offset j = 1; j < group.rows; ++j) {
       const double* const shares = shares_.data() + group.shares + j * group.own;
-      const auto term = [=](Offset p)
-                            LAPGRAPH_INLINE { return shares[p] * Row::load(own + p * width); };
-      double* const row = x + Offset{places[j]} * width;
-      add_terms(Row::load(row), std::min(j, group.own), term).store(row);
+      const Offset count = std::min(j, group.own);
+      double* const row = x + Offset{places[j]} * W;
+      if constexpr (W == 1) {
+        *row += sum_over(0, count, [=](Offset p) LAPGRAPH_INLINE { return shares[p] * own[p]; });
+      } else {
+        using Row = Lanes<double, W>;
+        const auto term = [=](Offset p)
+                              LAPGRAPH_INLINE { return shares[p] * Row::load(own + p * W); };
+        add_terms(Row::load(row), count, term).store(row);
+      }
     }
   }
 
+  template <int W>
   LAPGRAPH_INLINE void backward(const Group& group, double* x) const {
     const Node* const places = places_.data() + group.places;
-    for (Offset p = group.own - 1; p >= 0; --p) {
-      const double* const shares = shares_.data() + group.shares + p;
-      const auto term = [=, last = group.rows - 1, stride = group.own](Offset k) LAPGRAPH_INLINE {
-        return shares[(last - k) * stride] * Row::load(x + Offset{places[last - k]} * width);
-      };
-      double* const row = x + Offset{places[p]} * width;
-      add_terms(inverse_pivots_[places[p]] * Row::load(row), group.rows - 1 - p, term).store(row);
+    const double* const shares = shares_.data() + group.shares;
+    const double* const inverse = inverse_pivots_.data() + places[0];
+    double* const own = x + Offset{places[0]} * W;
+    const Offset last = group.rows - 1, stride = group.own;
+    if constexpr (W == 1) {  // Along the rows of shares, since one vector is bound by reading them.
+      for (Offset p = 0; p < stride; ++p) own[p] *= inverse[p];
+      for (Offset j = last; j > 0; --j) {
+        const double value = x[places[j]];
+        const Offset count = std::min(j, stride);
+        LAPGRAPH_LANES
+        for (Offset p = 0; p < count; ++p) own[p] += shares[j * stride + p] * value;
+      }
+    } else {
+      using Row = Lanes<double, W>;
+      for (Offset p = stride - 1; p >= 0; --p) {
+        const auto term = [=](Offset k) LAPGRAPH_INLINE {
+          return shares[(last - k) * stride + p] * Row::load(x + Offset{places[last - k]} * W);
+        };
+        add_terms(inverse[p] * Row::load(own + p * W), last - p, term).store(own + p * W);
+      }
     }
   }
 

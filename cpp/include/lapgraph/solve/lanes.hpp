@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstring>
+#include <type_traits>
 
 #include "lapgraph/core/cpu.hpp"
 
@@ -12,9 +13,17 @@ namespace lapgraph {
 template <class Real, int Width>
 class Lanes {
  public:
-  LAPGRAPH_INLINE static Lanes load(const Real* from) {
-    return each([=](Part& part, int p)
-                    LAPGRAPH_INLINE { std::memcpy(&part, from + p * lanes, sizeof(Part)); });
+  template <class Given>
+  LAPGRAPH_INLINE static Lanes load(const Given* from) {
+    return each([=](Part& part, int p) LAPGRAPH_INLINE {
+      if constexpr (std::is_same_v<Given, Real>) {
+        std::memcpy(&part, from + p * lanes, sizeof(Part));
+      } else {
+        const Given* four = from + p * lanes;
+        if constexpr (lanes == 1) part = *four;
+        if constexpr (lanes == 4) part = Part{four[0], four[1], four[2], four[3]};
+      }
+    });
   }
   LAPGRAPH_INLINE void store(Real* to) const {
     for (int p = 0; p < parts; ++p) {

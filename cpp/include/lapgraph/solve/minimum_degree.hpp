@@ -45,7 +45,10 @@ class MinimumDegree {
     for (Node i = left_ - 1; i >= 0; --i) {
       const auto degree = static_cast<Node>(graph.length(i));
       items_[i] = {graph.offsets[i], degree, degree};
-      enqueue(i);
+    }
+    drop_leaves();
+    for (auto i = static_cast<Node>(graph.size() - 1); i >= 0; --i) {
+      if (present(items_[i])) enqueue(i);
     }
   }
 
@@ -83,6 +86,29 @@ class MinimumDegree {
 
   Span<Node> list(const Item& item) { return {lists_.data() + item.start, item.length}; }
   static bool present(const Item& node) { return node.into == none && !node.eliminated; }
+
+  /// Leaves go first, and leave no clique: a hub's list would be read once for each of them.
+  void drop_leaves() {
+    for (Node first = left_ - 1; first >= 0; --first) {
+      for (Node i = first; i >= first && items_[i].degree == 1 && present(items_[i]); --left_) {
+        const Span<Node> others = list(items_[i]);
+        items_[i].eliminated = true;
+        pivots_.push_back(i);
+        cost_ = cost_.with_group(1, 1);
+        i = items_[i].into =
+            *std::find_if(others.begin(), others.end(), [&](Node j) { return present(items_[j]); });
+        --items_[i].degree;
+      }
+    }
+  }
+
+  /// The pivot whose group holds a node.
+  Node pivot_of(Node i) {
+    Node pivot = i;
+    while (!items_[pivot].eliminated) pivot = items_[pivot].into;
+    while (i != pivot) i = std::exchange(items_[i].into, pivot);
+    return pivot;
+  }
 
   void enqueue(Node i) {
     Item& node = items_[i];
@@ -217,25 +243,22 @@ class MinimumDegree {
     Buffer<Node> subtree(n, 0), end_of_children(n), next_place(n);
     for (const Node p : pivots_) {
       subtree[p] += items_[p].weight;
-      if (items_[p].into != none) subtree[items_[p].into] += subtree[p];
+      Node& into = items_[p].into;
+      if (into != none) subtree[into = pivot_of(into)] += subtree[p];
     }
-    Elimination result{Buffer<Node>(n), {}, cost_};
+    Elimination result{Buffer<Node>(n), {n, {0, 0, 0}}, cost_};
     Node end_of_roots = n;
     for (Offset k = pivots_.size() - 1; k >= 0; --k) {
       const Node p = pivots_[k];
       Node& end = items_[p].into == none ? end_of_roots : end_of_children[items_[p].into];
       end_of_children[p] = next_place[p] = end - items_[p].weight;
-      result.groups.push_back({next_place[p], end, end - subtree[p]});
+      result.groups[next_place[p]] = {next_place[p], end, end - subtree[p]};
       end -= subtree[p];
     }
-    std::sort(result.groups.begin(), result.groups.end(),
-              [](const auto& a, const auto& b) { return a.begin < b.begin; });
-    for (Node i = 0; i < n; ++i) {
-      Node pivot = i;
-      while (!items_[pivot].eliminated) pivot = items_[pivot].into;
-      for (Node j = i; j != pivot;) j = std::exchange(items_[j].into, pivot);
-      result.order[next_place[pivot]++] = i;
-    }
+    const auto vacant = [](Elimination::Group group) { return group.end == 0; };
+    result.groups.resize(std::remove_if(result.groups.begin(), result.groups.end(), vacant) -
+                         result.groups.begin());
+    for (Node i = 0; i < n; ++i) result.order[next_place[pivot_of(i)]++] = i;
     return result;
   }
 
