@@ -1,11 +1,12 @@
 """Time lapgraph beside its peers, check that the answers agree, and update docs/benchmarks.md."""
 
 import argparse
+import os
 import sys
 from dataclasses import replace
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from bench import results
 from bench.case import Case
@@ -36,13 +37,14 @@ def make_parser() -> argparse.ArgumentParser:
 
 
 def select(names: list[str], quick: bool) -> list[tuple[str, Case]]:
-    """The named cases, each with its group. Groups alone are loaded without the others."""
-    groups = names if names and set(names) <= set(group_names()) else group_names()
+    """The named cases of the named groups, each with its group. None named means all."""
+    groups = [name for name in names if name in group_names()]
+    wanted = set(names) - set(groups)
     return [
         (group, case)
-        for group in groups
+        for group in groups or group_names()
         for case in load_group(group).cases(quick)
-        if not names or group in names or case.name in names
+        if not wanted or case.name in wanted
     ]
 
 
@@ -62,6 +64,10 @@ def run(group: str, case: Case, quick: bool, folder: Path) -> bool:
 def main() -> None:
     parser = make_parser()
     options = parser.parse_args()
+    # The peers' copies of OpenBLAS are older than many processors, so they take NumPy's choice.
+    for library in threadpool_info():
+        if library["internal_api"] == "openblas":
+            os.environ["OPENBLAS_CORETYPE"] = library["architecture"]
     chosen = select(options.names, options.quick)
     known = {name for group, case in chosen for name in (group, case.name)}
     if unknown := sorted(set(options.names) - known):

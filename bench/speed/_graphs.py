@@ -1,7 +1,5 @@
 """The cases that build a graph."""
 
-import ctypes
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -99,9 +97,6 @@ def _brute_force(k: int, **options: str) -> Contender:
 
 
 def _for_faiss(X: Array) -> tuple:
-    # Its own OpenBLAS is older than many processors, and gives way to one that is loaded first.
-    with suppress(OSError):
-        ctypes.CDLL("libopenblas.so.0", ctypes.RTLD_GLOBAL)
     import faiss
 
     faiss.omp_set_num_threads(1)

@@ -46,13 +46,13 @@ def _call(library: str, function: str, *arguments: object) -> ctypes.c_void_p:
             return ctypes.c_void_p(value.ctypes.data)
         return ctypes.c_double(value) if isinstance(value, float) else value
 
-    compiled = getattr(load(library), function)
+    compiled = getattr(_load(library), function)
     compiled.restype = ctypes.c_void_p
     return ctypes.c_void_p(compiled(*map(plain, arguments)))
 
 
 @functools.cache
-def load(library: str) -> ctypes.CDLL:
+def _load(library: str) -> ctypes.CDLL:
     return ctypes.CDLL(str(BUILT / f"{library}.so"), ctypes.RTLD_GLOBAL)
 
 

@@ -1,4 +1,5 @@
 // hypre's conjugate gradients with BoomerAMG, in one process.
+#include <HYPRE.h>
 #include <HYPRE_krylov.h>
 #include <HYPRE_parcsr_ls.h>
 
