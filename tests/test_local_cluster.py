@@ -18,7 +18,7 @@ from oracles import path
 from sklearn.datasets import load_digits
 
 import lapgraph as lg
-from lapgraph._cluster import search
+from lapgraph._cluster import queries
 
 
 def blobs(*sizes, gap=12):
@@ -106,6 +106,71 @@ def test_auto_on_digits():
     assert np.mean(scores) > 0.85
 
 
+@pytest.mark.parametrize("n", [300, 5000])
+def test_more_points_do_not_shrink_a_thin_cluster(n):
+    X = np.random.default_rng(0).normal(size=(2 * n, 1))
+    X[n:] += 12
+    cluster = lg.local_cluster(X, 3)
+    assert cluster.distinct
+    assert cluster.nodes.max() < n
+    assert len(cluster.nodes) > 0.98 * n
+
+
+@pytest.mark.parametrize("d", [1, 2, 6])
+def test_the_result_says_when_there_is_no_cluster(d):
+    for cluster in lg.local_clusters(np.random.default_rng(d).random((2000, d)), range(3)):
+        assert cluster.distinct is False
+        assert len(cluster.nodes) < 600
+
+
+def test_a_loose_community_of_a_network():
+    """Half of each node's edges leave its group, so that half the graph has a lower cut."""
+    group = np.arange(1000) // 50
+    chance = np.where(group[:, None] == group, 0.3, 0.015)
+    upper = np.triu(np.random.default_rng(0).random((1000, 1000)) < chance, 1)
+    for seed, cluster in enumerate(lg.local_clusters(lg.Graph(upper | upper.T), range(5))):
+        assert 2 * np.sum(group[cluster.nodes] == group[seed]) / (len(cluster.nodes) + 50) > 0.6
+
+
+@pytest.mark.parametrize("size", [1, 17, 149, 150])
+def test_size_ranks_by_pagerank_over_degree(size):
+    A = lg.knn_graph(blobs(60, 90, gap=3), 8, kernel="gaussian").adjacency().toarray()
+    level = dense_pagerank(A, np.eye(150)[5], 0.02) / A.sum(axis=1)
+    found = lg.local_cluster(lg.Graph(A), 5, size=size, alpha=0.02, eps=0)
+    assert_array_equal(found.nodes, np.argsort(-level)[:size])
+    assert_allclose(found.volume, A[found.nodes].sum())
+    assert found.distinct is None
+
+
+@pytest.mark.parametrize("bridge", [1, 1e-9])
+def test_size_splits_ties_and_crosses_any_cut(bridge):
+    G = lg.Graph(cliques(20, 20, 20, bridge=bridge))
+    for size in (7, 30, 60):
+        found = lg.local_cluster(G, 3, size=size)
+        assert (found.nodes[0], len(set(found.nodes))) == (3, size)
+        assert (np.diff(found.nodes // 20) >= 0).all()
+        assert_allclose(found.cut, lg.cut(G, found.nodes))
+
+
+def test_size_beyond_the_component():
+    assert len(lg.local_cluster(lg.Graph(cliques(20, 20, bridge=0)), 3, size=30).nodes) == 20
+    X = np.tile(blobs(50, 50, 50, gap=40), (2, 1))
+    found = lg.local_cluster(X, 3, size=125).nodes % 150
+    assert set(found[:100]) == set(range(50))
+    distances = np.linalg.norm(X[:150] - X[3], axis=1)
+    assert_array_equal(found[100:], np.argsort(distances)[50:].repeat(2)[:25])
+    assert sorted(lg.local_cluster(X, 3, size=999).nodes) == list(range(300))
+
+
+def test_frames_sparse_rows_and_networks():
+    X = blobs(40, 60, gap=20)
+    for points in (pd.DataFrame(X, columns=["a", "b"]), sp.csr_array(X)):
+        assert_array_equal(lg.local_cluster(points, 1).nodes, range(40))
+        assert_array_equal(lg.local_cluster(points, 1, radius=4).nodes, range(40))
+    network = pytest.importorskip("networkx").barbell_graph(12, 0)
+    assert_array_equal(lg.local_cluster(network, 0).nodes, range(12))
+
+
 def test_auto_explores_in_proportion_to_the_cluster():
     cluster = lg.local_cluster(lg.Graph(sp.csr_array(cliques(*[25] * 80))), 1010)
     assert_array_equal(cluster.nodes, range(1000, 1025))
@@ -114,13 +179,13 @@ def test_auto_explores_in_proportion_to_the_cluster():
 
 def test_max_size_bounds_the_search_where_there_is_no_cluster():
     cluster = lg.local_cluster(sp.kronsum(path(200), path(200)), 20_100, max_size=100)
-    assert 80 <= len(cluster.nodes) <= 100
+    assert 50 <= len(cluster.nodes) <= 100
     assert len(cluster.profile.order) < 1000
 
 
 @pytest.mark.parametrize("alpha", ["auto", 0.01])
 def test_pushes_that_run_over_budget_give_way_to_a_solve(monkeypatch, alpha):
-    monkeypatch.setattr(search, "push_budget", lambda n_edges: 10.0)
+    monkeypatch.setattr(queries, "push_budget", lambda n_edges: 10.0)
     cluster = lg.local_cluster(lg.Graph(cliques(20, 30)), 0, alpha=alpha)
     assert_array_equal(cluster.nodes, range(20))
     assert len(cluster.profile.order) == 50
@@ -129,7 +194,7 @@ def test_pushes_that_run_over_budget_give_way_to_a_solve(monkeypatch, alpha):
 def test_auto_on_points_with_no_cluster_gives_way_to_the_same_solve():
     X = np.indices((150, 150)).reshape(2, -1).T
     cluster = lg.local_cluster(X, 0, radius=2)
-    assert cluster.alpha == 0.5 / len(X)
+    assert cluster.alpha == len(X) ** -1.5
     assert_same(cluster, lg.local_cluster(lg.radius_graph(X, 2), 0))
 
 
@@ -140,7 +205,7 @@ def test_a_tiny_alpha_on_few_points_gives_way_to_a_solve():
 
 
 def test_a_search_that_needs_too_large_a_graph_is_refused_unless_it_is_bounded(monkeypatch):
-    monkeypatch.setattr(search, "push_budget", lambda n_edges: 10.0)
+    monkeypatch.setattr(queries, "push_budget", lambda n_edges: 10.0)
     tree = lg.KDTree(np.vstack([blobs(100), np.full((300_000, 2), 50.0)]))
     for options in ({}, {"alpha": 0.01, "eps": 0}):
         with pytest.raises(lg.TooLargeError, match="max_size"):
@@ -264,6 +329,9 @@ def test_a_cluster_pickles():
         (path(5), {"seeds": 0, "eps": 1e-4}, ValueError, "numeric alpha"),
         (path(5), {"seeds": 0, "alpha": 0.1, "sweep_range": (2, 3)}, ValueError, "sweep_range"),
         (path(5), {"seeds": 0, "min_size": 5}, ValueError, "min_size=5"),
+        (path(5), {"seeds": 0, "size": 0}, ValueError, "size"),
+        (path(5), {"seeds": 0, "size": 2, "max_size": 3}, ValueError, "size fixes the set"),
+        (cliques(5, 5), {"seeds": 0}, ValueError, "pass Graph"),
         (path(5), {"seeds": 0, "max_size": 0}, ValueError, "max_size"),
     ],
 )

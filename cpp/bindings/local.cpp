@@ -12,6 +12,7 @@ struct KeptCluster {
   KeptCluster() = default;
   explicit KeptCluster(const Cluster& cluster)
       : gave_up(cluster.gave_up),
+        distinct(cluster.distinct),
         alpha(cluster.alpha),
         length(cluster.rows.size()),
         order(cluster.order.size()),
@@ -32,12 +33,12 @@ struct KeptCluster {
 
   py::object release() {
     if (gave_up) return py::none();
-    return py::make_tuple(alpha, length, to_array(std::move(order)),
+    return py::make_tuple(alpha, distinct, length, to_array(std::move(order)),
                           to_array(std::move(candidates)), to_array(std::move(lengths)),
                           to_array(std::move(columns)));
   }
 
-  bool gave_up = false;
+  bool gave_up = false, distinct = false;
   double alpha = 0;
   Offset length = 0;
   Buffer<Offset> order, candidates, lengths;
@@ -49,19 +50,27 @@ struct Limits {
   double lower, upper;
   Offset min_size, max_size;
   Array<Offset> counts;
+  Offset size;
 
-  SweepLimits get() const { return {lower, upper, min_size, max_size, view(counts)}; }
+  SweepLimits get() const { return {lower, upper, min_size, max_size, view(counts), size}; }
 };
 
+/// The rows in ascending order, and their values.
 py::object push(const Graph& graph, const Array<Node>& rows, const Array<double>& weights,
                 double alpha, double eps, double max_visits) {
   const Seeds seeds(view(rows), view(weights));
   LocalWorkspace workspace;
-  const SparseVector p = without_gil(1, [&](const Execution& execution) {
-    return pagerank(graph, seeds, {alpha, eps, max_visits}, workspace, execution);
+  without_gil(1, [&](const Execution& execution) {
+    pagerank(graph, seeds, {alpha, eps, max_visits}, workspace, execution);
+    std::sort(workspace.rows.begin(), workspace.rows.end());
   });
-  if (p.rows.empty()) return py::none();
-  return py::make_tuple(to_array(std::move(workspace.rows)), to_array(std::move(workspace.values)));
+  const Offset count = workspace.rows.size();
+  if (count == 0) return py::none();
+  Array<double> values(count);
+  std::transform(
+      workspace.rows.begin(), workspace.rows.end(), values.mutable_data(),
+      [&](Node row) { return workspace.estimate[workspace.region.find(graph.rank()[row])]; });
+  return py::make_tuple(Array<Node>(count, workspace.rows.data()), values);
 }
 
 py::object sweep(const Graph& graph, const Array<Node>& rows, const Array<double>& values,
@@ -156,8 +165,8 @@ void bind_local(py::module_ module) {
            py::keep_alive<1, 2>())
       .def("estimate_edges", &estimate_edges);
   py::class_<Limits>(module, "Limits")
-      .def(py::init<double, double, Offset, Offset, Array<Offset>>(), "lower"_a, "upper"_a,
-           "min_size"_a, "max_size"_a, "counts"_a);
+      .def(py::init<double, double, Offset, Offset, Array<Offset>, Offset>(), "lower"_a, "upper"_a,
+           "min_size"_a, "max_size"_a, "counts"_a, "size"_a);
 
   module.def("push", &push, "graph"_a, "rows"_a, "weights"_a, "alpha"_a, "eps"_a, "max_visits"_a);
   module.def("sweep", &sweep, "graph"_a, "rows"_a, "values"_a, "limits"_a, "by_valley"_a);

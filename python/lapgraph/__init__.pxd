@@ -144,6 +144,7 @@ cdef extern from "lapgraph/lapgraph.hpp" namespace "lapgraph" nogil:
         double upper
         Offset min_size
         Offset max_size
+        Offset size
 
     cdef cppclass ClusterOptions:
         ClusterOptions()
@@ -161,6 +162,7 @@ cdef extern from "lapgraph/lapgraph.hpp" namespace "lapgraph" nogil:
         double cut
         double volume
         double alpha
+        bint distinct
 
     SparseVector pagerank(const Graph&, Node seed, PushOptions, LocalWorkspace&) except +
     SparseVector pagerank(const Graph&, const Seeds&, PushOptions, LocalWorkspace&) except +

@@ -16,6 +16,7 @@ SeedsLike: TypeAlias = NodesLike | Mapping[int, float]
 
 MIN_ALPHA = 1e-12
 _NO_BOUND = 2**62
+_WHOLE = np.ones(1)
 
 
 class Seeds(NamedTuple):
@@ -59,6 +60,8 @@ def as_rows(nodes: Any, n: int, name: str) -> NDArray[np.int32]:
 
 def as_seeds(seeds: SeedsLike, n: int) -> Seeds:
     """Sorted and distinct, so that the result does not depend on how they were listed."""
+    if isinstance(seeds, int | np.integer) and not isinstance(seeds, bool) and 0 <= seeds < n:
+        return Seeds(np.array([seeds], np.int32), _WHOLE)
     listed = as_rows(seeds, n, "seeds")
     if len(listed) == 0:
         raise ValueError("seeds is empty: give at least one row.")
@@ -75,8 +78,7 @@ def as_seed_batch(seeds: Iterable[SeedsLike], n: int) -> list[Seeds]:
         raise TypeError(f"seeds must list one seed, or set of seeds, for each cluster: {seeds!r}.")
     items: list[Any] = list(seeds)
     if all(map(np.isscalar, items)):
-        whole = np.ones(1)
-        return [Seeds(row, whole) for row in as_rows(items, n, "seeds")[:, None]]
+        return [Seeds(row, _WHOLE) for row in as_rows(items, n, "seeds")[:, None]]
     return [as_seeds(item, n) for item in items]
 
 
@@ -95,6 +97,7 @@ class Limits:
     sweep_range: tuple[float, float] | None
     min_size: int | None
     max_size: int | None
+    size: int | None = None
 
     def to_core(self, counts: NDArray[np.int64] | None = None) -> core.Limits:
         least = 0 if self.min_size is None else as_count(self.min_size, "min_size")
@@ -102,8 +105,11 @@ class Limits:
         least, most = min(least, _NO_BOUND), min(most, _NO_BOUND)
         if least > most:
             raise ValueError(f"min_size={least} must not exceed max_size={most}.")
+        size = 0 if self.size is None else min(as_count(self.size, "size"), _NO_BOUND)
+        if size and (least or self.max_size or self.sweep_range is not None):
+            raise ValueError("size fixes the set: leave out sweep_range, min_size and max_size.")
         counts = np.empty(0, np.int64) if counts is None else counts
-        return core.Limits(*self._levels(), least, most, counts)
+        return core.Limits(*self._levels(), least, most, counts, size)
 
     def _levels(self) -> tuple[float, float]:
         if self.sweep_range is None:

@@ -1,9 +1,9 @@
 """The graph on which to search: the user's, or one that points imply."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypeAlias
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -11,11 +11,27 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 from lapgraph._cluster.arguments import Seeds
-from lapgraph._cluster.results import Copies
+from lapgraph._cluster.results import Cluster, Copies
 from lapgraph._core import local as core
 from lapgraph._errors import TooLargeError
-from lapgraph._graphs import KERNELS, Graph, KDTree, as_graph, knn_graph, radius_graph
+from lapgraph._graphs import (
+    KERNELS,
+    Graph,
+    KDTree,
+    Nodes,
+    as_graph_or_points,
+    core_length,
+    core_of,
+    core_points,
+    count_rows,
+    knn_graph,
+    radius_graph,
+    read,
+)
 from lapgraph._input import choose
+from lapgraph._resources import resolve_threads
+
+Source: TypeAlias = Graph | KDTree | sp.csr_array
 
 _N_NEIGHBORS = 12
 
@@ -24,13 +40,15 @@ class RadiusGraph:
     """A radius graph that is searched for on the tree, and built only if a solve needs it."""
 
     def __init__(self, tree: KDTree, radius: float, kernel: str, n_jobs: int | None) -> None:
-        self._core = core.ImplicitRadiusGraph(tree._core, tree._length(radius), KERNELS[kernel])
+        self.implicit = core.ImplicitRadiusGraph(
+            core_of(tree), core_length(tree, radius), KERNELS[kernel]
+        )
         self._build = partial(radius_graph, tree, radius, kernel=kernel, n_jobs=n_jobs)
 
     @cached_property
     def n_edges(self) -> float:
         """An estimate."""
-        return self._core.estimate_edges()
+        return self.implicit.estimate_edges()
 
     @cached_property
     def built(self) -> Graph:
@@ -46,68 +64,86 @@ class RadiusGraph:
 @dataclass(frozen=True)
 class Domain:
     graph: Graph | RadiusGraph
+    #: Those of the default graph.
+    nodes: Nodes | None = None
     #: Set if repeated rows were merged into one node each.
     copies: Copies | None = None
 
     def to_nodes(self, seeds: Seeds) -> Seeds:
         if self.copies is None:
             return seeds
-        return Seeds(self.copies.node_of_row[seeds.rows], seeds.shares)
+        return Seeds(self.copies.node_of_row[seeds.rows].astype(np.int32), seeds.shares)
+
+    def ranked(self, cluster: Cluster, seeds: Seeds, size: int) -> Cluster:
+        """The first `size` rows of a sweep. Points that no walk reaches follow by distance."""
+        rows, nodes = cluster.profile.order[:size], self.nodes
+        if len(rows) == size or nodes is None or not isinstance(self.graph, Graph):
+            return replace(cluster, nodes=rows)
+        sources = nodes.points[self.to_nodes(seeds).rows]
+        distances, found = nodes.nearest(sources, min(size, nodes.size))
+        listed = np.r_[nodes.node_of_row[rows], found.flat[distances.argsort(None, kind="stable")]]
+        order = listed[np.sort(np.unique(listed, return_index=True)[1])]
+        rows = (order if self.copies is None else self.copies.expand(order)[0])[:size]
+        members = nodes.node_of_row[rows].astype(np.int32)
+        cut, volume, normalized_cut, _ = core.measure(core_of(self.graph), members)
+        return replace(
+            cluster,
+            nodes=rows,
+            cut=cut,
+            volume=volume,
+            normalized_cut=normalized_cut if cut else 0.0,
+        )
 
 
 _default_domains: WeakKeyDictionary[KDTree, Domain] = WeakKeyDictionary()
 
 
-def as_source(G_or_X: Any, n_jobs: int | None) -> Graph | KDTree:
-    if isinstance(G_or_X, Graph) or sp.issparse(G_or_X):
-        return as_graph(G_or_X)
-    return G_or_X if isinstance(G_or_X, KDTree) else KDTree(G_or_X, n_jobs=n_jobs)
+def as_source(G_or_X: Any, n_jobs: int | None) -> Source:
+    source = as_graph_or_points(G_or_X)
+    if isinstance(source, Graph | KDTree):
+        return source
+    return read(source)[0] if sp.issparse(source) else KDTree(source, n_jobs=n_jobs)
 
 
-def count_rows(source: Graph | KDTree) -> int:
-    return source.n_nodes if isinstance(source, Graph) else source.n_points
+def size_of(source: Source) -> int:
+    return source.n_points if isinstance(source, KDTree) else count_rows(source)
 
 
-def seeds_at(source: Graph | KDTree, locations: ArrayLike) -> list[Seeds]:
+def seeds_at(source: Source, locations: ArrayLike) -> list[Seeds]:
     """For each location the nearest row, with any that tie."""
-    if isinstance(source, Graph):
-        raise TypeError("A location needs points or a KDTree: a graph has no coordinates.")
+    if not isinstance(source, KDTree):
+        raise TypeError("A location needs dense points or a KDTree: a graph has no coordinates.")
     return [
-        Seeds.equal(np.sort(core.nearest_rows(source._core, point)))
-        for point in source._queries(locations, "location").astype(np.float64)
+        Seeds.equal(np.sort(core.nearest_rows(core_of(source), point)))
+        for point in core_points(source, locations, "location")
     ]
 
 
-def make_domain(
-    source: Graph | KDTree, radius: float | None, kernel: str, n_jobs: int | None
-) -> Domain:
+def make_domain(source: Source, radius: float | None, kernel: str, n_jobs: int | None) -> Domain:
     choose(KERNELS, kernel, "kernel")
-    if radius is None:
-        if kernel != "boxcar":
-            raise ValueError(f"kernel={kernel!r} needs a radius.")
+    if radius is not None:
         if isinstance(source, Graph):
-            return Domain(source)
-        if source not in _default_domains:
-            _default_domains[source] = _default_domain(source, n_jobs)
-        return _default_domains[source]
+            raise ValueError(f"radius={radius!r} needs points or a KDTree, not a graph.")
+        if isinstance(source, KDTree):
+            return Domain(RadiusGraph(source, radius, kernel, n_jobs))
+        return Domain(radius_graph(source, radius, kernel=kernel, n_jobs=n_jobs))
+    if kernel != "boxcar":
+        raise ValueError(f"kernel={kernel!r} needs a radius.")
     if isinstance(source, Graph):
-        raise ValueError(f"radius={radius!r} needs points or a KDTree, not a graph.")
-    return Domain(RadiusGraph(source, radius, kernel, n_jobs))
+        return Domain(source)
+    if not isinstance(source, KDTree):
+        return _default_domain(Nodes.of(source, threads=resolve_threads(n_jobs)))
+    if source not in _default_domains:
+        _default_domains[source] = _default_domain(Nodes.of_tree(source, resolve_threads(n_jobs)))
+    return _default_domains[source]
 
 
-def _default_domain(tree: KDTree, n_jobs: int | None) -> Domain:
-    """Mutual nearest neighbours, with faint one-way edges that keep outliers attached.
-
-    Copies of a row would be each other's only neighbours, so they are merged first.
-    """
-    first_rows, node_of_row = tree._places()
-    copies = None
-    if (n := len(first_rows)) < tree.n_points:
-        copies = Copies.of(node_of_row)
-        box = None if tree._boxsize is None else tree._boxsize * tree._scale
-        tree = KDTree(tree._core.points[tree._core.rank[first_rows]], boxsize=box, n_jobs=n_jobs)
-    if n == 1:
-        return Domain(Graph([[0]]), copies)
-    k = min(_N_NEIGHBORS, math.isqrt(n))
-    graph = knn_graph(tree, k, kernel="epanechnikov", one_way_weight=0.01, n_jobs=n_jobs)
-    return Domain(graph, copies)
+def _default_domain(nodes: Nodes) -> Domain:
+    """Mutual nearest neighbours, with faint one-way edges that keep outliers attached."""
+    copies = Copies.of(nodes.node_of_row) if nodes.size < len(nodes.node_of_row) else None
+    if nodes.size == 1:
+        return Domain(nodes.graph, nodes, copies)
+    points = nodes.tree if nodes.has_coordinates else nodes.points
+    k = min(_N_NEIGHBORS, math.isqrt(nodes.size))
+    graph = knn_graph(points, k, kernel="epanechnikov", one_way_weight=0.01, n_jobs=nodes.threads)
+    return Domain(graph, nodes, copies)

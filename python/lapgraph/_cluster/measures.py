@@ -7,7 +7,7 @@ import numpy as np
 
 from lapgraph._cluster.arguments import NodesLike, as_rows
 from lapgraph._core import local as core
-from lapgraph._graphs import Graph, as_graph
+from lapgraph._graphs import Graph, as_graph, core_of
 
 
 class _Measures(NamedTuple):
@@ -19,7 +19,7 @@ class _Measures(NamedTuple):
 
 def _measure(G: Graph, nodes: NodesLike) -> _Measures:
     graph = as_graph(G)
-    return _Measures(*core.measure(graph._core, as_rows(nodes, graph.n_nodes, "nodes")))
+    return _Measures(*core.measure(core_of(graph), as_rows(nodes, graph.n_nodes, "nodes")))
 
 
 def cut(G: Graph, nodes: NodesLike) -> float:
@@ -27,7 +27,7 @@ def cut(G: Graph, nodes: NodesLike) -> float:
 
     Parameters
     ----------
-    G : Graph or sparse matrix
+    G : Graph, sparse matrix or networkx graph
     nodes : collection of int, or boolean mask
     """
     return _measure(G, nodes).cut
@@ -38,12 +38,12 @@ def volume(G: Graph, nodes: NodesLike) -> float:
 
     Parameters
     ----------
-    G : Graph or sparse matrix
+    G : Graph, sparse matrix or networkx graph
     nodes : collection of int, or boolean mask
     """
     graph = as_graph(G)
     rows = np.unique(as_rows(nodes, graph.n_nodes, "nodes"))
-    return float(graph._core.degrees[graph._core.rank[rows]].sum())
+    return float(core_of(graph).degrees[core_of(graph).rank[rows]].sum())
 
 
 def normalized_cut(G: Graph, nodes: NodesLike) -> float:
@@ -53,7 +53,7 @@ def normalized_cut(G: Graph, nodes: NodesLike) -> float:
 
     Parameters
     ----------
-    G : Graph or sparse matrix
+    G : Graph, sparse matrix or networkx graph
     nodes : collection of int, or boolean mask
         Neither empty nor the whole graph.
     """
@@ -68,7 +68,7 @@ def symmetric_difference_volume(G: Graph, a: NodesLike, b: NodesLike) -> float:
 
     Parameters
     ----------
-    G : Graph or sparse matrix
+    G : Graph, sparse matrix or networkx graph
     a, b : collection of int, or boolean mask
     """
     graph = as_graph(G)
@@ -81,7 +81,7 @@ def local_spread(G: Graph, nodes: NodesLike | None = None) -> float:
 
     Parameters
     ----------
-    G : Graph or sparse matrix
+    G : Graph, sparse matrix or networkx graph
     nodes : collection of int, or boolean mask, optional
         By default the whole graph.
     """

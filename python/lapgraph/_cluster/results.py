@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from lapgraph._graphs import Indices
 from lapgraph._input import Floats
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ class Cluster:
     Attributes
     ----------
     nodes : ndarray of int
-        The members, in ascending order.
+        The members, in ascending order; or best first, if a `size` was asked for.
     normalized_cut : float
         ``cut / min(volume, volume of the rest)``. Smaller is better, and a component has 0.
     cut : float
@@ -59,6 +60,9 @@ class Cluster:
     alpha : float or None
         The teleport probability of the PageRank that was swept. None from `sweep_cut`.
     profile : SweepProfile
+    distinct : bool or None
+        Whether a clear boundary sets it apart. If False, there is no cluster around the seeds, and
+        `nodes` is only a best guess. None if nothing was judged: with `size` or a given `alpha`.
     """
 
     __module__ = "lapgraph"
@@ -69,6 +73,7 @@ class Cluster:
     volume: float
     alpha: float | None
     profile: SweepProfile = field(repr=False)
+    distinct: bool | None = None
 
     @property
     def candidates(self) -> tuple["Cluster", ...]:
@@ -76,7 +81,9 @@ class Cluster:
         return tuple(_cluster_at(self.profile, i, self.alpha) for i in self.profile.valleys)
 
 
-def _cluster_at(profile: SweepProfile, i: int, alpha: float | None) -> Cluster:
+def _cluster_at(
+    profile: SweepProfile, i: int, alpha: float | None, distinct: bool | None = None
+) -> Cluster:
     return Cluster(
         nodes=np.sort(profile.order[: profile.size[i]]),
         normalized_cut=float(profile.normalized_cut[i]),
@@ -84,6 +91,7 @@ def _cluster_at(profile: SweepProfile, i: int, alpha: float | None) -> Cluster:
         volume=float(profile.volume[i]),
         alpha=alpha,
         profile=profile,
+        distinct=distinct,
     )
 
 
@@ -91,13 +99,13 @@ def _cluster_at(profile: SweepProfile, i: int, alpha: float | None) -> Cluster:
 class Copies:
     """The rows of the user's points that each node of a graph stands for."""
 
-    node_of_row: NDArray[np.int32]
+    node_of_row: Indices
     counts: NDArray[np.int64]
     rows_by_node: NDArray[np.int64]
     ends: NDArray[np.int64]
 
     @classmethod
-    def of(cls, node_of_row: NDArray[np.int32]) -> "Copies":
+    def of(cls, node_of_row: Indices) -> "Copies":
         counts = np.bincount(node_of_row)
         return cls(node_of_row, counts, np.argsort(node_of_row, kind="stable"), np.cumsum(counts))
 
@@ -109,9 +117,11 @@ class Copies:
         return self.rows_by_node[places], sizes
 
 
-def read_sweep(sweep: "_Sweep", copies: Copies | None = None) -> Cluster | None:
+def read_sweep(
+    sweep: "_Sweep", copies: Copies | None = None, *, judged: bool = False
+) -> Cluster | None:
     """The core's result as a Cluster, or None if it chose no set."""
-    alpha, length, order, valleys, sizes, columns = sweep
+    alpha, distinct, length, order, valleys, sizes, columns = sweep
     if length == 0:
         return None
     chosen = int(np.searchsorted(sizes, length))
@@ -120,4 +130,4 @@ def read_sweep(sweep: "_Sweep", copies: Copies | None = None) -> Cluster | None:
         sizes = sizes_by_node[sizes - 1]
     level, cut, volume, normalized_cut = columns.reshape(4, -1)
     profile = SweepProfile(order, sizes, level, cut, volume, normalized_cut, valleys)
-    return _cluster_at(profile, chosen, alpha or None)
+    return _cluster_at(profile, chosen, alpha or None, distinct if judged else None)

@@ -1,5 +1,6 @@
 """The two steps of Algorithm 1: a PageRank vector, and its sweep."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from lapgraph._cluster.arguments import Limits, Seeds, SeedsLike, as_alpha, as_eps, as_seeds
 from lapgraph._cluster.results import Cluster, read_sweep
 from lapgraph._core import local as core
-from lapgraph._graphs import Graph, as_graph
+from lapgraph._graphs import Graph, as_graph, core_of
 from lapgraph._input import Floats, as_real
 from lapgraph._resources import resolve_threads
 from lapgraph._solve import smooth
@@ -26,7 +27,7 @@ def pagerank(
 
     Parameters
     ----------
-    G : Graph or sparse matrix
+    G : Graph, sparse matrix or networkx graph
     seeds : int, collection of int, boolean mask, or dict
         The rows that share the mass equally, or a dict from rows to weights.
     alpha : float
@@ -44,13 +45,20 @@ def pagerank(
     """
     graph = as_graph(G)
     start, alpha, eps = as_seeds(seeds, graph.n_nodes), as_alpha(alpha), as_eps(eps)
-    pushed, threads = None, resolve_threads(n_jobs)
+    pushed, threads = None, None if n_jobs is None else resolve_threads(n_jobs)
     if eps != 0:
-        pushed = core.push(graph._core, *start, alpha, eps or 0, push_budget(graph.n_edges))
-    rows, values = pushed or solve_pagerank(graph, start, alpha, threads)
-    order = np.argsort(rows)
-    offsets = np.array([0, len(rows)], np.int32)
-    return sp.csr_array((values[order], rows[order], offsets), shape=(graph.n_nodes,))
+        pushed = core.push(core_of(graph), *start, alpha, eps or 0, push_budget(graph.n_edges))
+    # scipy's constructor would take many times as long as a small push.
+    p = object.__new__(sp.csr_array)
+    vars(p).update(vars(_empty_vector(graph.n_nodes)))
+    p.indices, p.data = pushed or solve_pagerank(graph, start, alpha, threads)
+    p.indptr = np.array([0, len(p.data)], np.int32)
+    return p
+
+
+@lru_cache(maxsize=8)
+def _empty_vector(n: int) -> sp.csr_array:
+    return sp.csr_array((n,))
 
 
 def push_budget(n_edges: float) -> float:
@@ -72,7 +80,7 @@ def solve_pagerank(
         rho = (1 - alpha) / (2 * alpha)
         level = smooth(graph, level, rho, weights=degree, rtol=1e-13, n_jobs=n_jobs)
         # Far from the seeds only rounding is left. A floor makes it one tie, and keeps it positive.
-        p[walking] = (degree * np.maximum(level, 1e-14 / graph._core.volume))[walking]
+        p[walking] = (degree * np.maximum(level, 1e-14 / core_of(graph).volume))[walking]
     rows = np.flatnonzero(np.isin(graph.components, graph.components[seeds.rows]))
     return rows.astype(np.int32), p[rows]
 
@@ -92,7 +100,7 @@ def sweep_cut(
 
     Parameters
     ----------
-    G : Graph or sparse matrix
+    G : Graph, sparse matrix or networkx graph
     p : sparse array or array-like of shape (n,)
         Not negative; usually from `pagerank`.
     sweep_range : (float, float), optional
@@ -107,7 +115,9 @@ def sweep_cut(
     graph = as_graph(G)
     limits = Limits(sweep_range, min_size, max_size)
     rows, values = _entries(p, graph.n_nodes)
-    cluster = read_sweep(core.sweep(graph._core, rows, values, limits.to_core(), by_valley=False))
+    cluster = read_sweep(
+        core.sweep(core_of(graph), rows, values, limits.to_core(), by_valley=False)
+    )
     if cluster is None:
         raise limits.unmet("p")
     return cluster

@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 from lapgraph._core.graph import Graph, Kernel
 from lapgraph._core.spatial import KdTree
 
-# alpha, the cluster's length, order, candidates, lengths, and the profile's four columns
+# alpha, distinct, the cluster's length, order, candidates, lengths, and the profile's four columns
 _Sweep: TypeAlias = tuple[
-    float, int, NDArray[np.int64], NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]
+    float, bool, int, NDArray[np.int64], NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]
 ]
 
 class ImplicitRadiusGraph:
@@ -17,7 +17,7 @@ class ImplicitRadiusGraph:
 
 class Limits:
     def __init__(
-        self, lower: float, upper: float, min_size: int, max_size: int, counts: NDArray[np.int64]
+        self, lower: float, upper: float, min_size: int, max_size: int, counts: NDArray[np.int64], size: int
     ) -> None: ...
 
 def push(

@@ -1,6 +1,7 @@
 """The nodes that rows become, and their graph: the same for every method."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
@@ -78,6 +79,23 @@ class Nodes:
         clumps = resolution != 0 and near_repeats(nodes.tree, resolution or math.inf)
         return nodes._merged(*clumps) if clumps else nodes
 
+    @classmethod
+    def of_tree(cls, tree: KDTree, threads: int = 1) -> Self:
+        """The nodes of a tree's rows, in the core's Euclidean coordinates."""
+        box = tree._units.boxsize
+        space = Space(boxsize=None if box is None else box * tree._units.scale)
+        return cls.of(tree._core.points[tree._core.rank], space, threads=threads)
+
+    def subset(self, nodes: Indices) -> Self:
+        """Some of the nodes of points, to search among."""
+        rows = np.arange(len(nodes))
+        return type(self)(self.points[nodes], rows, self.space, self.options, None, self.threads)
+
+    @property
+    def has_distances(self) -> bool:
+        """Whether the distance between any two nodes can be measured."""
+        return not isinstance(self.points, Graph) and self.space.metric != "precomputed"
+
     def _merged(self, centre: Indices, radius: Floats | None = None) -> Self:
         first, group = by_first_appearance(centre)
         points = self.points[centre[first]]
@@ -121,7 +139,11 @@ class Nodes:
     def graph(self) -> Graph:
         if isinstance(self.points, Graph):
             return self.points
-        return self.options.join(self._index, self.threads, chords=self.space.metric == "cosine")
+        return self.joined(self.options)
+
+    def joined(self, options: GraphOptions) -> Graph:
+        """A graph of the points that is not kept."""
+        return options.join(self._index, self.threads, chords=self.space.metric == "cosine")
 
     def draw(self, seed: int) -> Indices:
         """Each node's rank in a random order. For points, it ignores the order of the rows."""
@@ -159,12 +181,19 @@ class Nodes:
             gap, node = self.tree.query(self.locate(data), n_jobs=self.threads)
         return np.where(gap <= (0 if self.reach is None else self.reach[node]), node, -1)
 
-    def average(self, data: Data, values: Floats, mass: Floats | None = None) -> Floats:
+    def average(
+        self,
+        data: Data,
+        values: Floats,
+        mass: Floats | None = None,
+        *,
+        kernel: Callable[[Floats], Floats] = lambda t: (1 / t - 1) ** 2,
+    ) -> Floats:
         """The (size, m) values of the nodes, at new rows.
 
-        The weights are Franke and Little's: they grow without bound at a node, and fade to 0 at
-        the first node that is left out, so the result is continuous. A row with no neighbour of
-        positive mass gets the mean.
+        The kernel fades to 0 at t = 1, the first node that is left out, so the result is
+        continuous. The default is Franke and Little's, which grows without bound at a node. A row
+        with no neighbour of positive mass gets the mean.
         """
         if isinstance(data, Graph):
             return values[self.find(data)]
@@ -172,7 +201,7 @@ class Nodes:
         distances, found = self.nearest(data, min(self.options.n_neighbors + 1, self.size))
         known = np.isfinite(distances)
         edge = distances.max(axis=1, where=known, initial=5e-324, keepdims=True)
-        weights = (1 / np.clip(np.minimum(distances, edge) / edge, 1e-50, 1) - 1) ** 2 * mass[found]
+        weights = kernel(np.clip(np.minimum(distances, edge) / edge, 1e-50, 1)) * mass[found]
         level = ~weights.any(axis=1)
         weights[level] = known[level] * mass[found[level]]
         totals = weights.sum(axis=1, keepdims=True)

@@ -1,21 +1,12 @@
 // Which set of a sweep is the cluster.
 #pragma once
 
+#include <cmath>
 #include <limits>
 
 #include "lapgraph/local/workspace.hpp"
 
 namespace lapgraph {
-
-/// Which sets of a sweep may be chosen.
-struct SweepLimits {
-  /// (L, U) of Algorithm 1: the sets {PageRank / degree > beta} for some beta between them.
-  double lower = 0, upper = std::numeric_limits<double>::infinity();
-  /// Bounds on the size. A component below min_size is returned whole.
-  Offset min_size = 0, max_size = std::numeric_limits<Offset>::max();
-  /// For rows that stand for several points each, how many. Sizes then count points.
-  Span<const Offset> counts = {};
-};
 
 namespace detail {
 
@@ -31,9 +22,14 @@ class Chooser {
         min_length_(limits.min_size > 0 || limits.max_size < 10 ? 1
                                                                 : std::clamp(n_nodes / 4, 1, 10)) {}
 
-  /// Algorithm 1: the smallest normalized cut.
+  /// Algorithm 1: the smallest normalized cut. With limits.size, the set of that size.
   Offset lowest() const {
-    return lowest([](const SweepSet&) { return true; });
+    if (limits_.size == 0) return least([&](Offset s) { return sets_[s].normalized_cut(); });
+    return least([&](Offset s) {
+      const bool full =
+          sets_[s].size >= limits_.size || (s == sets_.size() - 1 && sets_[s].cut == 0);
+      return full ? static_cast<double>(s) : never;
+    });
   }
 
   /// The first valley of the profile that is too deep to be chance, looking no further than
@@ -48,35 +44,62 @@ class Chooser {
     return found;
   }
 
-  /// For a sweep with no deep valley.
-  Offset last_resort() const {
-    const Offset found =
-        lowest([&](const SweepSet& set) { return set.length >= min_length_ && moderate(set); });
+  /// For a sweep with no deep valley: the best of the valleys that are at least a neck, and failing
+  /// that, the set that keeps the most of its edges beyond the share that chance would give it.
+  Offset best_guess() const {
+    Offset neck = no_set, last_seen = sets_.size();
+    double widest_after = 0;
+    find_valleys(1.1, no_set);
+    for (Offset v = workspace_.valleys.size() - 1; v >= 0; --v) {
+      const Offset s = workspace_.valleys[v];
+      while (last_seen > s) widest_after = std::max(widest_after, sets_[--last_seen].cut);
+      const SweepSet& set = sets_[s];
+      const bool narrow = widest_after > set.cut * (1.25 + std::pow(set.layers / 70, 2));
+      const bool better = neck == no_set || set.normalized_cut() < sets_[neck].normalized_cut();
+      if (narrow && better && allowed(s) && moderate(set)) neck = s;
+    }
+    if (neck != no_set) return neck;
+    const Offset found = least([&](Offset s) {
+      const SweepSet& set = sets_[s];
+      if (set.length < min_length_) return never;
+      return set.cut / set.volume + set.volume / (set.volume + set.rest);
+    });
     return found == no_set ? lowest() : found;
   }
 
-  /// Lists the chosen set and the valleys worth a look in workspace.valleys, in ascending order.
-  void list_valleys(Offset chosen) const {
+  /// Lists in workspace.valleys, in ascending order, those that rise this much, and `chosen`.
+  void find_valleys(double least_rise, Offset chosen) const {
     Buffer<Offset>& valleys = workspace_.valleys;
-    valleys.assign(1, chosen);
-    for_each_valley(std::numeric_limits<double>::infinity(), [&](Offset s, double rise) {
-      if (s != chosen && (rise >= 1.25 || sealed(sets_[s]))) valleys.push_back(s);
+    valleys.assign(chosen == no_set ? 0 : 1, chosen);
+    for_each_valley(never, [&](Offset s, double rise) {
+      if (s != chosen && (rise >= least_rise || sealed(sets_[s]))) valleys.push_back(s);
     });
     std::sort(valleys.begin(), valleys.end());
   }
 
   /// Whether a walk as good as never leaves the set.
-  static bool sealed(const SweepSet& set) { return set.cut <= 1e-3 * mean_degree(set); }
+  static bool sealed(const SweepSet& set) {
+    return set.cut * std::max(crossing_time(set), 1e3) <= mean_degree(set);
+  }
 
  private:
+  static constexpr double never = std::numeric_limits<double>::infinity();
+
   static double mean_degree(const SweepSet& set) {
     return set.volume / static_cast<double>(set.length);
   }
 
+  /// About the steps in which a walk crosses the set. A gap that holds it for less is chance.
+  static double crossing_time(const SweepSet& set) {
+    return std::max(set.layers * set.layers / 4, 28.0);
+  }
+
   /// A cut of a few edges can halve by chance, and one of hundreds cannot. So the thinner the cut,
-  /// counted in nodes' worth of edges, the more the curve must rise after it.
+  /// counted in nodes' worth of edges, and the more layers had that chance, the more the curve must
+  /// rise after it.
   static double needed_rise(const SweepSet& set) {
-    return std::min(1.75 + 5 * mean_degree(set) / set.cut, 30.0);
+    const double chance = std::max(std::log(set.layers), 5.0) * mean_degree(set) / set.cut;
+    return 1.75 + std::min(chance, crossing_time(set));
   }
 
   /// A set that leaves out next to nothing is the whole graph less its outliers.
@@ -92,12 +115,16 @@ class Chooser {
 
   bool small_component(Offset s) const { return s == sets_.size() - 1 && sealed(sets_[s]); }
 
-  template <class Eligible>
-  Offset lowest(Eligible&& eligible) const {
+  /// The allowed set of the least finite score.
+  template <class Score>
+  Offset least(Score&& score) const {
     Offset best = no_set;
+    double best_score = never;
     for (Offset s = 0; s < sets_.size(); ++s) {
-      if (!allowed(s) || !eligible(sets_[s])) continue;
-      if (best == no_set || sets_[s].normalized_cut() < sets_[best].normalized_cut()) best = s;
+      if (const double value = allowed(s) ? score(s) : never; value < best_score) {
+        best = s;
+        best_score = value;
+      }
     }
     return best;
   }

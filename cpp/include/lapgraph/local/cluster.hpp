@@ -17,7 +17,10 @@ struct Cluster {
   Span<const Node> rows;
   double normalized_cut = 0, cut = 0, volume = 0;
   double alpha = 0;      ///< Of the PageRank that was swept.
-  bool gave_up = false;  ///< The pushes ran past max_visits, and there is no result.
+  bool gave_up = false;  ///< The pushes ran past max_visits or stalled, and there is no result.
+  /// The set lies at a deep valley. If the widening search leaves this false, no cluster surrounds
+  /// the seeds, and the rows are a best guess.
+  bool distinct = false;
 
   Span<const Node> order;         ///< Every row of the sweep. Each set is a prefix.
   Span<const SweepSet> profile;   ///< Every set of the sweep, from the smallest.
@@ -40,6 +43,7 @@ inline void check(const SweepLimits& limits, Node n_nodes) {
   require(limits.lower >= 0 && limits.lower < limits.upper, "a sweep needs 0 <= lower < upper");
   require(limits.min_size >= 0 && limits.max_size >= std::max<Offset>(limits.min_size, 1),
           "a sweep needs 0 <= min_size <= max_size, and max_size >= 1");
+  require(limits.size >= 0, "the size of a cluster must not be negative");
   require(limits.counts.empty() || limits.counts.size() == n_nodes, "each row needs one count");
 }
 
@@ -55,8 +59,17 @@ inline Cluster describe(const Chooser& chooser, Offset chosen, double alpha,
   cluster.normalized_cut = set.normalized_cut();
   cluster.cut = set.cut;
   cluster.volume = set.volume;
-  chooser.list_valleys(chosen);
+  chooser.find_valleys(1.25, chosen);
   cluster.candidates = workspace.valleys;
+  return cluster;
+}
+
+/// The set at a deep valley, or the best guess if `valley` is no_set.
+inline Cluster describe_valley(const Chooser& chooser, Offset valley, double alpha,
+                               const LocalWorkspace& workspace) {
+  const bool distinct = valley != no_set;
+  Cluster cluster = describe(chooser, distinct ? valley : chooser.best_guess(), alpha, workspace);
+  cluster.distinct = distinct;
   return cluster;
 }
 
@@ -81,7 +94,7 @@ Cluster widening_search(const AnyGraph& graph, const ClusterOptions& options,
     const bool last = sealed || workspace.region.closed();
     Pusher<AnyGraph> pusher(graph, alpha, (last ? 0.02 : 2) / volume, workspace);
     if (!pusher.run(options.max_visits, execution)) return unfinished();
-    sweep(graph, options.limits.counts, workspace, execution);
+    sweep(graph, options.limits, workspace, execution);
     if (workspace.sets.empty() && !last) continue;
 
     const Chooser chooser(workspace, options.limits, graph.n_nodes());
@@ -89,11 +102,15 @@ Cluster widening_search(const AnyGraph& graph, const ClusterOptions& options,
     // The fringe of a push is ragged, and its cuts say nothing about the graph.
     const SweepSet& widest = workspace.sets[workspace.sets.size() - 1];
     sealed = Chooser::sealed(widest);
-    const double trusted = last || sealed ? 1 : 0.85;
-    const Offset valley = chooser.first_deep_valley(trusted * widest.volume);
-    if (valley != no_set) return describe(chooser, valley, alpha, workspace);
-    if (last || widest.size / 3 > options.limits.max_size) {
-      return describe(chooser, chooser.last_resort(), alpha, workspace);
+    if (const Offset size = options.limits.size; size > 0) {
+      const Offset full = chooser.lowest();
+      if (last && full == no_set) return unfinished();  // Only a solve gets over so faint a cut.
+      if (last || widest.size / 3 >= size) return describe(chooser, full, alpha, workspace);
+    } else {
+      const Offset valley = chooser.first_deep_valley((last || sealed ? 1 : 0.85) * widest.volume);
+      if (valley != no_set || last || widest.size / 3 > options.limits.max_size) {
+        return describe_valley(chooser, valley, alpha, workspace);
+      }
     }
     if (widest.volume > 0) mean_degree = widest.volume / static_cast<double>(widest.length);
   }
@@ -120,12 +137,12 @@ Cluster sweep_cut(const AnyGraph& graph, SparseVector vector, const SweepLimits&
     if (i == workspace.estimate.size()) workspace.estimate.push_back(0);
     workspace.estimate[i] += vector.values[k];
   }
-  detail::sweep(graph, limits.counts, workspace, execution);
+  detail::sweep(graph, limits, workspace, execution);
 
   const detail::Chooser chooser(workspace, limits, graph.n_nodes());
   if (rule == SweepRule::lowest_cut) return describe(chooser, chooser.lowest(), 0, workspace);
   const Offset valley = chooser.first_deep_valley(std::numeric_limits<double>::infinity());
-  return describe(chooser, valley == detail::no_set ? chooser.last_resort() : valley, 0, workspace);
+  return describe_valley(chooser, valley, 0, workspace);
 }
 
 /// The cluster around the seeds, on a Graph or an ImplicitRadiusGraph. The cost follows the size of
@@ -148,7 +165,7 @@ Cluster local_cluster(const AnyGraph& graph, const Seeds& seeds, const ClusterOp
                          largest_eps, workspace, execution)) {
     return detail::unfinished();
   }
-  detail::sweep(graph, limits.counts, workspace, execution);
+  detail::sweep(graph, limits, workspace, execution);
   const detail::Chooser chooser(workspace, limits, graph.n_nodes());
   return describe(chooser, chooser.lowest(), options.alpha, workspace);
 }

@@ -75,9 +75,9 @@ double volume_outside(const AnyGraph& graph, double enough, LocalWorkspace& work
 }
 
 /// Sweeps workspace.estimate into workspace.rows and workspace.sets. Tied nodes enter together, and
-/// a set that leaves no volume outside is left out. `counts`, if given, is the size of each row.
+/// a set that leaves no volume outside is left out, unless limits.size asks for otherwise.
 template <class AnyGraph>
-void sweep(const AnyGraph& graph, Span<const Offset> counts, LocalWorkspace& workspace,
+void sweep(const AnyGraph& graph, const SweepLimits& limits, LocalWorkspace& workspace,
            const Execution& execution) {
   rank_by_level(graph, workspace, execution);
   const Span<const LocalWorkspace::Ranked> ranked = workspace.ranked;
@@ -91,7 +91,9 @@ void sweep(const AnyGraph& graph, Span<const Offset> counts, LocalWorkspace& wor
   SweepSet set{};
   for (Offset k = 0; k < ranked.size();) {
     const double tied = ranked[k].level * (1 - tie_tolerance);
-    for (; k < ranked.size() && ranked[k].level >= tied; ++k) {
+    const double volume_before = set.volume;
+    const Offset stop = set.size < limits.size ? limits.size : std::numeric_limits<Offset>::max();
+    for (; k < ranked.size() && ranked[k].level >= tied && set.size < stop; ++k) {
       if (k % 64 == 0) execution.poll();
       const Node i = ranked[k].number, row = graph.order()[region.node(i)];
       const Edges edges = region.edges(graph, i);
@@ -99,12 +101,13 @@ void sweep(const AnyGraph& graph, Span<const Offset> counts, LocalWorkspace& wor
       cut.add(edges, workspace.inside.data());
       workspace.inside[i] = true;
       workspace.rows.push_back(row);
-      set.size += counts.empty() ? 1 : counts[row];
+      set.size += limits.counts.empty() ? 1 : limits.counts[row];
       set.volume += region.degree(i);
     }
     set.length = k;
     set.level = ranked[k - 1].level;
     set.cut = cut.value(graph.weighted());
+    if (set.cut > 0) set.layers += std::min((set.volume - volume_before) / set.cut, 1.0);
     sets.push_back(set);
   }
 
@@ -114,7 +117,7 @@ void sweep(const AnyGraph& graph, Span<const Offset> counts, LocalWorkspace& wor
     while (k > sets[s].length) rest += region.degree(ranked[--k].number);
     sets[s].rest = rest;
   }
-  if (whole_graph) sets.resize(sets.size() - 1);
+  if (whole_graph && limits.size == 0) sets.resize(sets.size() - 1);
 }
 
 }  // namespace lapgraph::detail

@@ -1,9 +1,24 @@
 // The memory of local queries.
 #pragma once
 
+#include <limits>
+
 #include "lapgraph/local/region.hpp"
 
 namespace lapgraph {
+
+/// Which sets of a sweep may be chosen.
+struct SweepLimits {
+  /// (L, U) of Algorithm 1: the sets {PageRank / degree > beta} for some beta between them.
+  double lower = 0, upper = std::numeric_limits<double>::infinity();
+  /// Bounds on the size. A component below min_size is returned whole.
+  Offset min_size = 0, max_size = std::numeric_limits<Offset>::max();
+  /// For rows that stand for several points each, how many. Sizes then count points.
+  Span<const Offset> counts = {};
+  /// If positive, no cut is looked for: the set is the first rows of the sweep that reach this
+  /// size, or all of a smaller component.
+  Offset size = 0;
+};
 
 /// One of the nested sets of a sweep: the nodes whose PageRank over degree is at least `level`.
 struct SweepSet {
@@ -13,6 +28,8 @@ struct SweepSet {
   double cut;
   double volume;
   double rest;  ///< The volume outside it, or a lower bound on that which is at least `volume`.
+  /// How many times the sweep has crossed its own boundary to get here: the set's length in edges.
+  double layers;
 
   /// Equation (2.5) of the thesis.
   double normalized_cut() const { return cut == 0 ? 0 : cut / std::min(volume, rest); }
