@@ -1,9 +1,9 @@
 """How well the cluster around a random seed matches the seed's labelled class.
 
-    python -m bench.clustering FOLDER
+    python -m bench.clustering FOLDER [shapes] [digits] [networks]
 
 FOLDER holds one CSV file for each name in SETS, with coordinates and a `label` column (-1 for
-noise), and email-Eu-core as email_edges.csv (u, v) and email_labels.csv (node, label).
+noise), and the networks as in bench.labelled_sets.
 """
 
 import argparse
@@ -16,16 +16,16 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.cluster import HDBSCAN
-from sklearn.datasets import load_digits
 
 import lapgraph as lg
-from bench.tables import table
+from bench.labelled_sets import load, score_table
 from bench.workloads import Array
 
 SETS = (
     *("chainlink", "atom", "lsun", "wingnut", "target", "aggregation"),
     *("jain", "spiral", "compound", "flame", "chameleon_t4", "chameleon_t7"),
 )
+GROUPS = {"shapes": SETS, "digits": ["digits"], "networks": ["cora", "citeseer", "email"]}
 Rows = NDArray[np.intp]
 #: Gives, for each seed, one or more answers, of which the best is scored.
 Method = Callable[[Array | lg.Graph, Rows], Iterable[Sequence[Rows]]]
@@ -88,38 +88,27 @@ def mean_scores(
     return means
 
 
-def read(path: Path) -> Array:
-    return np.loadtxt(path, delimiter=",", skiprows=1)
-
-
-def email(folder: Path) -> tuple[lg.Graph, Array]:
-    labels = read(folder / "email_labels.csv")[:, 1]
-    u, v = read(folder / "email_edges.csv").astype(int).T
-    upper = sp.coo_array((np.ones(len(u)), (u, v)), shape=(len(labels), len(labels)))
-    return lg.Graph(upper + upper.T), labels
+def read(folder: Path, name: str) -> tuple[Array | lg.Graph, Array]:
+    if name not in SETS:
+        return load(folder, name)
+    columns = np.loadtxt(folder / f"{name}.csv", delimiter=",", skiprows=1)
+    return columns[:, :-1], columns[:, -1]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("parts", nargs="*", default=list(GROUPS))
     parser.add_argument("--seeds", type=int, default=30, help="seeds for each set")
     parser.add_argument("--no-peers", action="store_true")
     args = parser.parse_args()
     names = list(METHODS)[: 2 if args.no_peers else None]
-    score = partial(mean_scores, n_seeds=args.seeds, methods=[METHODS[name] for name in names])
 
-    scores = {}
-    for name in SETS:
-        columns = read(args.folder / f"{name}.csv")
-        scores[name] = score(columns[:, :-1], columns[:, -1])
-    scores["**mean of the twelve**"] = np.mean(list(scores.values()), axis=0).tolist()
-    scores["digits"] = score(*load_digits(return_X_y=True))
-    scores["email-Eu-core"] = score(*email(args.folder))
-    rows = [
-        [name, *("" if np.isnan(value) else f"{value:.3f}" for value in values)]
-        for name, values in scores.items()
-    ]
-    print(table(["Set", *names], rows))
+    def score(name: str) -> list[float]:
+        data, labels = read(args.folder, name)
+        return mean_scores(data, labels, args.seeds, [METHODS[name] for name in names])
+
+    print(score_table(names, {part: GROUPS[part] for part in args.parts}, score, 3))
 
 
 if __name__ == "__main__":

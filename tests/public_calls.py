@@ -21,11 +21,20 @@ WEIGHTS = 1.0 + np.arange(N) % 2
 GRAPH = lg.knn_graph(X, 5)
 SYSTEM = sp.csr_array(GRAPH.laplacian() + sp.eye_array(N))
 
-ESTIMATORS = ["KernelSmoother", "LaplacianEigenmaps", "LaplacianEmbedding", "LaplacianSmoothing"]
+ESTIMATORS = [
+    "KernelSmoother",
+    "LaplacianClassifier",
+    "LaplacianClustering",
+    "LaplacianEigenmaps",
+    "LaplacianEmbedding",
+    "LaplacianSmoothing",
+]
 #: Parameters that spare the tuning, where a test fits hundreds of times.
 TUNED = {
     "KernelSmoother": {"bandwidth": 30.0},
     "LaplacianEigenmaps": {"n_components": 4, "extension": "nearest"},
+    "LaplacianClassifier": {},
+    "LaplacianClustering": {},
     "LaplacianEmbedding": {},
     "LaplacianSmoothing": {"rho": 1.0, "extension": "nearest"},
 }

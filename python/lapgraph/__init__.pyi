@@ -17,6 +17,8 @@ from ._embed import get_cmake_dir as get_cmake_dir
 from ._embed import get_include as get_include
 from ._errors import ConvergenceError as ConvergenceError
 from ._errors import TooLargeError as TooLargeError
+from ._estimators import LaplacianClassifier as LaplacianClassifier
+from ._estimators import LaplacianClustering as LaplacianClustering
 from ._estimators import LaplacianEmbedding as LaplacianEmbedding
 from ._fit_tests import FitTestResult as FitTestResult
 from ._fit_tests import eigenmaps_test as eigenmaps_test

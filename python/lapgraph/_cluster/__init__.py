@@ -1,5 +1,7 @@
-"""Local clustering with personalized PageRank: chapter 2 of the thesis."""
+"""Clusters around seeds (chapter 2 of the thesis), partitions, and classes from a few labels."""
 
+from lapgraph._cluster.affinity import affinity_nodes
+from lapgraph._cluster.classes import Classes, classify
 from lapgraph._cluster.measures import (
     cut,
     local_spread,
@@ -7,19 +9,24 @@ from lapgraph._cluster.measures import (
     symmetric_difference_volume,
     volume,
 )
+from lapgraph._cluster.partition import partition
 from lapgraph._cluster.results import Cluster, SweepProfile
 from lapgraph._cluster.search import local_cluster, local_clusters
 from lapgraph._cluster.vectors import pagerank, sweep_cut
 
 __all__ = [
+    "Classes",
     "Cluster",
     "SweepProfile",
+    "affinity_nodes",
+    "classify",
     "cut",
     "local_cluster",
     "local_clusters",
     "local_spread",
     "normalized_cut",
     "pagerank",
+    "partition",
     "sweep_cut",
     "symmetric_difference_volume",
     "volume",

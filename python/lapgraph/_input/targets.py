@@ -32,8 +32,9 @@ def read_labels(
     if labels.shape not in ((n_rows,), (n_rows, 1)):
         raise ValueError(f"{name} must have shape ({n_rows},), not {labels.shape}.")
     labels = labels.ravel()
-    if labels.dtype == object:
-        known = np.array([_is_present(item) and item != unlabelled for item in labels], dtype=bool)
+    if labels.dtype.kind in "OU":
+        marks = () if unlabelled is None else (unlabelled, str(unlabelled))  # NumPy makes it text.
+        known = np.array([_is_present(item) and item not in marks for item in labels], dtype=bool)
     else:
         known = labels == labels
         if labels.dtype.kind in "if" and unlabelled is not None:

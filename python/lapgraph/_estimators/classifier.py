@@ -1,0 +1,178 @@
+"""Semi-supervised classification on a neighbourhood graph."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import column_or_1d
+
+from lapgraph._blas import one_blas_thread
+from lapgraph._cluster import Classes, affinity_nodes, classify
+from lapgraph._estimators.base import Estimator
+from lapgraph._graphs import Indices, count_rows
+from lapgraph._input import Floats, read_labels, read_weights
+from lapgraph._resources import require_memory, resolve_threads
+
+
+class LaplacianClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
+    """Spread labels over a neighbourhood graph, from one label a class to all of them.
+
+    Give it every row, labelled or not: the unlabelled ones show where the classes part. The
+    probabilities are calibrated on labels that are held out in turn.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=10
+        The neighbours of a point. Repeated rows are merged first.
+    metric : {"euclidean", "great_circle", "cosine", "precomputed"}, optional
+        With "great_circle", two columns are longitude and latitude in degrees. With "precomputed",
+        X holds distances to the training rows: all of them, or a sparse matrix of the nearest.
+    boxsize : float or array-like of shape (d,), optional
+        The sides of a periodic box.
+    column_scales : array-like of shape (d,), optional
+        Factors on the columns, applied before distances are measured.
+    n_jobs : int, optional
+        Threads; by default every core the process may use. The result does not depend on it.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (c,)
+        The labels, sorted.
+    transduction_ : ndarray of shape (n,)
+        The label of each training row: the one that it was given, or else the most probable.
+    label_distributions_ : ndarray of shape (n, c)
+        The probabilities of the training rows.
+    graph_ : Graph
+        Its nodes are the distinct rows, in order of first appearance.
+    node_of_row_ : ndarray of shape (n,)
+        Each row's node in `graph_`.
+
+    Examples
+    --------
+    >>> import numpy as np, lapgraph as lg
+    >>> X = np.r_[np.arange(50), np.arange(100, 200)].reshape(-1, 1)
+    >>> y = ["low"] + [None] * 148 + ["high"]
+    >>> lg.LaplacianClassifier().fit(X, y).predict([[40.5], [110.5]]).tolist()
+    ['low', 'high']
+    """
+
+    __module__ = "lapgraph"
+
+    _FORMAT = 1
+    _STORED = (
+        *("classes_", "transduction_", "label_distributions_", "graph_", "node_of_row_"),
+        "_model",
+    )
+
+    def __init__(
+        self,
+        *,
+        n_neighbors: int = 10,
+        metric: str | None = None,
+        boxsize: ArrayLike | None = None,
+        column_scales: ArrayLike | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.boxsize = boxsize
+        self.column_scales = column_scales
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Label every row. If this fails or is interrupted, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n, d), or graph
+            The points, or a graph whose nodes are to be labelled.
+        y : array-like of shape (n,)
+            Labels of any type. -1, None, NaN and masked entries are unlabelled; but if all the
+            labels are -1 and 1, these are two classes.
+
+        Returns
+        -------
+        self
+        """
+        with self._refitting() as draft:
+            draft._fit(X, y)
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probability of each class.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (q, d), or graph
+            The points, or the graph that was fitted.
+
+        Returns
+        -------
+        ndarray of shape (q, c)
+        """
+        data = self._read(X)
+        with one_blas_thread:
+            return Classes(*self._model).at(self._nodes, data)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The most probable class of each row of `X`, which is as in `predict_proba`."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """The accuracy on those rows of `X` that have a label in `y`."""
+        predicted = self.predict(X)
+        classes, codes = read_labels(
+            y, len(predicted), unlabelled=None if -1 in self.classes_.tolist() else -1
+        )
+        weights = read_weights(sample_weight, len(codes))[known := codes >= 0]
+        if not weights.any():
+            raise ValueError("y has no label to score.")
+        return float(np.average(predicted[known] == classes[codes[known]], weights=weights))
+
+    def _fit(self, X: Any, y: Any) -> None:
+        data = self._read_training(X)
+        self.classes_, codes = _read_classes(y, count_rows(data))
+        what = f"Classifying {len(codes):,} rows into {len(self.classes_):,} classes"
+        require_memory(80 * len(codes) * len(self.classes_), what, "Merge some classes.")
+        threads = resolve_threads(self.n_jobs)
+        nodes, self.graph_ = affinity_nodes(data, self._space(), self.n_neighbors, threads)
+        self._nodes, self.node_of_row_ = nodes, nodes.node_of_row
+        counts, known = np.zeros((nodes.size, len(self.classes_))), codes >= 0
+        np.add.at(counts, (nodes.node_of_row[known], codes[known]), 1)
+        model = classify(nodes, self.graph_, counts)
+        self._model: tuple[Any, ...] = tuple(model)
+        self.label_distributions_ = model.on_nodes(nodes, nodes.node_of_row)
+        best = self.label_distributions_.argmax(axis=1)
+        self.transduction_ = self.classes_[np.where(known, codes, best)]
+
+
+def _read_classes(y: Any, n_rows: int) -> tuple[NDArray[Any], Indices]:
+    if y is None:
+        raise ValueError("LaplacianClassifier requires y to be passed, but the target y is None.")
+    classes, codes = read_labels(y, n_rows)
+    if isinstance(y, np.ndarray) and y.ndim == 2:
+        column_or_1d(y, warn=True)
+    if classes.dtype.names:
+        raise TypeError("y must hold one label for each row, not records.")
+    if len(classes) == 0:
+        raise ValueError("y has no label: every entry is -1, NaN or missing.")
+    if (
+        classes.dtype.kind == "f"
+        and not (np.isfinite(classes) & (classes == classes.round())).all()
+    ):
+        raise ValueError(
+            "Unknown label type: y is continuous or infinite. To predict numbers, use "
+            "LaplacianSmoothing; to keep them as classes, pass them as text."
+        )
+    if classes.tolist() != [1]:
+        return classes, codes
+    # One class leaves nothing to learn, and -1 and 1 are a common code for two.
+    classes, codes = read_labels(y, n_rows, unlabelled=None)
+    if len(classes) == 2 and (codes >= 0).all() and codes.mean() < 0.25:
+        raise ValueError(
+            "y is -1 but for a few 1s. If -1 is unlabelled, there is only one class: label a row "
+            "of another. If -1 is a class, pass y > 0."
+        )
+    return classes, codes

@@ -1,0 +1,118 @@
+import pickle
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from cluster_oracles import cliques
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+from scipy.cluster.hierarchy import fcluster, is_monotonic, is_valid_linkage
+from sklearn.datasets import load_digits, make_blobs, make_circles
+from sklearn.metrics import adjusted_rand_score as agreement
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import lapgraph as lg
+from lapgraph._cluster.merging import merge_tree
+
+
+def fit(X, n_clusters, **options):
+    return lg.LaplacianClustering(n_clusters, **options).fit(X)
+
+
+@parametrize_with_checks([lg.LaplacianClustering(2)])
+def test_scikit_learn(estimator, check):
+    check(estimator)
+
+
+def test_rings_and_new_points():
+    X, ring = make_circles(1000, noise=0.06, factor=0.4, random_state=0)
+    model = fit(X[:800], 2)
+    assert agreement(np.r_[model.labels_, model.predict(X[800:])], ring) == 1
+    assert_array_equal(model.predict(X[:800]), model.labels_)
+
+
+def test_unequal_clusters_are_numbered_from_the_largest():
+    X, blob = make_blobs([1500, 200, 40], centers=[[0, 0], [7, 0], [0, 7]], random_state=0)
+    assert np.mean(fit(X, 3).labels_ == blob) > 0.99
+
+
+def test_digits():
+    X, digit = load_digits(return_X_y=True)
+    assert agreement(fit(X, 10).labels_, digit) > 0.78
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_surplus_components_join_the_nearest(form):
+    centres = [[1000 * group + 40 * i, 0] for group in range(3) for i in range(8)]
+    X, blob = make_blobs(720, centers=centres, random_state=0)
+    model = fit(form(X), 3)
+    assert model.graph_.n_components == 24
+    assert agreement(model.labels_, blob // 8) == 1
+
+
+def test_surplus_components_of_a_graph_stay_whole():
+    G = lg.Graph(cliques(40, 30, 8, 8, 9, bridge=0))
+    model = fit(G, 3)
+    assert_array_equal(model.predict(G), np.minimum(G.components, 2))
+
+
+def test_strays_take_no_cluster_from_a_network():
+    G = lg.Graph(sp.block_diag([cliques(40, 40, 40), cliques(*[1, 2] * 10, bridge=0)]))
+    assert agreement(fit(G, 3).labels_[:120], np.arange(120) // 40) == 1
+
+
+def test_merges_match_brute_force():
+    rng = np.random.default_rng(0)
+    cuts, sizes = np.triu(rng.random((12, 12)) ** 8, 1), rng.integers(1, 99, 12)
+    cuts += cuts.T
+    groups = {i: np.eye(12)[i] for i in range(12)}
+
+    def bond(pair):
+        a, b = (groups[i] for i in pair)
+        return (
+            a
+            @ cuts
+            @ b
+            / np.prod([(g @ sizes) ** 0.6 * (g @ cuts @ (1 - g)) ** 0.3 for g in (a, b)])
+        )
+
+    for step, row in enumerate(merge_tree(sp.csr_array(cuts), sizes, 1)):
+        a, b = max(((a, b) for a in groups for b in groups if a < b), key=bond)
+        groups[12 + step] = groups.pop(a) + groups.pop(b)
+        assert_array_equal(row[[0, 1, 3]], [a, b, groups[12 + step].sum()])
+
+
+@settings(max_examples=25)
+@given(
+    n=st.integers(2, 150),
+    count=st.integers(1, 9),
+    kind=st.sampled_from(["points", "grid", "graph"]),
+)
+def test_the_tree_is_scipys_and_gives_the_labels(n, count, kind):
+    X = np.random.default_rng(n).random((n, 2))
+    X = X.round(1) if kind == "grid" else X
+    count = min(count, len(np.unique(X, axis=0)))
+    model = fit(lg.radius_graph(X, 0.1) if kind == "graph" else X, count)
+    assert_array_equal(np.unique(model.labels_), range(count))
+    assert is_valid_linkage(model.linkage_)
+    assert is_monotonic(model.linkage_)
+    assert agreement(fcluster(model.linkage_, count, "maxclust")[model.parts_], model.labels_) == 1
+
+
+def test_threads_order_repeats_and_pickling_change_nothing():
+    X = make_blobs(600, cluster_std=3, random_state=0)[0]
+    rows = np.random.default_rng(0).permutation(np.r_[:600, :200])
+    model = fit(X, 4, n_jobs=1)
+    stored = pickle.dumps(fit(X[rows], 4, n_jobs=3))
+    assert b"lapgraph._" not in stored
+    assert_array_equal(pickle.loads(stored).predict(X), model.labels_)
+
+
+def test_as_many_clusters_as_distinct_rows_and_no_more():
+    X = np.repeat([[0, 0], [1, 1], [5, 5]], 10, axis=0)
+    model = fit(X, 3)
+    assert agreement(model.labels_, X[:, 0]) == 1
+    with pytest.raises(ValueError, match="n_clusters=4 is more than the 3 distinct"):
+        model.set_params(n_clusters=4).fit(X)
+    assert_array_equal(model.predict(X), model.labels_)
