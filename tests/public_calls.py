@@ -151,6 +151,8 @@ def contents(thing):
         return thing.solve(np.arange(thing.shape[0]) - (thing.shape[0] - 1) / 2).x
     if isinstance(thing, lg.Spectrum):
         return list(thing.smallest(3))
+    if isinstance(thing, lg.LaplacianClassifier):
+        return thing.predict_proba(X[:9] + 0.5)
     if isinstance(thing, BaseEstimator):
         return (thing.predict if hasattr(thing, "predict") else thing.transform)(X[:9] + 0.5)
     if isinstance(thing, Axes):

@@ -61,6 +61,11 @@ def test_probabilities_are_near_those_of_bayes(rare, labelled):
     assert np.abs(found - bayes).mean() < 0.07
 
 
+def test_as_many_labels_in_a_small_class_as_in_a_large_one():
+    X, blob = make_blobs([1800, 200], centers=[[0, 0], [6, 0]], random_state=0)
+    assert np.mean(fit(X, keep_first(blob, 3)).transduction_ == blob) > 0.98
+
+
 def test_a_loud_column_of_noise():
     X, truth = make_blobs(600, centers=[[0, 0], [0, 6]], random_state=0)
     model = fit(X[:400] * [1e4, 1], keep_first(truth[:400], 20))

@@ -13,6 +13,8 @@ from lapgraph._solve import smooth
 _RHO_OF_LABELS = 10  # In units of one over the mean degree.
 _RHO_OF_GUESSES = 30
 _CONFIDENCE = 3  # A guess is the softmax of this many times the standardised scores.
+_CLEAR_GAIN = 1.5
+_EXTRA_CUT = 0.3  # In mean degrees.
 _SHRINKAGE = 0.1
 _MOST_COLUMNS = 1024  # The discriminant's cost grows with the cube of their number.
 
@@ -38,30 +40,35 @@ class Evidence:
 
     def __init__(self, nodes: Nodes, graph: Graph) -> None:
         self._nodes, self._graph = nodes, graph
+        self._edges = graph.adjacency(n_jobs=nodes.threads)
         self.has_columns = nodes.has_coordinates and nodes.points.shape[1] <= _MOST_COLUMNS
 
     def diffused(self, counts: Floats) -> tuple[Floats, Floats, Floats]:
         """The smoothed labels; the smoothed guesses that follow from them; and those guesses.
 
-        A few labels are spikes on a nearly constant function, whose level says nothing. Centring
-        takes it out, as in Poisson learning (Calder, Cook, Thorpe and Slepcev, 2020). The guesses
-        then spread from whole regions, which evens out where each label happened to fall.
+        A few labels are spikes on a nearly constant function, whose level says little. Centring
+        takes it out, as in Poisson learning (Calder, Cook, Thorpe and Slepcev, 2020), but evens out
+        the classes' sizes, so it is dropped where they part much better without it. The guesses
+        then spread from whole regions, which makes it matter less where each label fell.
         """
         graph, mass = self._graph, counts.sum(axis=1)
-        labelled, degree = mass > 0, np.where(graph.degree > 0, graph.degree, 1)
         shares = counts / np.maximum(mass, 1)[:, None]
         reached = np.bincount(graph.components, mass)[graph.components] > 0
         rho = _RHO_OF_LABELS / (graph.degree.mean() or 1)
-        first = self._scores(shares, rho, mass, 1e-3, reached)
+        plain, centred = self._smoothed(shares, rho, mass, 1e-3, reached)
+        uneven = _CLEAR_GAIN * self._normalized_cut(plain) < self._normalized_cut(centred)
+        first = self._standardise(plain if uneven else centred, reached)
+
         guesses = softmax(_CONFIDENCE * first)
-        guesses[labelled] = shares[labelled]
-        second = self._scores(guesses, _RHO_OF_GUESSES, degree, 1e-2, reached)
-        return np.arcsinh(first), second, guesses
+        guesses[mass > 0] = shares[mass > 0]
+        degree = np.where(graph.degree > 0, graph.degree, 1)
+        plain, centred = self._smoothed(guesses, _RHO_OF_GUESSES, degree, 1e-2, reached)
+        return np.arcsinh(first), self._standardise(plain if uneven else centred, reached), guesses
 
     def discriminant(self, counts: Floats, guesses: Floats) -> Discriminant:
         """Fitted half to the labels and half to the guesses. Unlike the graph, it ignores the
         units of the columns and discounts those that vary within the classes."""
-        centre, spread, standard, moments = self._standardised
+        centre, spread, standard, moments = self._columns
         mass = counts.sum(axis=1)
         labelled = np.flatnonzero(mass)
         shares = (guesses / len(guesses) + counts / mass.sum()) / 2
@@ -74,7 +81,8 @@ class Evidence:
         return Discriminant(centre, slopes / spread[:, None], -(means.T * slopes).sum(axis=0) / 2)
 
     @cached_property
-    def _standardised(self) -> tuple[Floats, Floats, Floats, Floats]:
+    def _columns(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """The centre, the spread, the standardised coordinates, and their second moments."""
         coordinates = self._nodes.coordinates
         centre = np.median(coordinates, axis=0)
         spread = np.abs(coordinates - centre).max(axis=0)  # First, so that no square overflows.
@@ -84,16 +92,30 @@ class Evidence:
         standard /= deviation
         return centre, spread * deviation, standard, standard.T @ standard / len(standard)
 
-    def _scores(
+    def _smoothed(
         self, values: Floats, rho: float, mass: Floats, rtol: float, reached: NDArray[np.bool_]
-    ) -> Floats:
-        """Smoothed, centred and scaled. A component with no label is scored by what lies near."""
+    ) -> tuple[Floats, Floats]:
+        """Less an equal share for each class; and less each class's own mean."""
         threads = self._nodes.threads
-        scores = smooth(self._graph, values, rho, weights=mass, rtol=rtol, n_jobs=threads)
-        scores -= scores.mean(axis=0, where=reached[:, None])
+        fitted = smooth(self._graph, values, rho, weights=mass, rtol=rtol, n_jobs=threads)
+        centred = fitted - reached @ fitted / reached.sum()
+        centred /= np.sqrt(mass @ values / mass.sum())  # Or the common classes drown the rare.
+        return fitted - 1 / values.shape[1], centred
+
+    def _normalized_cut(self, scores: Floats) -> float:
+        """Summed over the classes, each with a little extra cut, so that a tiny one is not free."""
+        best, count, degree = scores.argmax(axis=1), scores.shape[1], self._graph.degree
+        ours, theirs = best.repeat(np.diff(self._edges.indptr)), best[self._edges.indices]
+        leaving, extra = ours != theirs, _EXTRA_CUT * (degree.mean() or 1)
+        cuts = np.bincount(ours[leaving], self._edges.data[leaving], count)
+        return float(np.sum((cuts + extra) / (np.bincount(best, degree, count) + extra)))
+
+    def _standardise(self, scores: Floats, reached: NDArray[np.bool_]) -> Floats:
+        """In place. A component with no label is scored by what lies near, or else not at all."""
         scores[~reached] = 0
-        scores /= np.sqrt(mass @ values / mass.sum())  # Or the common classes drown the rare.
-        scores /= max(np.sqrt((scores[reached] ** 2).mean(axis=1)).mean(), 1e-9)
+        scores /= max(
+            np.sqrt(np.einsum("ij,ij->i", scores, scores) / scores.shape[1])[reached].mean(), 1e-9
+        )
         if self._nodes.has_distances and not reached.all():
             known, orphans = np.flatnonzero(reached), np.flatnonzero(~reached)
             near = self._nodes.subset(known).average(self._nodes.points[orphans], scores[known])
