@@ -93,6 +93,16 @@ def test_brute_force_in_many_dimensions_is_exact(instruction_set, layout):
     assert_array_equal(dense(lg.radius_graph(X, radius)), (radius >= D) & (D > 0))
 
 
+@pytest.mark.parametrize("n_jobs", [1, 3])
+def test_brute_force_over_many_blocks_with_repeats_and_ties(n_jobs):
+    rng = np.random.default_rng(0)
+    X = np.eye(5)[rng.integers(5, size=(1100, 7))].reshape(1100, -1)
+    X[:300] = rng.normal(size=(100, 35))[rng.integers(100, size=300)]
+    lists, scale = nearest_by_brute_force(squareform(pdist(X)), 6)
+    assert_array_equal(dense(lg.knn_graph(X, 6, n_jobs=n_jobs)), lists | lists.T)
+    assert_allclose(lg.KDTree(X).query(X, 7, n_jobs=n_jobs)[0][:, -1], scale)
+
+
 @pytest.mark.parametrize("dims", [2, 3, 6])
 def test_many_uneven_points_agree_with_scipy(dims):
     rng = np.random.default_rng(dims)

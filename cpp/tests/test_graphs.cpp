@@ -104,3 +104,29 @@ TEST(a_matrix_survives_the_round_trip) {
   const Matrix given(plane_graph(500));
   CHECK(Matrix(graph_from_csr<Node>(given.offsets, given.columns, given.values)) == given);
 }
+
+TEST(every_screen_of_a_tile_gives_the_dot_products) {
+  using namespace detail;
+  constexpr Offset dims = 7;
+  std::vector<float> a, b, zeros(tile_points, 0), limits(tile_points, -20);
+  for (const double u : uniform(dims * tile_queries, 1))
+    a.push_back(std::floor(4 * static_cast<float>(u)));
+  for (const double u : uniform(dims * tile_points, 2))
+    b.push_back(std::floor(4 * static_cast<float>(u)));
+  std::vector screens{&screen_portably, tile_screen()};
+#if LAPGRAPH_HAS_AVX2
+  if (cpu_has_avx2()) screens.push_back(&screen_avx2);
+#endif
+  for (const auto screen : screens) {
+    ScreenedTile tile;
+    screen({a.data(), zeros.data(), limits.data()}, {b.data(), zeros.data(), limits.data()}, dims,
+           tile);
+    for (int q = 0; q < tile_queries; ++q) {
+      for (int p = 0; p < tile_points; ++p) {
+        float dot = 0;
+        for (int k = 0; k < dims; ++k) dot += a[k * tile_queries + q] * b[k * tile_points + p];
+        CHECK(tile.values[q][p] == -dot && (tile.passed[q] >> p & 1) == (dot >= 20));
+      }
+    }
+  }
+}

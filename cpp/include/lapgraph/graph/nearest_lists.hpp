@@ -3,25 +3,45 @@
 
 #include "lapgraph/graph/edge_budget.hpp"
 #include "lapgraph/graph/screened_lists.hpp"
+#include "lapgraph/spatial/all_pairs.hpp"
 #include "lapgraph/spatial/nearest.hpp"
 
 namespace lapgraph::detail {
 
 /// Each point's nearest neighbours, itself left out.
 struct NearestLists {
-  Rows<> lists;
+  Rows<> lists;          ///< With their squared distances, where those are dear to compute.
   Buffer<double> scale;  ///< The distance to the k-th.
   Buffer<double> reach;  ///< Point i lists point j if their squared distance is at most reach[i].
 };
+
+/// Whether a few searches show that the tree hardly prunes.
+inline bool suits_brute_force(const KdTree& tree, Offset k) {
+  if (!BlockSearch::pays(tree, tree.size())) return false;
+  constexpr Offset trials = 3;
+  NearestSearch search(tree);
+  Buffer<double> point(tree.dims());
+  for (Offset t = 0; t < trials; ++t) {
+    tree.copy_point(static_cast<Node>((2 * t + 1) * tree.size() / (2 * trials)), point.data());
+    search.find(point.data(), k + 1);
+  }
+  return BlockSearch::pays(tree, 2 * search.work() / trials);  // One screening serves both points.
+}
 
 inline NearestLists nearest_lists(const KdTree& tree, Offset k, double max_edges,
                                   const Execution& execution) {
   PerWorker<NearestSearch> searches(execution, tree);
   Buffer<double> point(tree.dims());
-  const RowBudget budget = edge_budget(tree.size(), max_edges, execution, [&](Node i) {
-    tree.copy_point(i, point.data());
-    return searches[0].find(point.data(), k + 1).size() - 1;
-  });
+  const bool brute = suits_brute_force(tree, k);
+  const double n = tree.size();
+  const RowBudget budget = brute && n * n <= max_edges
+                               ? RowBudget{n * static_cast<double>(k)}
+                               : edge_budget(tree.size(), max_edges, execution, [&](Node i) {
+                                   tree.copy_point(i, point.data());
+                                   return searches[0].find(point.data(), k + 1).size() - 1;
+                                 });
+  std::vector<Contenders> contenders;
+  if (brute) contenders = contenders_of_all(tree, k + 1, execution);
 
   NearestLists nearest;
   nearest.scale.resize(tree.size());
@@ -35,6 +55,21 @@ inline NearestLists nearest_lists(const KdTree& tree, Offset k, double max_edges
       nearest.reach[i] = tree.space().tie_reach(kth);
       screened.learn(kth);
     };
+    if (brute) {
+      Neighbors found;
+      Contenders::Scratch scratch;
+      for (auto i = static_cast<Node>(begin); i < end; ++i) {
+        const double* query = tree.rows() + Offset{i} * tree.dims();
+        note(i, contenders.data()[i].settle(tree, query, k + 1, found, scratch));
+        for (Offset e = 0; e < found.size(); ++e) {
+          if (found.points[e] == i) continue;
+          out.columns.push_back(found.points[e]);
+          out.values.push_back(found.squared[e]);
+        }
+        out.end_row();
+      }
+      return;
+    }
     const auto write_exactly = [&](Offset first, Offset last) {
       search.find_each(tree, first, last, k + 1, [&](Node i, const double*) {
         note(i, search.kth_squared());
@@ -71,9 +106,10 @@ inline Rows<> one_way_sources(const KdTree& tree, const NearestLists& nearest,
     Offset count = 0;
     tree.with_distance([&, edges, reach = nearest.reach.data()](auto squared) {
       for (auto i = static_cast<Node>(begin); i < end; ++i) {
-        for (const Node j : lists[i]) {
+        for (Offset e = lists.offsets[i], last = lists.offsets[i + 1]; e < last; ++e) {
+          const Node j = lists.columns[e];
           edges[count] = {i, j};
-          count += squared(i, j) > reach[j];
+          count += (lists.values.empty() ? squared(i, j) : lists.values[e]) > reach[j];
         }
       }
     });

@@ -97,11 +97,18 @@ class RadiusRows {
   void write_by_block(Offset begin, Offset end, Rows<>& out) {
     std::vector<Neighbors> rows(static_cast<std::size_t>(end - begin));
     block_.load(*tree_, begin, end, rule_->squared_reach());
-    block_.scan(0, tree_->size(), [&](Offset q, Node point, double squared) {
-      if (squared > rule_->squared_reach() || point == begin + q) return;
-      rows[static_cast<std::size_t>(q)].add(point, squared);
+    const double reach = rule_->squared_reach();
+    block_.scan(0, tree_->size(), [&](Bounded pair) {
+      if (pair.point == begin + pair.query) return;
+      if (pair.upper > reach)
+        tree_->measure(block_.query(pair.query), {&pair.point, 1}, &pair.upper);
+      if (pair.upper <= reach) rows.data()[pair.query].add(pair.point, pair.upper);
     });
-    for (const Neighbors& row : rows) add_row(row, out);
+    for (Offset q = 0; q < end - begin; ++q) {
+      Neighbors& row = rows.data()[q];
+      if (rule_->weighted()) tree_->measure(block_.query(q), row.points, row.squared.data());
+      add_row(row, out);
+    }
   }
 
  private:

@@ -53,9 +53,44 @@ class KdTree {
     return sum;
   }
 
+  /// A second copy of the points, one after another, made on first use. In many dimensions it saves
+  /// a cache miss for each coordinate of a point.
+  const double* rows() const {
+    const auto copy = [&] {
+      Buffer<double> all(Offset{size()} * dims_);
+      for (Node i = 0; i < size(); ++i) copy_point(i, &all[Offset{i} * dims_]);
+      return all;
+    };
+    return rows_.get(copy).data();
+  }
+
+  /// The squared distances from a query to some points, by rows(). The space must not be periodic.
+  void measure(const double* query, Span<const Node> some, double* out) const {
+    const auto in_step = [&](Offset first, auto width) {  // since each sum waits for its last term
+      constexpr int count = decltype(width)::value;
+      double sums[count] = {};
+      const double* x[count];
+      for (int p = 0; p < count; ++p) x[p] = rows() + Offset{some[first + p]} * dims_;
+      for (int k = 0; k < dims_; ++k) {
+        for (int p = 0; p < count; ++p) sums[p] += (x[p][k] - query[k]) * (x[p][k] - query[k]);
+      }
+      std::copy_n(sums, count, out + first);
+    };
+    Offset first = 0;
+    for (; first + 4 <= some.size(); first += 4) in_step(first, std::integral_constant<int, 4>{});
+    for (; first < some.size(); ++first) in_step(first, std::integral_constant<int, 1>{});
+  }
+
   /// Calls body(squared), where squared(a, b) is squared_distance(a, b), unrolled if it can be.
   template <class Body>
   auto with_distance(Body&& body) const {
+    if (!space_.periodic() && dims_ >= 16) {
+      return body([this, all = rows()](Node a, Node b) {
+        double squared;
+        measure(all + Offset{a} * dims_, {&b, 1}, &squared);
+        return squared;
+      });
+    }
     if (space_.periodic() || dims_ != 2) {
       return body([this](Node a, Node b) { return squared_distance(a, b); });
     }
@@ -201,6 +236,7 @@ class KdTree {
   Buffer<Node> order_;
   Cells cells_;
   Lazy<Buffer<Node>> rank_;
+  Lazy<Buffer<double>> rows_;
 };
 
 }  // namespace lapgraph

@@ -1,7 +1,7 @@
 // Finding nearest neighbours.
 #pragma once
 
-#include "lapgraph/spatial/block_search.hpp"
+#include "lapgraph/spatial/contenders.hpp"
 
 namespace lapgraph {
 
@@ -16,6 +16,10 @@ class NearestSearch {
   const Neighbors& found() const { return found_; }
   /// The squared straight-line distance to the k-th nearest point.
   double kth_squared() const { return kth_; }
+
+  /// The work of all calls of find() so far, in points measured. Visiting a leaf costs about as
+  /// much as measuring twice its points.
+  double work() const { return static_cast<double>(leaves_scanned_ * 2 * leaf_size); }
 
   /// The coordinates must be wrapped already.
   const Neighbors& find(const double* query, Offset k) {
@@ -44,14 +48,12 @@ class NearestSearch {
       });
       return;
     }
-    // Visiting a leaf costs about as much as measuring twice its points.
     constexpr Offset trial = 2;
-    const Offset before = leaves_scanned_;
+    const double before = work();
     for (Offset i = begin; i < end; ++i) {
-      const auto work = static_cast<double>((leaves_scanned_ - before) * 2 * leaf_size);
       if (i - begin >= trial && end - i >= 16 &&
-          detail::BlockSearch::pays(*tree_, work / static_cast<double>(i - begin))) {
-        const Offset blocks = ceil_div(end - i, detail::BlockSearch::most_queries(tree_->dims()));
+          detail::BlockSearch::pays(*tree_, (work() - before) / static_cast<double>(i - begin))) {
+        const Offset blocks = ceil_div(end - i, detail::BlockSearch::most_queries);
         for (const Offset step = ceil_div(end - i, blocks); i < end; i += step) {
           find_in_block(queries, i, std::min(i + step, end), k, visit);
         }
@@ -105,33 +107,19 @@ class NearestSearch {
 
   template <class Visit>
   void find_in_block(const KdTree& queries, Offset begin, Offset end, Offset k, Visit& visit) {
-    const Space& space = tree_->space();
-    const Offset n = tree_->size();
-    shortlists_.resize(static_cast<std::size_t>(end - begin));
-    const auto offer = [&](Offset q, Node point, double squared) {
-      Shortlist& list = shortlists_[static_cast<std::size_t>(q)];
-      if (squared > list.reach) return;
-      list.found.add(point, squared);
-      if (!list.full()) return;
-      list.tighten(space, k, values_);
-      block_.set_reach(q, list.reach);
+    contenders_.resize(static_cast<std::size_t>(end - begin));
+    const auto offer = [&](const detail::Bounded& pair) {
+      detail::Contenders& list = contenders_.data()[pair.query];
+      list.offer(pair.point, pair, tree_->space(), k, scratch_);
+      block_.set_reach(pair.query, list.reach());
     };
-
-    // A first look around the last answer keeps the full scan from taking up many far points.
-    const Offset look = std::min(n, 4 * k + leaf_size);
-    const Offset from =
-        std::clamp<Offset>(found_.points[found_.size() / 2] - look / 2, 0, n - look);
+    // Starting near the last answer keeps the scan from taking up many far points.
+    const Offset from = std::max<Offset>(found_.points[found_.size() / 2] - 2 * k - leaf_size, 0);
     block_.load(queries, begin, end, infinity);
-    for (Shortlist& list : shortlists_) list.reset(k, infinity);
-    block_.scan(from, from + look, offer);
-    for (Shortlist& list : shortlists_) list.reset(k, list.reach);
-    block_.scan(0, n, offer);
-
+    block_.scan(from, tree_->size(), offer);
+    block_.scan(0, from, offer);
     for (Offset q = 0; q < end - begin; ++q) {
-      Shortlist& list = shortlists_[static_cast<std::size_t>(q)];
-      list.tighten(space, k, values_);
-      std::swap(found_, list.found);
-      kth_ = list.kth;
+      kth_ = contenders_.data()[q].settle(*tree_, block_.query(q), k, found_, scratch_);
       visit(static_cast<Node>(begin + q), block_.query(q));
     }
   }
@@ -188,7 +176,8 @@ class NearestSearch {
   Vicinity vicinity_;
   detail::BlockSearch block_;
   Shortlist shortlist_{};
-  std::vector<Shortlist> shortlists_;
+  std::vector<detail::Contenders> contenders_;
+  detail::Contenders::Scratch scratch_;
   Neighbors found_;
   Buffer<double> query_, values_;
   Buffer<Node> sorting_;
