@@ -20,7 +20,12 @@ TOP = Path(__file__).parent
 
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="group or case", help="default: all of them")
+    parser.add_argument(
+        "names",
+        nargs="*",
+        metavar="group or case",
+        help="a case by the start of its name; default: all",
+    )
     parser.add_argument(
         "--results",
         type=Path,
@@ -39,12 +44,12 @@ def make_parser() -> argparse.ArgumentParser:
 def select(names: list[str], quick: bool) -> list[tuple[str, Case]]:
     """The named cases of the named groups, each with its group. None named means all."""
     groups = [name for name in names if name in group_names()]
-    wanted = set(names) - set(groups)
+    wanted = tuple(set(names) - set(groups))
     return [
         (group, case)
         for group in groups or group_names()
         for case in load_group(group).cases(quick)
-        if not wanted or case.name in wanted
+        if not wanted or case.name.startswith(wanted)
     ]
 
 
@@ -69,9 +74,8 @@ def main() -> None:
         if library["internal_api"] == "openblas":
             os.environ["OPENBLAS_CORETYPE"] = library["architecture"]
     chosen = select(options.names, options.quick)
-    known = {name for group, case in chosen for name in (group, case.name)}
-    if unknown := sorted(set(options.names) - known):
-        parser.error(f"no group or case is called {', '.join(unknown)}; see --list")
+    if not chosen:
+        parser.error(f"no group or case is called {', '.join(options.names)}; see --list")
     if options.list:
         for group, case in chosen:
             print(f"{group:14}{case.name:28}{case.title}")

@@ -32,7 +32,8 @@ class System:
 
     @classmethod
     def on_edges(cls, edges: Callable[[int], sp.csr_array], n: int) -> "System":
-        A = _peers.smoothing_matrix(edges(n), 1.0, 1e-4)
+        grid = edges in (workloads.patches, workloads.layers)
+        A = _peers.smoothing_matrix(edges(n), 1.0, 1e-6 if grid else 1e-4)
         return cls(A, np.random.default_rng(0).standard_normal(A.shape[0]))
 
 

@@ -1,4 +1,4 @@
-"""ARPACK on the shifted inverse, which the core's solver applies."""
+"""ARPACK on the shifted inverse, applied by the core's factor where that is small, or its solver."""
 
 from __future__ import annotations
 
@@ -38,7 +38,10 @@ def arpack_pairs(
     """
     rng = np.random.default_rng(known.shape[1])
     estimate = coarse_start(problem, block_width(count), workers, rng).values[count - 1]
-    solve = inverter(max(estimate / 20, problem.rounding(0)), rtol / 1000)
+    shift, n = max(estimate / 20, problem.rounding(0)), problem.size
+    # Up to this size, a solve with the factor costs less than three cycles.
+    factor = problem.pencil.invert(shift, 128 * n, 1e5 * n, workers.threads)
+    solve = inverter(shift, rtol / 1000) if factor is None else factor.solve
 
     found, wanted = known, count - known.shape[1]
     last: Floats = np.full(count, np.inf)

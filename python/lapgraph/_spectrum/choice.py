@@ -41,6 +41,6 @@ def _factor(
     if ordering + per_entry * hoped_for > 0.7 * to_beat:
         return None
     entries = min(to_beat / per_entry, n * (width + 48))  # The second bounds the memory.
-    shift = cut / 2
+    shift = cut / 12
     inverse = problem.pencil.invert(shift, entries, 0.5 * to_beat / per_product, threads)
     return None if inverse is None else FactorFilter(inverse, shift)

@@ -28,7 +28,7 @@ def plan(size: int, count: int, solver: str) -> Plan:
         return dense
     if solver == "arpack":
         return Plan(
-            "arpack", 0.01 + n * width * (2e-6 + 6e-9 * width), 8 * n * width, 40 * n * (width + 8)
+            "arpack", 0.01 + n * width * (2e-6 + 6e-9 * width), 8 * n * width, 40 * n * (width + 48)
         )
     seconds = 0.003 + n * width * (4e-7 + 8e-10 * width) + 2e-9 * width**3
     block = Plan("block", seconds, 8 * n * width, 32 * n * (width + 32))
