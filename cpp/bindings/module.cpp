@@ -7,6 +7,7 @@ void bind_spatial(py::module_);
 void bind_graph(py::module_);
 void bind_solve(py::module_);
 void bind_local_fit(py::module_);
+void bind_kriging(py::module_);
 void bind_local_average(py::module_);
 void bind_local(py::module_);
 void bind_spectrum(py::module_);
@@ -36,6 +37,7 @@ PYBIND11_MODULE(_core, core) {
   bind_graph(core.def_submodule("graph"));
   bind_solve(core.def_submodule("solve"));
   bind_local_fit(core.def_submodule("local_fit"));
+  bind_kriging(core.def_submodule("kriging"));
   bind_local_average(core.def_submodule("local_average"));
   bind_local(core.def_submodule("local"));
   bind_spectrum(core.def_submodule("spectrum"));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lapgraph/core/graph.hpp"
-#include "lapgraph/solve/lanes.hpp"
+#include "lapgraph/core/lanes.hpp"
 #include "lapgraph/solve/minimum_degree.hpp"
 
 namespace lapgraph {

@@ -3,9 +3,9 @@
 
 #include <memory>
 
+#include "lapgraph/core/lanes.hpp"
 #include "lapgraph/core/product.hpp"
 #include "lapgraph/solve/contraction.hpp"
-#include "lapgraph/solve/lanes.hpp"
 #include "lapgraph/solve/minimum_degree.hpp"
 #include "lapgraph/solve/unweighted_slices.hpp"
 #include "lapgraph/solve/vectors.hpp"

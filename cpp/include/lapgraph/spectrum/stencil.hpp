@@ -3,8 +3,8 @@
 
 #include <cmath>
 
+#include "lapgraph/core/lanes.hpp"
 #include "lapgraph/core/rows.hpp"
-#include "lapgraph/solve/lanes.hpp"
 #include "lapgraph/spectrum/block.hpp"
 #include "lapgraph/spectrum/differences.hpp"
 

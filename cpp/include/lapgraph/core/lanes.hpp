@@ -25,6 +25,9 @@ class Lanes {
       }
     });
   }
+  LAPGRAPH_INLINE static Lanes all(Real value) {
+    return each([=](Part& part, int) LAPGRAPH_INLINE { part = value - Part{}; });
+  }
   LAPGRAPH_INLINE void store(Real* to) const {
     for (int p = 0; p < parts; ++p) {
       const Part part = parts_[p];
@@ -40,6 +43,9 @@ class Lanes {
   }
   LAPGRAPH_INLINE friend Lanes operator*(const Lanes& a, const Lanes& b) {
     return each([&](Part& part, int p) LAPGRAPH_INLINE { part = a.parts_[p] * b.parts_[p]; });
+  }
+  LAPGRAPH_INLINE friend Lanes operator/(const Lanes& a, const Lanes& b) {
+    return each([&](Part& part, int p) LAPGRAPH_INLINE { part = a.parts_[p] / b.parts_[p]; });
   }
   LAPGRAPH_INLINE friend Lanes operator*(Real factor, const Lanes& a) {
     return each([&](Part& part, int p) LAPGRAPH_INLINE { part = factor * a.parts_[p]; });

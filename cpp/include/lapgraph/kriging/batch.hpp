@@ -1,0 +1,166 @@
+// Gathering the sources of a few queries at a time, and solving for their weights.
+#pragma once
+
+#include "lapgraph/kriging/cell_search.hpp"
+#include "lapgraph/kriging/system.hpp"
+
+namespace lapgraph {
+
+/// For each query, an observation that is to be taken out of every mean that holds it. It lies at
+/// the query, and belongs to a row of the tree, or to none if that is -1. Empty to take none out.
+struct HeldOut {
+  Span<const Node> row;
+  Span<const double> precision, values;
+
+  /// Taking the observation out moves mean i away from it by this multiple of their difference.
+  /// It is -1 if nothing is left.
+  double lift(const Means& means, Node query, Offset i) const {
+    if (row.empty() || row[query] < 0) return 0;
+    const Node site = means.tree().rank()[row[query]];
+    if (site < means[i].begin || site >= means[i].end) return 0;
+    const double rest = means[i].precision - precision[query];
+    return rest > 1e-9 * means[i].precision ? precision[query] / rest : -1;
+  }
+};
+
+/// What one query's prediction is made of: a weight on each of some means.
+struct Prediction {
+  Node query;
+  Offset size;
+  const Offset* means;
+  const double* weights;
+  double variance;  ///< Of its difference from the surface.
+};
+
+namespace detail {
+
+/// All that a prediction may draw on, and how much of it each one takes.
+struct Sources {
+  Means means;
+  CellWeights weights;
+  Variogram variogram;
+  Offset n_sites, n_cells;
+  Buffer<double> misfit;  ///< For each cell, the variance that comes of taking it for a point.
+
+  Sources(const KdTree& tree, const Sites& sites, const Variogram& shape, Offset most_sites,
+          Offset most_cells)
+      : means(tree, sites),
+        weights(means),
+        variogram(shape),
+        n_sites(std::min<Offset>(most_sites, tree.size())),
+        n_cells(std::min(most_cells, weights.count)),
+        misfit(means.cells()) {
+    require(most_sites >= 1 && most_sites <= 256 && most_cells >= 0 && most_cells <= 256,
+            "a prediction takes 1 to 256 sites, and up to 256 cells");
+    for (Node id = 0; id < means.cells(); ++id) {
+      const Means::Mean& mean = means[means.of_cell(id)];
+      misfit[id] = 2 * std::max(variogram.at_scale(mean.spread), 0.0) +
+                   mean.detail / (mean.end - mean.begin);
+    }
+  }
+};
+
+/// One thread's scratch space.
+class Batch {
+  static constexpr int width = KrigingSystem::width;
+
+ public:
+  Batch(const Sources& sources, const HeldOut& held)
+      : sources_(&sources),
+        held_(held),
+        sites_(sources.means.tree()),
+        cells_(sources.means, sources.weights),
+        system_(sources.n_sites + sources.n_cells, sources.means.tree().dims()),
+        chosen_(width * system_.size(), 0),
+        weights_(system_.size()) {}
+
+  /// Calls visit(prediction) for each of the points [begin, end) of `queries`.
+  template <class Visit>
+  void predict(const KdTree& queries, Offset begin, Offset end, Visit& visit) {
+    const Offset n_sites = sources_->n_sites, n_cells = sources_->n_cells;
+    const Offset k = std::min<Offset>(n_sites + 1, sources_->means.tree().size());
+    sites_.find_each(queries, begin, end, k, [&](Node query, const double* at) {
+      query_[lane_] = queries.order()[query];
+      roughness_[lane_] = 0;
+      take(sites_.found(), sites_.kth_squared(), 0, 0, n_sites, at);
+      if (n_cells > 0) {
+        const Neighbors& cells = cells_.find(at, std::min(n_cells + 1, sources_->weights.count));
+        take(cells, cells_.kth(), sources_->means.of_cell(0), n_sites, n_cells, at);
+      }
+      if (++lane_ == width) flush(visit);
+    });
+    if (lane_ > 0) flush(visit);
+  }
+
+ private:
+  template <class Visit>
+  void flush(Visit& visit) {
+    solve();
+    const Offset size = system_.size();
+    for (int lane = 0; lane < lane_; ++lane) {
+      for (Offset i = 0; i < size; ++i) weights_[i] = system_.weights()[i * width + lane];
+      visit(Prediction{query_[lane], size, &chosen_[lane * size], weights_.data(),
+                       system_.variance()[lane]});
+    }
+    lane_ = 0;
+  }
+
+  void solve() {
+    vectorized([&]() LAPGRAPH_INLINE { system_.solve(sources_->variogram, roughness_); });
+  }
+
+  /// Fills `count` slots from `first` on. The nearer ones are trusted fully, and the farthest
+  /// third less and less, up to the `edge` where the first one left out lies.
+  void take(const Neighbors& found, double edge, Offset origin, Offset first, Offset count,
+            const double* at) {
+    const double trusted =
+        found.size() > count ? kth_smallest(found.squared, 1 + 2 * count / 3, scratch_) : infinity;
+    Offset slot = first;
+    for (const bool at_edge : {false, true}) {
+      for (Offset i = 0; i < found.size() && slot < first + count; ++i) {
+        const double squared = found.squared[i];
+        if ((squared >= edge) != at_edge) continue;
+        const double fade = squared <= trusted ? 0
+                            : at_edge          ? 1
+                                               : (squared - trusted) / (edge - trusted);
+        put(slot++, origin + found.points[i], fade, at);
+      }
+    }
+  }
+
+  void put(Offset slot, Offset i, double fade, const double* at) {
+    const Means& means = sources_->means;
+    const Means::Mean& mean = means[i];
+    const double lift = held_.lift(means, query_[lane_], i);
+    chosen_[lane_ * system_.size() + slot] = i;
+    for (int axis = 0; axis < means.tree().dims(); ++axis) {
+      system_.steps(axis)[slot * width + lane_] = (1 + lift) * (means.centre(i)[axis] - at[axis]);
+    }
+    if (lift < 0) return system_.set(lane_, slot, {0, 1, -1, -1, 1});
+    const Offset cell = i - means.of_cell(0);
+    const double doubt = 0.005 * fade * fade * fade / ((1 - fade) * (1 - fade) + 1e-30);
+    system_.set(lane_, slot,
+                {mean.spread, (1 + lift) / mean.precision, 1.0 * mean.begin, mean.end - 1.0,
+                 cell < 0 ? 0 : sources_->misfit[cell], doubt});
+    if (cell >= 0 || mean.detail == 0) return;
+    // Near a site that stands out, the surface is rough enough to get there from its neighbours.
+    const double spacing = sites_.kth_squared() / static_cast<double>(sources_->n_sites) + 1e-300;
+    const double slope =
+        mean.detail * std::sqrt(spacing) / (spacing + means.squared_distance(i, at));
+    roughness_[lane_] = std::max(roughness_[lane_], (1 - fade) * slope);
+  }
+
+  const Sources* sources_;
+  HeldOut held_;
+  NearestSearch sites_;
+  CellSearch cells_;
+  KrigingSystem system_;
+  Buffer<Offset> chosen_;
+  Buffer<double> weights_, scratch_;
+  Node query_[width] = {};
+  double roughness_[width] = {};
+  int lane_ = 0;
+};
+
+}  // namespace detail
+}  // namespace lapgraph

@@ -1,0 +1,211 @@
+// The kriging equations of several targets at once, one in each vector lane.
+#pragma once
+
+#include "lapgraph/core/buffer.hpp"
+#include "lapgraph/core/lanes.hpp"
+#include "lapgraph/kriging/variogram.hpp"
+
+/// Goes before a loop over the lanes of one vector, which GCC would otherwise unroll into scalars.
+#if defined(__GNUC__) && !defined(__clang__)
+#define LAPGRAPH_SIMD _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
+#else
+#define LAPGRAPH_SIMD
+#endif
+
+namespace lapgraph::detail {
+
+/// A source of information about the surface: a noisy mean of it around a centre.
+struct Source {
+  double spread = 0;           ///< The mean squared distance from the centre of what was averaged.
+  double noise = 1;            ///< The variance of the mean's noise.
+  double first = 0, last = 0;  ///< The sites in it. Sources that share sites share their noise.
+  double misfit = 0;           ///< Further variance, of its own.
+  double doubt = 1e30;  ///< Yet more, as a multiple of all the rest. By default it is left out.
+};
+
+/// Ordinary kriging. With C the covariance of the differences between the sources and the target,
+/// the best weights are proportional to C^-1 1. Written so, it needs only the variogram, and loses
+/// no digits to a large sill. Arrays hold one number for each lane, entry after entry.
+class KrigingSystem {
+ public:
+  static constexpr int width = 4;
+  using Pack = Lanes<double, width>;
+
+  KrigingSystem(Offset sources, int dims)
+      : size_(sources),
+        dims_(dims),
+        steps_((size_ + 1) * dims * width, 0),
+        fields_((size_ + 1) * 6 * width, 0),
+        squared_(row(size_ + 1) + run, 0),
+        factor_(row(size_ + 1 + rows_at_once), 0),
+        weights_(size_ * width, 0) {
+    for (Offset i = 0; i < size_; ++i) {
+      for (int lane = 0; lane < width; ++lane) set(lane, i, {});
+    }
+  }
+
+  /// The number of sources. The target comes after them, at the origin.
+  Offset size() const { return size_; }
+  /// Where row i starts in a lower triangle.
+  static Offset row(Offset i) { return i * (i + 1) / 2 * width; }
+
+  void set(int lane, Offset i, const Source& source) {
+    double* field = &fields_[i * 6 * width + lane];
+    for (const double value :
+         {source.spread, source.noise, source.first, source.last, source.misfit, source.doubt}) {
+      *field = value;
+      field += width;
+    }
+  }
+  /// The step along an axis from the target to each source.
+  double* steps(int axis) { return &steps_[axis * (size_ + 1) * width]; }
+
+  /// `roughness` adds that multiple of the distance to each lane's variogram.
+  LAPGRAPH_INLINE void solve(const Variogram& variogram, const double* roughness) {
+    measure();
+    evaluate(variogram, roughness);
+    assemble();
+    factor();
+    const double* ones = &factor_[row(size_)];  // L^-1 1
+    dot(ones, ones, size_).store(variance_);
+    for (double& value : variance_) value = 1 / value;
+    for (Offset i = 0; i < size_; ++i) {
+      (at(ones, i) * Pack::load(variance_)).store(&weights_[i * width]);
+    }
+    backward(weights_.data());
+  }
+
+  /// They sum to one.
+  const double* weights() const { return weights_.data(); }
+  /// Of the weighted sum's difference from the surface at the target.
+  const double* variance() const { return variance_; }
+  /// The squared distances, spreads included, among the sources and the target.
+  const double* squared() const { return squared_.data(); }
+
+  /// Turns values at the sources into their whitened departures from the weighted sum.
+  LAPGRAPH_INLINE void whiten(double* x) const {
+    const Pack mean = dot(x, weights(), size_);
+    for (Offset i = 0; i < size_; ++i) {
+      const double* line = &factor_[row(i)];
+      ((at(x, i) - mean - dot(line, x, i)) * at(line, i)).store(x + i * width);
+    }
+  }
+
+  /// x = L'^-1 x.
+  LAPGRAPH_INLINE void backward(double* x) const {
+    for (Offset i = size_ - 1; i >= 0; --i) {
+      const double* line = &factor_[row(i)];
+      const Pack solved = at(x, i) * at(line, i);
+      solved.store(x + i * width);
+      for (Offset j = 0; j < i; ++j) (at(x, j) - solved * at(line, j)).store(x + j * width);
+    }
+  }
+
+  LAPGRAPH_INLINE static Pack at(const double* x, Offset i) { return Pack::load(x + i * width); }
+  LAPGRAPH_INLINE static Pack dot(const double* x, const double* y, Offset n) {
+    Pack sum{};
+    for (Offset i = 0; i < n; ++i) sum = sum + at(x, i) * at(y, i);
+    return sum;
+  }
+
+ private:
+  static constexpr int rows_at_once = 4;
+  static constexpr int run = 3 * width;
+  enum Field { spread, noise, first, last, misfit, doubt };
+
+  const double* field(Offset i, Field which) const { return &fields_[(i * 6 + which) * width]; }
+
+  /// A mean of spread points is taken as one point, farther from every other by half their spread.
+  /// That is exact for a plane, damps what is finer than the spread, and keeps C positive definite.
+  LAPGRAPH_INLINE void measure() {
+    for (Offset i = 0; i <= size_; ++i) {
+      double* out = &squared_[row(i)];
+      const Pack own = Pack::load(field(i, spread));
+      for (Offset j = 0; j <= i; ++j) {
+        (0.5 * (own + Pack::load(field(j, spread)))).store(out + j * width);
+      }
+      for (int axis = 0; axis < dims_; ++axis) {
+        const double* x = steps(axis);
+        const Pack from = at(x, i);
+        for (Offset j = 0; j < i; ++j) {
+          const Pack step = at(x, j) - from;
+          (at(out, j) + step * step).store(out + j * width);
+        }
+      }
+    }
+  }
+
+  LAPGRAPH_INLINE void evaluate(const Variogram& variogram, const double* roughness) {
+    const double* squared = squared_.data();
+    double* out = factor_.data();
+    const Offset entries = row(size_ + 1);
+    for (Offset e = 0; e < entries; e += run) variogram.evaluate<run>(squared + e, out + e);
+    if (*std::max_element(roughness, roughness + width) == 0) return;
+    for (Offset e = 0; e < entries; ++e) out[e] += roughness[e % width] * std::sqrt(squared[e]);
+  }
+
+  LAPGRAPH_INLINE void assemble() {
+    double* target = &factor_[row(size_)];
+    for (Offset i = 0; i < size_; ++i) {
+      double* line = &factor_[row(i)];
+      const double* own = field(i, spread);
+      for (Offset j = 0; j <= i; ++j) {
+        const double* other = field(j, spread);
+        LAPGRAPH_SIMD
+        for (int lane = 0; lane < width; ++lane) {
+          const auto of = [=](const double* source, Field which)
+                              LAPGRAPH_INLINE { return source[which * width + lane]; };
+          const bool share =
+              (of(own, first) <= of(other, last)) & (of(other, first) <= of(own, last));
+          const double a = of(own, noise), b = of(other, noise), least = a < b ? a : b;
+          line[j * width + lane] = target[i * width + lane] + target[j * width + lane] -
+                                   target[size_ * width + lane] - line[j * width + lane] +
+                                   (share ? least : 0);
+        }
+      }
+      const Pack all = at(line, i) + Pack::load(field(i, misfit));
+      (all + all * Pack::load(field(i, doubt))).store(line + i * width);
+    }
+    std::fill_n(target, size_ * width, 1);
+  }
+
+  /// C = L L', with the inverses of the pivots on the diagonal. The target's row is solved along.
+  LAPGRAPH_INLINE void factor() {
+    double* entries = factor_.data();
+    for (Offset j = 0; j < size_; ++j) {
+      double* pivot_line = entries + row(j);
+      double before[width], inverse[width];
+      at(pivot_line, j).store(before);
+      for (Offset i = j; i <= size_; i += rows_at_once) {
+        double *a = entries + row(i), *b = entries + row(i + 1);
+        double *c = entries + row(i + 2), *d = entries + row(i + 3);
+        Pack sum_a = at(a, j), sum_b = at(b, j), sum_c = at(c, j), sum_d = at(d, j);
+        for (Offset k = 0; k < j; ++k) {
+          const Pack shared = at(pivot_line, k);
+          sum_a = sum_a - shared * at(a, k), sum_b = sum_b - shared * at(b, k);
+          sum_c = sum_c - shared * at(c, k), sum_d = sum_d - shared * at(d, k);
+        }
+        if (i == j) {
+          sum_a.store(inverse);
+          LAPGRAPH_SIMD
+          for (int lane = 0; lane < width; ++lane) {
+            // A source that the others determine must not turn rounding errors into weights.
+            inverse[lane] = 1 / std::sqrt(std::abs(inverse[lane]) + 1e-12 * before[lane]);
+          }
+        }
+        const Pack scale = Pack::load(inverse);
+        (i == j ? scale : sum_a * scale).store(a + j * width);
+        (sum_b * scale).store(b + j * width);
+        (sum_c * scale).store(c + j * width);
+        (sum_d * scale).store(d + j * width);
+      }
+    }
+  }
+
+  Offset size_;
+  int dims_;
+  Buffer<double> steps_, fields_, squared_, factor_, weights_;
+  double variance_[width] = {};
+};
+
+}  // namespace lapgraph::detail
