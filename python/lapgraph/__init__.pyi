@@ -20,6 +20,9 @@ from ._errors import TooLargeError as TooLargeError
 from ._estimators import LaplacianClassifier as LaplacianClassifier
 from ._estimators import LaplacianClustering as LaplacianClustering
 from ._estimators import LaplacianEmbedding as LaplacianEmbedding
+from ._estimators.eigenmaps import LaplacianEigenmaps as LaplacianEigenmaps
+from ._estimators.kernel_smoother import KernelSmoother as KernelSmoother
+from ._estimators.smoothing import LaplacianSmoothing as LaplacianSmoothing
 from ._fit_tests import FitTestResult as FitTestResult
 from ._fit_tests import eigenmaps_test as eigenmaps_test
 from ._fit_tests import smoothing_test as smoothing_test
@@ -27,9 +30,6 @@ from ._graphs import Graph as Graph
 from ._graphs import KDTree as KDTree
 from ._graphs import knn_graph as knn_graph
 from ._graphs import radius_graph as radius_graph
-from ._regress.eigenmaps import LaplacianEigenmaps as LaplacianEigenmaps
-from ._regress.kernel_smoother import KernelSmoother as KernelSmoother
-from ._regress.smoothing import LaplacianSmoothing as LaplacianSmoothing
 from ._solve import SDDSolver as SDDSolver
 from ._solve import SolveResult as SolveResult
 from ._solve import smooth as smooth

@@ -5,9 +5,8 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import cho_solve, cholesky, solve_triangular
 
-from lapgraph._graphs import Graph, mean_by
+from lapgraph._graphs import Graph, Nodes, mean_by
 from lapgraph._input import Floats
-from lapgraph._regress.nodes import Nodes
 from lapgraph._solve import Smoother
 from lapgraph._spectrum import Spectrum
 
@@ -15,14 +14,18 @@ _STAND_IN_SHARE = 0.01
 _RTOL = 1e-9
 
 
-def weighted_spectrum(nodes: Nodes, mass: Floats, progress: bool = False) -> Spectrum:
+def weighted_spectrum(
+    nodes: Nodes, mass: Floats, solver: str = "auto", progress: bool = False
+) -> Spectrum:
     """The eigenpairs of the nodes' graph, under masses that come from the user's weights."""
     if mass.min() < 1e-100 * mass.max():
         raise ValueError(
             "The positive entries of sample_weight must be within a factor of 1e100 of each other. "
             "Set the smallest to 0."
         )
-    return Spectrum(nodes.graph, masses=mass, n_jobs=nodes.threads, progress=progress)
+    return Spectrum(
+        nodes.graph, masses=mass, solver=solver, n_jobs=nodes.threads, progress=progress
+    )
 
 
 class Projection:

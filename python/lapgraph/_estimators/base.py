@@ -126,6 +126,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 )
         return Space(columns.metric, copy.deepcopy(self.boxsize), scales)
 
+    def _learns_scales(self) -> bool:
+        """Whether the user has left the geometry open."""
+        plain = self.metric is None or self.metric == "great_circle"
+        return is_auto(self.column_scales) and plain and self.boxsize is None
+
     def _scales_by_column(self, space: Space) -> Floats:
         """The scales in the order of the user's columns, as for ``column_scales_``."""
         scales = np.ones(self._columns.count)

@@ -1,5 +1,40 @@
-"""Values at new points."""
+"""Values at new points: one model learned by its likelihood, kriging, and simple local fits."""
 
-from lapgraph._extend.extension import DEFAULTS, blocks, check_extension, extend, extension_mass
+from lapgraph._extend.extension import (
+    DEFAULTS,
+    Params,
+    blocks,
+    check_extension,
+    extend,
+    extension_mass,
+    extension_weights,
+)
+from lapgraph._extend.learning import Learned, learn, learn_model, relearn
+from lapgraph._extend.local_average import window
+from lapgraph._extend.model import Model
+from lapgraph._extend.observations import Observations
+from lapgraph._extend.sites import Sites
+from lapgraph._extend.surface import Calibration, Surface
+from lapgraph._extend.window_tuning import Readings, tune_window
 
-__all__ = ["DEFAULTS", "blocks", "check_extension", "extend", "extension_mass"]
+__all__ = [
+    "DEFAULTS",
+    "Calibration",
+    "Learned",
+    "Model",
+    "Observations",
+    "Params",
+    "Readings",
+    "Sites",
+    "Surface",
+    "blocks",
+    "check_extension",
+    "extend",
+    "extension_mass",
+    "extension_weights",
+    "learn",
+    "learn_model",
+    "relearn",
+    "tune_window",
+    "window",
+]

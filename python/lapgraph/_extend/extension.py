@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from lapgraph._core import local_fit as core
 from lapgraph._extend.local_average import local_average, local_average_weights
-from lapgraph._graphs import KDTree, filled, tempered
+from lapgraph._graphs import KDTree, core_of, filled, query_tree, tempered
 from lapgraph._input import Floats, as_count, as_number, choose
 from lapgraph._resources import resolve_threads
 
@@ -69,7 +69,7 @@ def extend(
     if kind == "kernel":
         return local_average(tree, values, mass, queries, **params, n_jobs=threads)
     rule, k = _rule(kind, params, tree)
-    return rule.predict(tree._core, mass, values, tree._query_tree(queries, threads), k, threads)
+    return rule.predict(core_of(tree), mass, values, query_tree(tree, queries, threads), k, threads)
 
 
 def extension_weights(
@@ -79,7 +79,7 @@ def extension_weights(
     if kind == "kernel":
         return local_average_weights(tree, mass, queries, **params, n_jobs=threads)
     rule, k = _rule(kind, params, tree)
-    return rule.weights(tree._core, mass, tree._query_tree(queries, threads), k, threads)
+    return rule.weights(core_of(tree), mass, query_tree(tree, queries, threads), k, threads)
 
 
 def extension_mass(mass: Floats) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lapgraph._core import local_average as core
-from lapgraph._graphs import KERNELS, KDTree
+from lapgraph._graphs import KERNELS, KDTree, core_length, core_of, query_tree
 from lapgraph._input import Floats, as_count, choose
 from lapgraph._resources import resolve_threads
 
@@ -22,7 +22,7 @@ def window(
     if (order := as_count(order, "order", 2)) % 2 or order > core.MAX_ORDER:
         raise ValueError(f"order must be even and at most {core.MAX_ORDER}, but order={order}.")
     return core.Window(
-        tree._length(bandwidth, "bandwidth"),
+        core_length(tree, bandwidth, "bandwidth"),
         min(as_count(n_neighbors, "n_neighbors"), tree.n_points),
         choose(KERNELS, kernel, "kernel"),
         order,
@@ -40,8 +40,8 @@ def local_average(
 ) -> Floats:
     """The (n, m) `values`, averaged around each query. The settings are those of `window`."""
     threads, shape = resolve_threads(n_jobs), window(tree, **settings)
-    average = core.LocalAverage(tree._core, mass, values, threads)
-    return average.predict(tree._query_tree(queries, threads), shape, threads)
+    average = core.LocalAverage(core_of(tree), mass, values, threads)
+    return average.predict(query_tree(tree, queries, threads), shape, threads)
 
 
 def local_average_weights(
@@ -49,5 +49,5 @@ def local_average_weights(
 ) -> Floats:
     """The dense matrix that `local_average` applies to the values."""
     threads, shape = resolve_threads(n_jobs), window(tree, **settings)
-    average = core.LocalAverage(tree._core, mass, np.empty((tree.n_points, 0)), threads)
-    return average.weights(tree._query_tree(queries, threads), shape, threads)
+    average = core.LocalAverage(core_of(tree), mass, np.empty((tree.n_points, 0)), threads)
+    return average.weights(query_tree(tree, queries, threads), shape, threads)

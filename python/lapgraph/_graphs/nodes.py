@@ -184,19 +184,19 @@ class Nodes:
     def average(
         self,
         data: Data,
-        values: Floats,
+        values: Any,
         mass: Floats | None = None,
         *,
         kernel: Callable[[Floats], Floats] = lambda t: (1 / t - 1) ** 2,
     ) -> Floats:
-        """The (size, m) values of the nodes, at new rows.
+        """The (size, m) values of the nodes, which may be sparse, at new rows.
 
         The kernel fades to 0 at t = 1, the first node that is left out, so the result is
         continuous. The default is Franke and Little's, which grows without bound at a node. A row
         with no neighbour of positive mass gets the mean.
         """
         if isinstance(data, Graph):
-            return values[self.find(data)]
+            return _dense(values[self.find(data)])
         mass = np.ones(self.size) if mass is None else mass / mass.max()
         distances, found = self.nearest(data, min(self.options.n_neighbors + 1, self.size))
         known = np.isfinite(distances)
@@ -207,10 +207,10 @@ class Nodes:
         totals = weights.sum(axis=1, keepdims=True)
         weights /= np.where(totals > 0, totals, 1)
         parts = weights.ravel(), found.ravel(), np.arange(len(found) + 1) * found.shape[1]
-        result = sp.csr_array(parts, (len(found), self.size)) @ values
+        result = _dense(sp.csr_array(parts, (len(found), self.size)) @ values)
         if not totals.all():
             result[totals[:, 0] == 0] = mass / mass.sum() @ values
-        return np.asarray(result)
+        return result
 
     @property
     def _on_sphere(self) -> bool:
@@ -274,3 +274,7 @@ class Nodes:
         if graph is not None:
             vars(nodes)["graph"] = graph
         return nodes
+
+
+def _dense(values: Any) -> Floats:
+    return np.asarray(values.toarray() if sp.issparse(values) else values)

@@ -49,11 +49,6 @@ class Smoother:
         )
         return rows.T
 
-    def rough_response(self, forces: Floats) -> Floats:
-        """(M + rho L)^-1 @ forces to about one digit, from one cycle. Only for the first order."""
-        assert isinstance(self.solver, Solver)
-        return self.solver.precondition(forces.T, self.threads).T / self.unit
-
     def smooth_transposed(self, vectors: Floats) -> Floats:
         # S keeps each component's mean, so that part of S' is known, and the rest is well scaled.
         components, mass = self.graph.components, self.mass[:, None]

@@ -3,23 +3,23 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
 
 from lapgraph._core.local_average import LocalAverage
-from lapgraph._extend.extension import blocks
-from lapgraph._extend.local_average import window
-from lapgraph._input import Floats, as_count, as_number
+from lapgraph._denoise import NodeValues
+from lapgraph._estimators.base import Estimator, is_auto
+from lapgraph._estimators.coordinates import euclidean, learned_space, scale_groups
+from lapgraph._estimators.stored import upgrade_attributes
+from lapgraph._estimators.targets import Targets
+from lapgraph._extend import Observations, Readings, blocks, learn_model, tune_window, window
+from lapgraph._graphs import Nodes, core_of, query_tree
+from lapgraph._input import Floats, as_count, as_number, read_weights
 from lapgraph._progress import progress_bar
-from lapgraph._regress.base import GraphEstimator, is_auto
-from lapgraph._regress.holdout import Observations
-from lapgraph._regress.inputs import check_points, check_targets, check_weights, standardize
-from lapgraph._regress.kernel_smoother_tuning import held_out_count, tune_window
 from lapgraph._resources import resolve_threads
 
 
-class KernelSmoother(MultiOutputMixin, RegressorMixin, GraphEstimator):  # type: ignore[misc]
+class KernelSmoother(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[misc]
     """Regression by a kernel average of the observations (Nadaraya-Watson).
 
     The prediction at x is the mean of y under the weights ``w * kernel(|X - x| / bandwidth)``, as
@@ -40,14 +40,14 @@ class KernelSmoother(MultiOutputMixin, RegressorMixin, GraphEstimator):  # type:
     min_neighbors : int or "auto", default="auto"
         A window with fewer distinct points widens to this many and their ties, which suits data of
         uneven density. "auto" is chosen along with the bandwidth, or is 1 if you give a bandwidth.
-    metric : {"euclidean", "great_circle"}, optional
+    metric : {"euclidean", "great_circle", "cosine"}, optional
         By default Euclidean, after scaling the columns. With "great_circle" the columns are
         longitude and latitude in degrees, and distances are kilometres.
     boxsize : float or array-like of shape (d,), optional
         The sides of a periodic box.
     column_scales : "auto", None or array-like of shape (d,), default="auto"
-        Factors on the columns, applied before distances are measured. "auto" learns them where
-        held-out error clearly improves, unless you give a `bandwidth`, `metric` or `boxsize`.
+        Factors on the columns, applied before distances are measured. "auto" learns them as
+        `LaplacianSmoothing` does, unless you give a `bandwidth`.
     random_state : int, Generator or RandomState, optional
         Seeds the folds of the tuning. Fits are repeatable without it.
     n_jobs : int, optional
@@ -75,9 +75,10 @@ class KernelSmoother(MultiOutputMixin, RegressorMixin, GraphEstimator):  # type:
 
     __module__ = "lapgraph"
 
-    # The base class's options for a graph, which this estimator never builds.
-    radius, n_neighbors = None, 1
-    kernel: str
+    _STORED = (
+        *("bandwidth_", "min_neighbors_", "column_scales_", "node_of_row_", "tuning_curve_"),
+        *("_profile", "_output_shape", "_group", "_centre", "_spread", "_mass", "_values"),
+    )
 
     def __init__(
         self,
@@ -112,7 +113,7 @@ class KernelSmoother(MultiOutputMixin, RegressorMixin, GraphEstimator):  # type:
         X : array-like of shape (n, d)
             The points.
         y : array-like of shape (n,) or (n, m)
-            The observations. Several outputs share the window.
+            The observations. Several outputs share the window. Missing values are left out.
         sample_weight : array-like of shape (n,), optional
             A row of weight w counts as w copies of it.
 
@@ -121,29 +122,50 @@ class KernelSmoother(MultiOutputMixin, RegressorMixin, GraphEstimator):  # type:
         self
         """
         with self._refitting() as draft:
-            points = check_points(draft, X, reset=True)
-            targets = check_targets(draft, y, len(points))
-            draft._fit(points, targets, check_weights(sample_weight, len(points)))
+            data = draft._read_training(X)
+            if not isinstance(data, np.ndarray):
+                raise TypeError("KernelSmoother needs dense points, not sparse rows or a graph.")
+            targets = draft._read_targets(y, len(data))
+            draft._output_shape, weights = targets.shape[1:], read_weights(sample_weight, len(data))
+            draft._fit(data, Targets.of(targets.reshape(len(data), -1), weights))
         return self
 
-    def _fit(self, X: NDArray[Any], y: Floats, weights: Floats) -> None:
+    def _fit(self, data: Floats, targets: Targets) -> None:
         k = None if is_auto(self.min_neighbors) else as_count(self.min_neighbors, "min_neighbors")
         bandwidth = None if is_auto(self.bandwidth) else as_number(self.bandwidth, "bandwidth")
         self._profile: dict[str, Any] = {"kernel": self.kernel, "order": self.order}
-        self._output_shape = y.shape[1:]
-        values, self._centre, self._spread = standardize(y.reshape(len(y), -1), weights)
-        nodes = self._build_nodes(X, values, weights)
-        self._values = nodes.values
-        window(self._tree, bandwidth or 0, **self._profile)  # Raises if the settings are bad.
+        space, threads, seed = self._space(), resolve_threads(self.n_jobs), self._draw_seed()
+        (rows, y, weights), resolution = targets.labeled(0), 0.0
+        if bandwidth is None:  # A given bandwidth says which distances matter.
+            points, learns = euclidean(space, data[rows]), self._learns_scales()
+            groups = scale_groups(space, data.shape[1]) if learns else None
+            model = learn_model(points, y, weights, groups=groups, seed=seed, threads=threads)
+            space, resolution = learned_space(space, model, learns)
+        kept = targets.weights.any(axis=0)
+        nodes = self._nodes = Nodes.of(
+            data, space, kept=kept, resolution=resolution, threads=threads
+        )
+        self.node_of_row_, self.column_scales_ = nodes.node_of_row, self._scales_by_column(space)
+        parts, self._centre, self._spread = targets.on_nodes(nodes, seed)
+        self._group, self._mass = targets.group, np.array([part.mass for part in parts])
+        self._values = [part.values for part in parts]
+        window(nodes.tree, bandwidth or 0, **self._profile)  # Raises if the settings are bad.
 
         bandwidths = errors = np.empty(0)
         if bandwidth is None:
-            count = held_out_count(nodes, **self._profile)
-            folds = Observations(
-                nodes, self.node_of_row_, values, weights, self._seed, count
-            ).folds()
+            own = self._group == 0
+            values = (y / 2 - self._centre[own] / 2) / (self._spread[own] / 2)
+            seen = Observations.of(model.geometry.embed(points), values, weights, threads)
+            order = np.random.default_rng(seed).permutation(seen.size)
+            fields = (
+                nodes.node_of_row[rows[seen.row]],
+                seen.values,
+                seen.weight / seen.readings,
+                seen.weight,
+            )
+            readings = Readings(*(field[order] for field in fields))
             bandwidth, k, bandwidths, errors = tune_window(
-                nodes, folds, k, self._profile, self.progress
+                parts[0], readings, k, self._profile, self.progress
             )
         self.bandwidth_, self.min_neighbors_ = bandwidth, min(k or 1, nodes.size)
         self.tuning_curve_ = {
@@ -166,36 +188,47 @@ class KernelSmoother(MultiOutputMixin, RegressorMixin, GraphEstimator):  # type:
         -------
         ndarray of shape (q,) or (q, m)
         """
-        check_is_fitted(self)
-        points, threads = check_points(self, X, reset=False), resolve_threads(self.n_jobs)
-        shape = window(self._tree, self.bandwidth_, self.min_neighbors_, **self._profile)
-        result = np.empty((len(points), len(self._spread)))
-        with progress_bar(self.progress, "point", len(points)) as bar:
-            for block in blocks(len(points), self._tree):
-                queries = self._tree._query_tree(self._scaled(points[block]), threads)
-                result[block] = self._average.predict(queries, shape, threads)
-                bar.advance(queries.size)
+        data, threads = self._read(X), resolve_threads(self.n_jobs)
+        result = np.empty((len(data), len(self._spread)))
+        with progress_bar(self.progress, "point", len(data) * len(self._averages)) as bar:
+            for group, (tree, average) in enumerate(self._averages):
+                shape = window(tree, self.bandwidth_, self.min_neighbors_, **self._profile)
+                for block in blocks(len(data), tree):
+                    queries = query_tree(tree, self._nodes.locate(data[block]), threads)
+                    result[block, self._group == group] = average.predict(queries, shape, threads)
+                    bar.advance(queries.size)
         result *= self._spread
         result += self._centre
-        return result.reshape(len(points), *self._output_shape)
-
-    def _given_scales(self, n_columns: int) -> tuple[Floats, bool]:
-        scales, learn = super()._given_scales(n_columns)
-        return scales, learn and is_auto(self.bandwidth)
-
-    def _merges_near_repeats(self) -> bool:
-        return is_auto(self.bandwidth)  # A given bandwidth says which distances matter.
+        return result.reshape(len(data), *self._output_shape)
 
     def _prepare(self) -> None:
-        threads = resolve_threads(self.n_jobs)
-        self._average = LocalAverage(self._tree._core, self._mass, self._values, threads)
+        """Each group of outputs is averaged over the nodes where it is known."""
+        self._averages, threads = [], resolve_threads(self.n_jobs)
+        for mass, values in zip(self._mass, self._values, strict=True):
+            known = NodeValues(self._nodes, mass, values, 0)
+            known = known if mass.all() else known.take(np.flatnonzero(mass))
+            tree = known.nodes.tree
+            self._averages.append(
+                (tree, LocalAverage(core_of(tree), known.mass, known.values, threads))
+            )
 
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        state["attributes"].pop("_average", None)
-        return state
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = False
+        return tags
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if hasattr(self, "bandwidth_"):
             self._prepare()
+
+    def _migrate(self, state: dict[str, Any]) -> dict[str, Any]:
+        upgraded = upgrade_attributes(type(self), state)
+        if fitted := upgraded["fitted"]:
+            group = np.zeros(len(fitted["_spread"]), dtype=int)
+            fitted |= {
+                "_group": group,
+                "_mass": fitted["_mass"][None],
+                "_values": [fitted["_values"]],
+            }
+        return upgraded

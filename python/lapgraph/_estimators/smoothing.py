@@ -5,64 +5,73 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lapgraph._denoise.probing import probed_leverages
+from lapgraph._denoise import (
+    Estimate,
+    NodeValues,
+    dense_leverages,
+    probed_leverages,
+    smoother,
+    tune,
+)
+from lapgraph._estimators.base import is_auto
+from lapgraph._estimators.regressor import GraphRegressor
+from lapgraph._graphs import Kernel, core_of
 from lapgraph._input import Floats, as_count, as_number
-from lapgraph._regress.base import is_auto
-from lapgraph._regress.holdout import Fold, Observations
-from lapgraph._regress.nodes import Nodes
-from lapgraph._regress.regressor import GraphRegressor
-from lapgraph._regress.tuning import tune
 from lapgraph._resources import resolve_threads
 from lapgraph._solve import MAX_ORDER, Smoother
 
 _RTOL = 1e-9
 _MANY_NODES = 100_000  # Beyond this, digits far below the noise are not worth their time.
-_SLIGHT = 0.02  # A mass, as a share of the stiffness that holds a node to its neighbours.
 
 
 class LaplacianSmoothing(GraphRegressor):
-    """Regression by smoothing on a neighbourhood graph.
+    """Regression on scattered data: kriging for new points, and smoothing on a graph for the rows.
 
+    One likelihood gives the column scales, the noise, the predictions and their standard errors.
     The fitted values f minimise ``sum(w * (y - f)**2) + rho * f @ L**order @ f``, where L is the
-    Laplacian of a graph on the points. A local fit extends them to new points. Whatever you leave
-    open is chosen from the training data. With `radius` and `rho`, the fitted values are those of
-    chapter 3 of Green (2021).
+    Laplacian of a graph on the points. With `radius` and `rho`, they are those of chapter 3 of
+    Green (2021).
 
     Parameters
     ----------
     rho : float or "auto", default="auto"
         The amount of smoothing, from 0 to ``inf``. It multiplies the unscaled Laplacian of
-        `graph_`. "auto" minimises the estimated distance of the fitted values from the truth.
+        `graph_`. "auto" minimises the expected distance of the fitted values from the truth.
     order : {1, 2, 3, 4} or "auto", default="auto"
-        The matrix power of L; higher orders suit smoother functions. "auto" is 1 if you give `rho`,
-        `radius` or `X_unlabeled`, and otherwise 2 where held-out error clearly favours it.
+        The matrix power of L; higher orders suit smoother functions. "auto" is 1 if you give `rho`
+        or `radius`, or if most rows are unlabelled, and otherwise 2 where that is worth its cost.
     radius : float, optional
         Join the rows that are at most this far apart. By default, rows that are equal up to
         rounding are merged into one node, and each node is joined to its nearest neighbours.
     n_neighbors : int, default=10
         The neighbours of a node, if there is no `radius`; all the others, if there are fewer.
-    kernel : {"boxcar", "epanechnikov", "gaussian", "inverse_square"}, optional
+    kernel : {"boxcar", "epanechnikov", "gaussian", "inverse_square"} or callable, optional
         The weights of the edges: by default "boxcar" with a `radius`, and else "inverse_square".
-    metric : {"euclidean", "great_circle"}, optional
-        By default Euclidean, after scaling the columns. With "great_circle" the columns are
+    metric : {"euclidean", "great_circle", "cosine", "precomputed"}, optional
+        By default Euclidean, after scaling the columns. With "great_circle" two columns are
         longitude and latitude in degrees, and distances are kilometres.
     boxsize : float or array-like of shape (d,), optional
         The sides of a periodic box.
     column_scales : "auto", None or array-like of shape (d,), default="auto"
-        Factors on the columns, applied before distances are measured. "auto" learns them where
-        held-out error clearly improves, unless you give a `radius`, `metric`, `boxsize` or the
-        kernel extension's bandwidth.
+        Factors on the columns, applied before distances are measured. "auto" learns them, unless
+        you give a `radius`, a `boxsize`, a `metric` other than the globe, or a bandwidth.
     extension : {"auto", "local_linear", "local_spline", "kernel", "nearest"}, default="auto"
-        How to predict at new points. "auto" is the better of the first two on held-out data.
+        How to predict at new points. "auto" is kriging, or an average of the nearest nodes where
+        the rows have no coordinates or unlabelled rows let the graph do better.
     extension_params : dict, optional
-        Settings of a named extension to hold fixed. The others are chosen on held-out data.
+        Settings of a named extension, in place of its defaults.
     residual_share : float or "auto", default="auto"
-        Predictions extend ``fitted_values_ + residual_share * residuals_``. "auto" is chosen on
-        held-out data if `rho` and `extension` are both "auto", and is 0 otherwise.
+        Predictions extend ``fitted_values_ + residual_share * residuals_``. "auto" is 1 for
+        kriging with a tuned `rho`, which denoises by itself, and 0 otherwise.
     noise_std : float or array-like of shape (m,), optional
         The standard deviation of the noise at unit weight, if you know it.
+    robust : bool or "auto", default="auto"
+        Whether lone wild values of y are left out, and listed in `outliers_`. "auto" does so
+        unless you give `rho`.
+    bounds : (low, high), optional
+        Predictions, intervals and fitted values stay within these. Either may be None.
     random_state : int, Generator or RandomState, optional
-        Seeds the samples and folds of the tuning. Fits are repeatable without it.
+        Seeds the samples of the tuning. Fits are repeatable without it.
     n_jobs : int, optional
         Threads; by default every core the process may use. The result does not depend on it.
     progress : bool, default=False
@@ -73,10 +82,13 @@ class LaplacianSmoothing(GraphRegressor):
     fitted_values_, residuals_ : ndarray shaped like y
         The denoised observations, and y minus them.
     unlabeled_values_ : ndarray
-        The fitted values at the rows of `X_unlabeled`.
+        The fitted values at the unlabelled rows.
+    outliers_ : ndarray of shape (n,)
+        True for each row that was left out as wild.
     rho_ : float
     order_ : int
     noise_std_ : float, or one for each output
+        Of a reading of unit weight about the surface. What a site's readings share is surface.
     column_scales_ : ndarray of shape (d,)
     extension_ : str
     extension_params_ : dict
@@ -86,8 +98,8 @@ class LaplacianSmoothing(GraphRegressor):
     node_of_row_ : ndarray of shape (n,)
         Each row's node in `graph_`, or -1 for a row of weight 0.
     tuning_curve_ : dict
-        ``"values"`` holds each rho that was tried, and ``"errors"`` its Mallows' Cp: the expected
-        squared error on new observations at the nodes, as a fraction of the variance of y.
+        ``"values"`` holds each rho that was tried, and ``"errors"`` the expected squared error
+        on new observations at the nodes, as a fraction of the variance of y.
 
     Examples
     --------
@@ -102,6 +114,8 @@ class LaplacianSmoothing(GraphRegressor):
 
     __module__ = "lapgraph"
 
+    _STORED = (*GraphRegressor._STORED, "rho_", "order_")
+
     def __init__(
         self,
         rho: float | str = "auto",
@@ -109,7 +123,7 @@ class LaplacianSmoothing(GraphRegressor):
         order: int | str = "auto",
         radius: float | None = None,
         n_neighbors: int = 10,
-        kernel: str | None = None,
+        kernel: Kernel | None = None,
         metric: str | None = None,
         boxsize: ArrayLike | None = None,
         column_scales: ArrayLike | str | None = "auto",
@@ -117,6 +131,8 @@ class LaplacianSmoothing(GraphRegressor):
         extension_params: dict[str, Any] | None = None,
         residual_share: float | str = "auto",
         noise_std: ArrayLike | None = None,
+        robust: bool | str = "auto",
+        bounds: tuple[float | None, float | None] | None = None,
         random_state: Any = None,
         n_jobs: int | None = None,
         progress: bool = False,
@@ -133,6 +149,8 @@ class LaplacianSmoothing(GraphRegressor):
         self.extension_params = extension_params
         self.residual_share = residual_share
         self.noise_std = noise_std
+        self.robust = robust
+        self.bounds = bounds
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.progress = progress
@@ -150,53 +168,47 @@ class LaplacianSmoothing(GraphRegressor):
             raise ValueError(f"order must be at most {MAX_ORDER}, but order={order}.")
         return [order]
 
-    def _fit_nodes(
-        self, nodes: Nodes, noise_variance: Floats, observations: Observations
-    ) -> Floats:
+    def _tune(
+        self, data: NodeValues, estimate: Estimate | None, scatter: tuple[float, float]
+    ) -> None:
         rhos = errors = np.empty(0)
         if is_auto(self.rho):
             # Across wide stretches without labels, a higher order is slow and can overshoot.
-            tuning = tune(nodes, noise_variance, self._orders()[: 2 if nodes.mass.all() else 1])
-            self.rho_, self.order_, rhos = tuning.rho, tuning.order, tuning.rhos
-            errors = tuning.risks + noise_variance.mean() / nodes.mass[nodes.mass > 0].mean()
+            most = 2 if 2 * np.count_nonzero(data.mass) > data.size else 1
+            best = tune(data, self._orders()[:most], estimate)
+            self.rho_, self.order_, rhos, errors = best.rho, best.order, best.rhos, best.errors
         else:
             self.rho_, self.order_ = as_number(self.rho, "rho"), self._orders()[0]
         self.tuning_curve_ = {
             "parameter": "rho",
-            "criterion": "Cp",
+            "criterion": "held out" if estimate is None else "model",
             "values": rhos,
             "errors": errors,
         }
-        hurried = nodes.size > _MANY_NODES
-        noise = np.sqrt(noise_variance.min() / nodes.mass.max())
-        self._fold_rtol = float(np.clip(0.03 * noise, 1e-6, 1e-2)) if hurried else 1e-5
-        rtol = (
-            float(np.clip(0.003 * noise, _RTOL, 2e-3)) if hurried and is_auto(self.rho) else _RTOL
-        )
-        return self._smoother(nodes.mass, rtol).smooth(nodes.values)
-
-    def _smooth_fold(self, nodes: Nodes, fitted: Floats, fold: Fold) -> Floats:
-        """Where no node has much pull on the fit, the fold's pull need be known only roughly."""
-        stiffness = self.rho_ * self.graph_._core.degrees.mean()
-        even = self.order_ == 1 and self.radius is None and nodes.mass.all()
-        if not (even and nodes.size > _MANY_NODES and nodes.mass.max() < _SLIGHT * stiffness):
-            return super()._smooth_fold(nodes, fitted, fold)
-        at, pull = np.unique(fold.node), np.zeros_like(fitted)
-        for part, sign in ((nodes, 1), (fold.nodes, -1)):
-            pull[at] += sign * part.mass[at, None] * (part.values[at] - fitted[at])
-        return fitted - self._smoother(nodes.mass, _RTOL).rough_response(pull)
 
     def _smooth(self, values: Floats, mass: Floats) -> Floats:
-        return self._smoother(mass, self._fold_rtol).smooth(values)
+        rtol, errors = _RTOL, self.tuning_curve_["errors"]
+        if len(mass) > _MANY_NODES and len(errors):
+            rtol = float(np.clip(0.003 * np.sqrt(errors.min()), _RTOL, 2e-3))
+        return smoother(self._nodes, mass, self.rho_, self.order_, rtol).smooth(values)
 
     def _smooth_transposed(self, vectors: Floats) -> Floats:
-        return self._smoother(self._mass, _RTOL).smooth_transposed(vectors)
+        return self._exact_smoother().smooth_transposed(vectors)
 
     def _node_leverages(self, n_probes: int) -> Floats:
-        # In the order of the tree, nodes that are close together get different probes.
-        smooth = self._smoother(self._mass, _RTOL).smooth
-        return probed_leverages(smooth, self._mass, self._tree._core.rank, n_probes)
+        nodes, mass = self._nodes, self._mass[0]
+        exact = (
+            dense_leverages(nodes.graph, mass, self.rho_, self.order_)
+            if n_probes >= nodes.size
+            else None
+        )
+        if exact is not None:
+            return exact
+        # In the graph's own order, nodes that are close together get different probes.
+        return probed_leverages(
+            self._exact_smoother().smooth, mass, core_of(nodes.graph).rank, n_probes
+        )
 
-    def _smoother(self, mass: Floats, rtol: float) -> Smoother:
+    def _exact_smoother(self) -> Smoother:
         threads = resolve_threads(self.n_jobs)
-        return Smoother(self.graph_, mass, self.rho_, self.order_, threads, rtol)
+        return Smoother(self.graph_, self._mass[0], self.rho_, self.order_, threads, _RTOL)

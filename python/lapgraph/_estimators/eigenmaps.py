@@ -5,14 +5,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lapgraph._denoise.components import Criterion, choose_components
-from lapgraph._denoise.projection import Projection, weighted_spectrum
-from lapgraph._graphs import Indices, filled
+from lapgraph._denoise import (
+    Criterion,
+    Estimate,
+    NodeValues,
+    Projection,
+    choose_components,
+    weighted_spectrum,
+)
+from lapgraph._estimators.base import is_auto
+from lapgraph._estimators.regressor import GraphRegressor
+from lapgraph._graphs import Indices, Kernel, filled
 from lapgraph._input import Floats, as_count
-from lapgraph._regress.base import is_auto
-from lapgraph._regress.holdout import Observations
-from lapgraph._regress.nodes import Nodes
-from lapgraph._regress.regressor import GraphRegressor
 from lapgraph._resources import resolve_threads
 
 
@@ -20,7 +24,7 @@ class LaplacianEigenmaps(GraphRegressor):
     """Regression on the first eigenvectors of a neighbourhood graph's Laplacian.
 
     The fitted values are the weighted least-squares fit of y by the `n_components` smoothest
-    eigenvectors. A local fit extends them to new points. With `radius` and `n_components`, the
+    eigenvectors. Predictions are made as in `LaplacianSmoothing`. With `radius` and `n_components`, the
     fitted values are those of (4.5) in Green (2021). For the eigenvectors themselves, see
     `LaplacianEmbedding`.
 
@@ -33,12 +37,14 @@ class LaplacianEigenmaps(GraphRegressor):
         `TooLargeError` at once, or, where only the search shows it, warns and stops there.
     max_components : int, optional
         Makes "auto" take the best number up to this one, whatever it costs.
+    solver : str, default="auto"
+        The eigensolver, such as "arpack"; see `eigenpairs`.
     radius : float, optional
         Join the rows that are at most this far apart. By default, rows that are equal up to
         rounding are merged into one node, and each node is joined to its nearest neighbours.
     n_neighbors : int, default=10
         The neighbours of a node, if there is no `radius`; all the others, if there are fewer.
-    kernel : {"boxcar", "epanechnikov", "gaussian", "inverse_square"}, optional
+    kernel : {"boxcar", "epanechnikov", "gaussian", "inverse_square"} or callable, optional
         The weights of the edges: by default "boxcar" with a `radius`, and else "inverse_square".
     metric, boxsize, column_scales
         How distance is measured, as in `LaplacianSmoothing`.
@@ -48,7 +54,7 @@ class LaplacianEigenmaps(GraphRegressor):
     noise_std : float or array-like of shape (m,), optional
         The standard deviation of the noise at unit weight. If you know it, "auto" minimises
         Mallows' Cp instead.
-    random_state, n_jobs, progress
+    robust, bounds, random_state, n_jobs, progress
         As in `LaplacianSmoothing`.
 
     Attributes
@@ -63,7 +69,7 @@ class LaplacianEigenmaps(GraphRegressor):
     tuning_curve_ : dict
         ``"values"`` holds each number of eigenvectors that was tried, and ``"errors"`` its
         estimated squared error on new observations, as a fraction of the variance of y.
-    graph_, node_of_row_, unlabeled_values_, noise_std_, column_scales_
+    graph_, node_of_row_, unlabeled_values_, outliers_, noise_std_, column_scales_
         As in `LaplacianSmoothing`.
     extension_, extension_params_, residual_share_
         As in `LaplacianSmoothing`.
@@ -81,14 +87,17 @@ class LaplacianEigenmaps(GraphRegressor):
 
     __module__ = "lapgraph"
 
+    _STORED = (*GraphRegressor._STORED, "n_components_", "eigenvalues_", "_vectors")
+
     def __init__(
         self,
         n_components: int | str = "auto",
         *,
         max_components: int | None = None,
+        solver: str = "auto",
         radius: float | None = None,
         n_neighbors: int = 10,
-        kernel: str | None = None,
+        kernel: Kernel | None = None,
         metric: str | None = None,
         boxsize: ArrayLike | None = None,
         column_scales: ArrayLike | str | None = "auto",
@@ -96,12 +105,15 @@ class LaplacianEigenmaps(GraphRegressor):
         extension_params: dict[str, Any] | None = None,
         residual_share: float | str = "auto",
         noise_std: ArrayLike | None = None,
+        robust: bool | str = "auto",
+        bounds: tuple[float | None, float | None] | None = None,
         random_state: Any = None,
         n_jobs: int | None = None,
         progress: bool = False,
     ) -> None:
         self.n_components = n_components
         self.max_components = max_components
+        self.solver = solver
         self.radius = radius
         self.n_neighbors = n_neighbors
         self.kernel = kernel
@@ -112,6 +124,8 @@ class LaplacianEigenmaps(GraphRegressor):
         self.extension_params = extension_params
         self.residual_share = residual_share
         self.noise_std = noise_std
+        self.robust = robust
+        self.bounds = bounds
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.progress = progress
@@ -123,17 +137,18 @@ class LaplacianEigenmaps(GraphRegressor):
             as_count(self.max_components, "max_components")
         return is_auto(self.n_components)
 
-    def _fit_nodes(
-        self, nodes: Nodes, noise_variance: Floats, observations: Observations
-    ) -> Floats:
-        zeros = nodes.graph.n_components
-        spectrum = weighted_spectrum(nodes, filled(self._mass), self.progress)
-        known = None if self.noise_std is None else float(noise_variance.mean())
-        criterion = Criterion(float(observations.scatter.mean()), observations.scatter_dof, known)
+    def _tune(
+        self, data: NodeValues, estimate: Estimate | None, scatter: tuple[float, float]
+    ) -> None:
+        nodes, zeros, known = data.nodes, data.nodes.graph.n_components, None
+        spectrum = weighted_spectrum(nodes, filled(data.mass), self.solver, self.progress)
+        if self.noise_std is not None:
+            known = float(np.mean((np.asarray(self.noise_std) / self._spread) ** 2))
+        criterion = Criterion(*scatter, known)
         counts: Indices = np.empty(0, np.intp)
         errors: Floats = np.empty(0)
         if is_auto(self.n_components):
-            search = choose_components(nodes, spectrum, criterion, self.max_components)
+            search = choose_components(data, spectrum, criterion, self.max_components)
             counts, errors, kept = search.counts, search.errors, search.best - zeros
             values, self._vectors = search.values[:kept], search.vectors[:, :kept].copy()
         else:
@@ -151,17 +166,16 @@ class LaplacianEigenmaps(GraphRegressor):
             "values": counts,
             "errors": errors,
         }
-        return self._smooth(nodes.values, nodes.mass)
 
     def _smooth(self, values: Floats, mass: Floats) -> Floats:
         return self._projection(mass).smooth(values)
 
     def _smooth_transposed(self, vectors: Floats) -> Floats:
-        return self._projection(self._mass).smooth_transposed(vectors)
+        return self._projection(self._mass[0]).smooth_transposed(vectors)
 
     def _node_leverages(self, n_probes: int) -> Floats:
-        return self._projection(self._mass).leverages()
+        return self._projection(self._mass[0]).leverages()
 
     def _projection(self, mass: Floats) -> Projection:
-        threads = resolve_threads(self.n_jobs)
-        return Projection(self.graph_, self._vectors, filled(self._mass), mass, threads)
+        full, threads = filled(self._mass[0]), resolve_threads(self.n_jobs)
+        return Projection(self.graph_, self._vectors, full, np.minimum(mass, full), threads)

@@ -4,14 +4,15 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from lapgraph._blas import one_blas_thread
-from lapgraph._extend.extension import extension_weights
+from lapgraph._estimators.predictor import Predictor
+from lapgraph._extend import extension_mass, extension_weights
+from lapgraph._graphs import count_rows
 from lapgraph._input import Floats, as_count
-from lapgraph._regress.base import GraphEstimator
-from lapgraph._regress.inputs import check_points
 from lapgraph._resources import require_memory, resolve_threads
 from lapgraph._solve import laplacian_power
 
@@ -19,18 +20,15 @@ _EXACT_NODES = 2000
 _MAX_SOBOLEV_ORDER = 64  # Not far beyond, the result overflows.
 
 
-class LinearSmoother(GraphEstimator, ABC):
+class LinearSmoother(Predictor, ABC):
     """The hooks work on nodes, with one column for each vector."""
 
     residuals_: Floats
-    residual_share_: float
-    _weights: Floats
-    _fitted: Floats  # At the nodes, in units of `_spread`.
-    _spread: Floats
+    node_of_row_: Any
 
     @abstractmethod
     def _smooth(self, values: Floats, mass: Floats) -> Floats:
-        """The tuned smoother with other masses, some of them 0. A few digits are enough."""
+        """The tuned smoother with any masses, some of them 0."""
 
     @abstractmethod
     def _smooth_transposed(self, vectors: Floats) -> Floats:
@@ -105,25 +103,25 @@ class LinearSmoother(GraphEstimator, ABC):
         check_is_fitted(self)
         if (X is None) == (rows is None):
             raise TypeError("equivalent_kernel takes either X or rows.")
-        wanted = self._nodes_of(rows) if X is None else check_points(self, X, reset=False)
-        width = max(len(self._weights), self.graph_.n_nodes)
-        what = f"The equivalent kernel of {len(wanted):,} points"
-        require_memory(64 * len(wanted) * width, what, "Ask for fewer points at a time.")
+        wanted = self._nodes_of(rows) if X is None else self._read(X)
+        count, width = count_rows(wanted), max(len(self._row_weights), self._nodes.size)
+        what = f"The equivalent kernel of {count:,} points"
+        require_memory(64 * count * width, what, "Ask for fewer points at a time.")
 
         if X is None:
-            on_fitted = np.equal.outer(wanted, np.arange(self.graph_.n_nodes)).astype(np.float64)
+            on_nodes = np.equal.outer(wanted, np.arange(self._nodes.size)).astype(np.float64)
         else:
-            on_fitted = extension_weights(
-                self._tree,
-                self._extension_mass,
-                self._scaled(wanted),
-                self.extension_,
-                self.extension_params_,
-                resolve_threads(self.n_jobs),
+            on_nodes = self._weights_at(wanted)
+        if X is not None and self._is_the_models:
+            (labeled, site, share), kernel = (
+                self._shares[0],
+                np.zeros((count, len(self._row_weights))),
             )
-        on_raw = on_fitted * (0 if X is None else self.residual_share_ * (self._mass > 0))
+            kernel[:, labeled] = on_nodes[:, site] * share
+            return kernel
+        on_raw = on_nodes * (0 if X is None else self.residual_share_ * (self._mass[0] > 0))
         with one_blas_thread:
-            return self._among_rows(self._smooth_transposed((on_fitted - on_raw).T).T + on_raw)
+            return self._among_rows(self._smooth_transposed((on_nodes - on_raw).T).T + on_raw)
 
     def sobolev_seminorm(self, order: int = 1) -> float | Floats:
         """The roughness ``f @ L**order @ f`` of the fit f on the nodes of `graph_`.
@@ -150,24 +148,47 @@ class LinearSmoother(GraphEstimator, ABC):
         result = np.maximum(forms, 0) * self._spread**2
         return result if self.residuals_.ndim == 2 else float(result[0])
 
+    @property
+    def _row_weights(self) -> Floats:
+        if len(self._weights) > 1:
+            raise ValueError(
+                "The outputs are missing in different rows, so each has a smoother of its own. "
+                "Fit the one that you want explained alone."
+            )
+        return np.asarray(self._weights[0])
+
+    def _weights_at(self, data: Any) -> Floats:
+        """The weights of the nodes in each prediction, or of the sites if it is the model's."""
+        nodes, threads, mass = (
+            self._nodes,
+            resolve_threads(self.n_jobs),
+            extension_mass(self._mass[0]),
+        )
+        if self.extension_ == "kriging":
+            return self._krigers[0].weights(self._euclidean(data), threads)
+        if self.extension_ == "neighbors":
+            return nodes.average(data, sp.eye_array(nodes.size, format="csr"), mass)
+        rule = self.extension_, self.extension_params_
+        return extension_weights(nodes.tree, mass, nodes.locate(data), *rule, threads)
+
     def _leverages(self, n_probes: int | None, default: int) -> Floats:
         check_is_fitted(self)
         if n_probes is None:
-            n_probes = self.graph_.n_nodes if self.graph_.n_nodes <= _EXACT_NODES else default
+            n_probes = self._nodes.size if self._nodes.size <= _EXACT_NODES else default
         with one_blas_thread:
             return self._among_rows(self._node_leverages(as_count(n_probes, "n_probes")))
 
     def _among_rows(self, on_nodes: Floats) -> Floats:
         """Divides weights on the nodes' means, along the last axis, among their rows."""
-        mass = np.where(self._weights > 0, self._mass[self.node_of_row_], 1)
-        return on_nodes[..., self.node_of_row_] * (self._weights / mass)
+        mass = np.where(self._row_weights > 0, self._mass[0, self.node_of_row_], 1)
+        return on_nodes[..., self.node_of_row_] * (self._row_weights / mass)
 
     def _nodes_of(self, rows: Any) -> Any:
-        rows, n = np.atleast_1d(rows), len(self._weights)
+        rows, n = np.atleast_1d(rows), len(self._row_weights)
         if rows.ndim != 1 or rows.dtype.kind not in "iu" or not rows.size:
             raise TypeError(f"rows must be a list of row numbers, not {rows!r}.")
         if (outside := (rows < -n) | (rows >= n)).any():
             raise IndexError(f"rows has {rows[outside][0]}, but the fit has {n} rows.")
-        if (left_out := self._weights[rows] == 0).any():
+        if (left_out := self.node_of_row_[rows] < 0).any():
             raise ValueError(f"Row {rows[left_out][0]} has weight 0. Pass its point as X instead.")
         return self.node_of_row_[rows]

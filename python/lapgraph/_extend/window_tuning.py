@@ -1,48 +1,60 @@
 """Choosing the window of a kernel average by held-out error."""
 
 import functools
-from collections.abc import Iterable
+import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from lapgraph._core.local_average import LocalAverage
+from lapgraph._denoise import NodeValues, descend
 from lapgraph._extend.local_average import window
-from lapgraph._graphs import KDTree
+from lapgraph._graphs import Indices, KDTree, core_of, mean_by, query_tree, tempered
 from lapgraph._input import Floats
 from lapgraph._progress import progress_bar
-from lapgraph._regress.holdout import Fold
-from lapgraph._regress.nodes import Nodes
-from lapgraph._regress.search import descend
 
+_FOLDS = 10
 _OCTAVE = 16  # Steps of the grid in each doubling of the bandwidth, or of the neighbours.
 _MOST_NEIGHBORS_OCTAVES = 8
+_SUMMED = ("boxcar", "epanechnikov")  # In the plane, these add up whole cells at once.
 
 
-def held_out_count(nodes: Nodes, kernel: str, order: int) -> int:
-    """More observations tell bandwidths apart better, but a wide window may visit every node."""
-    flat = nodes.options.metric == "euclidean" and nodes.options.boxsize is None
-    if flat and nodes.points.shape[1] <= 2 and order == 2 and kernel in ("boxcar", "epanechnikov"):
-        return 10_000
-    return int(np.clip(1e9 / nodes.points.size, 500, 5000))
+@dataclass(frozen=True)
+class Readings:
+    """Single readings that can be held out, in a random order, and how much each one's error counts."""
+
+    node: Indices
+    values: Floats
+    weight: Floats
+    say: Floats
 
 
 def tune_window(
-    nodes: Nodes,
-    folds: Iterable[Fold],
+    data: NodeValues,
+    readings: Readings,
     min_neighbors: int | None,
     profile: dict[str, Any],
     progress: bool,
 ) -> tuple[float, int, Floats, Floats]:
     """The best bandwidth and least number of neighbours, and a curve of bandwidths and errors."""
-    held_out = [_HeldOut(nodes.tree, fold) for fold in folds]
-    total = sum(part.weights.sum() for part in held_out)
+    tree = data.nodes.tree
+    # More readings tell bandwidths apart better, but a wide window may visit every node.
+    wanted = int(np.clip(1e9 / tree.n_points / tree.n_features, 500, 5000))
+    if tree.n_features <= 2 and profile["order"] == 2 and profile["kernel"] in _SUMMED:
+        wanted = 10_000
+    count = len(readings.node)
+    folds = [np.arange(fold, count, _FOLDS)[:wanted] for fold in range(min(count, _FOLDS))]
+    held_out = [
+        _HeldOut(data, readings, fold) for fold in folds[: math.ceil(_FOLDS * wanted / count)]
+    ]
+    total = sum(part.say.sum() for part in held_out)
 
     def bandwidth(step: int) -> float:
-        return float(nodes.spacing * 2 ** (step / _OCTAVE))
+        return float(data.spacing * 2 ** (step / _OCTAVE))
 
     def neighbors(step: int) -> int:
-        return min_neighbors or min(round(2 ** (step / _OCTAVE)), nodes.size)
+        return min_neighbors or min(round(2 ** (step / _OCTAVE)), data.size)
 
     @functools.cache
     def error(step: int, k: int) -> float:
@@ -54,7 +66,7 @@ def tune_window(
 
     ranges = [range(-10 * _OCTAVE, 30 * _OCTAVE), range(_MOST_NEIGHBORS_OCTAVES * _OCTAVE + 1)]
     # In many dimensions a small step in the bandwidth is a large one in the points within it.
-    steps = (16, 8, 4) if nodes.points.shape[1] <= 3 else (16, 8, 4, 2, 1)
+    steps = (16, 8, 4) if tree.n_features <= 3 else (16, 8, 4, 2, 1)
     with progress_bar(progress, "trial") as bar:
         bar.describe("Bandwidth")
         # Whichever of the two gives the wider window hides the other, so each leads one search.
@@ -73,16 +85,23 @@ def tune_window(
 class _HeldOut:
     """A fold's observations, and the average of the nodes without them."""
 
-    def __init__(self, tree: KDTree, fold: Fold) -> None:
-        nodes = fold.nodes
-        self.values, self.weights, self.threads = fold.values, fold.weights, nodes.threads
-        self.tree, kept = tree._subset(nodes.mass > 0, self.threads)
-        self.queries = self.tree._query_tree(nodes.points[fold.node], self.threads)
-        self.average = LocalAverage(
-            self.tree._core, nodes.mass[kept], nodes.values[kept], self.threads
+    def __init__(self, data: NodeValues, readings: Readings, fold: Indices) -> None:
+        node, weight, self.threads = readings.node[fold], readings.weight[fold], data.nodes.threads
+        self.values, self.say = readings.values[fold], tempered(readings.say[fold])
+        taken, means = mean_by(node, self.values, weight, data.size)
+        mass = data.mass - taken
+        if not (kept := mass > 1e-9 * data.mass).any():  # A lone reading can only predict itself.
+            mass, taken, kept = data.mass, 0 * taken, data.mass > 0
+        values = (data.values - means)[kept] * (taken[kept] / mass[kept])[:, None] + data.values[
+            kept
+        ]
+        self.tree: KDTree = data.take(np.flatnonzero(kept)).nodes.tree
+        self.queries = query_tree(
+            self.tree, data.nodes.locate(data.nodes.points[node]), self.threads
         )
+        self.average = LocalAverage(core_of(self.tree), mass[kept], values, self.threads)
 
     def squares(self, bandwidth: float, k: int, profile: dict[str, Any]) -> float:
         shape = window(self.tree, bandwidth, k, **profile)
         errors = self.average.predict(self.queries, shape, self.threads) - self.values
-        return float(np.sum(self.weights * (errors**2).mean(axis=1)))
+        return float(np.sum(self.say * (errors**2).mean(axis=1)))

@@ -1,11 +1,29 @@
-"""The diagonal of a smoother that can only be applied to vectors."""
+"""The diagonal of a smoother: the weight of each node in its own fitted value."""
 
 from collections.abc import Callable
 
 import numpy as np
+from scipy.linalg import lapack
+from scipy.sparse.linalg import matrix_power
 
-from lapgraph._graphs import Indices
+from lapgraph._graphs import Graph, Indices
 from lapgraph._input import Floats
+
+_DENSE_NODES = 4000
+_DENSE_CONDITION = 1e7  # A dense factor then keeps nine digits.
+
+
+def dense_leverages(graph: Graph, mass: Floats, rho: float, order: int) -> Floats | None:
+    """The exact diagonal from a dense factor, or None where that is too large or too inexact."""
+    stiffness = rho * (2 * graph.degree.max()) ** order
+    if graph.n_nodes > _DENSE_NODES or not mass.all() or stiffness > _DENSE_CONDITION * mass.min():
+        return None
+    laplacian = graph.laplacian()
+    matrix = rho * matrix_power(laplacian, order).toarray(order="F")
+    matrix[np.diag_indices_from(matrix)] += mass
+    factor = lapack.dpotrf(matrix, overwrite_a=True)[0]
+    inverse = lapack.dtrtri(factor, overwrite_c=True)[0]
+    return np.asarray(mass * np.einsum("ij,ij->i", inverse, inverse))
 
 
 def probed_leverages(

@@ -1,0 +1,135 @@
+"""Choosing rho and the order of the penalty.
+
+Under a model, the expected squared distance of a fit from the truth is its squared distance from
+the model's own estimate, plus a constant. So the best rho costs one solve for each trial, and no
+trace. Nodes that have no coordinates have no model, and are tuned by held-out error.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+
+from lapgraph._denoise.node_values import NodeValues
+from lapgraph._denoise.search import descend
+from lapgraph._denoise.twins import degrees, smoother
+from lapgraph._graphs import tempered
+from lapgraph._input import Floats
+
+#: Gives the model's estimate at some points, and the variance of a new observation about it.
+Estimate: TypeAlias = Callable[[Floats], tuple[Floats, Floats]]
+
+_RTOL = 1e-4
+_STEPS_A_DECADE = 4
+_PATCHES, _PATCH_NODES = 48, 500
+_WIDEST_IN_A_PATCH = 7  # In steps. Heavier smoothing reaches across it.
+_JUDGES = 2000  # The nodes at which a fit is judged.
+_FOLDS = 10
+_PRICE = 1e-8  # The share of the error that a higher order must gain, for each node.
+
+
+@dataclass(frozen=True)
+class Tuning:
+    order: int
+    rho: float
+    rhos: Floats
+    errors: Floats  # The expected squared error on a new observation, for each of `rhos`.
+    step: int
+
+    @property
+    def error(self) -> float:
+        return float(self.errors.min())
+
+
+def tune(data: NodeValues, orders: Sequence[int], estimate: Estimate | None) -> Tuning:
+    """A large problem is tuned on a smaller one: a few patches of it if the smoothing is light,
+    and a coarse copy if it reaches across the patches."""
+    part = data
+    if estimate is not None and data.size > _PATCHES * _PATCH_NODES:
+        part = data.take(np.unique(np.concatenate(data.patches(_PATCHES, _PATCH_NODES))))
+    error = _risk(part, estimate)
+    widest = 10 * _STEPS_A_DECADE if part is data else _WIDEST_IN_A_PATCH
+    best = _search(part, error, orders[0], 0, widest, (4, 2, 1))
+    if estimate is not None and part is not data and best.step == widest:
+        return _tune_heavy(data, best, estimate)
+    for order in orders[1:]:
+        higher = _search(part, error, order, best.step, widest, (1,))
+        if higher.error >= (1 - _PRICE * data.size) * best.error:
+            break
+        best = higher
+    return best
+
+
+def held_out_error(data: NodeValues, smooth: Callable[[Floats, Floats], Floats]) -> Floats:
+    """Each output's mean squared error at nodes whose labels are hidden, a tenth at a time.
+
+    `smooth` takes values and masses.
+    """
+    labeled = np.count_nonzero(data.mass)
+    judges, folds = data.sample(labeled), min(labeled, _FOLDS)
+    squares, say = [], []
+    for fold in range(min(folds, 1 + _FOLDS * _JUDGES // labeled)):
+        hidden, mass = judges[fold::folds], data.mass.copy()
+        mass[hidden] *= labeled == 1  # A single label can only be compared with itself.
+        squares.append((smooth(data.values, mass)[hidden] - data.values[hidden]) ** 2)
+        say.append(data.mass[hidden])
+    return np.asarray(np.average(np.vstack(squares), 0, tempered(np.concatenate(say))))
+
+
+def _risk(data: NodeValues, estimate: Estimate | None) -> Callable[[float, int], float]:
+    """The expected squared error on a new observation, as a function of rho and the order."""
+
+    def smooth(rho: float, order: int, values: Floats, mass: Floats) -> Floats:
+        return smoother(data.nodes, mass, rho, order, _RTOL).smooth(values)
+
+    if estimate is None:
+        return lambda rho, order: float(held_out_error(data, partial(smooth, rho, order)).mean())
+    judges = data.sample(_JUDGES)
+    (expected, variance), say = estimate(data.nodes.points[judges]), tempered(data.mass[judges])
+
+    def error(rho: float, order: int) -> float:
+        squares = (smooth(rho, order, data.values, data.mass)[judges] - expected) ** 2 + variance
+        return float(np.average(squares.mean(axis=1), weights=say))
+
+    return error
+
+
+def _tune_heavy(data: NodeValues, light: Tuning, estimate: Estimate) -> Tuning:
+    pooled = data.pooled()
+    # Only a graph of nearest neighbours keeps its character when the points are pooled.
+    if data.nodes.options.radius is not None or pooled.size > data.size / 2:
+        steps = light.step, 10 * _STEPS_A_DECADE, (2, 1)
+        return _search(data, _risk(data, estimate), light.order, *steps)
+    coarse = tune(pooled, [light.order], estimate)
+    # On a smooth function L acts as spacing**2 times the continuum Laplacian.
+    factor = (pooled.spacing / data.spacing) ** (2 * light.order) * pooled.size / data.size
+    return replace(coarse, rho=coarse.rho * factor, rhos=coarse.rhos * factor)
+
+
+def _search(
+    data: NodeValues,
+    error: Callable[[float, int], float],
+    order: int,
+    start: int,
+    widest: int,
+    strides: Sequence[int],
+) -> Tuning:
+    """At any order, one step smooths over about the same distance."""
+    degree = degrees(data.nodes)
+    degree = float(np.median(degree[degree > 0])) if degree.any() else 1.0
+    mass, tried = float(tempered(data.mass[data.mass > 0]).mean()), {}
+
+    def rho_at(step: int) -> float:
+        return float(mass * (10 ** (step / _STEPS_A_DECADE) / degree) ** order)
+
+    def cost(position: tuple[int, ...]) -> float:
+        if (rho := rho_at(position[0])) not in tried:
+            tried[rho] = error(rho, order)
+        return tried[rho]
+
+    allowed = range(-4 * _STEPS_A_DECADE // order, widest + 1)
+    (step,) = descend(cost, [max(start, allowed[0])], [allowed], strides)
+    rhos, errors = np.array(sorted(tried.items())).T
+    return Tuning(order, rho_at(step), rhos, errors, step)

@@ -1,0 +1,111 @@
+"""The coordinates in which a surface varies alike in every direction."""
+
+import itertools
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lapgraph._graphs import Indices
+from lapgraph._input import Floats
+
+_WILD = 50  # Times the usual distance from a column's median.
+_FEW_AXES = 3  # Up to this many can be sheared. From this many on, each may be bent too.
+_KNOTS = np.linspace(0, 1, 9)
+_FAR = 1e15  # Widths of the data. Nothing farther can be told from this.
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """Each coordinate is a sum of features of the columns, each times a factor.
+
+    The features are the columns on a common footing, so that their units never matter; in a table,
+    their ranks, which spread out a skewed column; and on a map, the columns again as a shear.
+    """
+
+    origin: Floats
+    width: Floats  # inf for a column that never varies.
+    knots: Floats  # The quantiles of each column that is ranked.
+    column: Indices  # This and the rest have one entry for each feature.
+    axis: Indices
+    parameter: Indices  # Columns that make up one place share one. Empty if nothing is learned.
+    factor: Floats
+
+    @classmethod
+    def of(cls, points: Floats, groups: Indices | None) -> Self:
+        """Columns in one group keep their proportions. Without groups, all do."""
+        dims = points.shape[1]
+        origin, width = np.transpose([_footing(column) for column in points.T])
+        labels = np.zeros(dims, dtype=int) if groups is None else groups
+        shared = np.zeros(dims)
+        np.maximum.at(shared, labels, width)
+        width = np.where(shared[labels] > 0, shared[labels], np.inf)
+        column = axis = np.arange(dims)
+        plain = cls(
+            origin, width, np.empty((0, len(_KNOTS))), column, axis, axis[:0], np.ones(dims)
+        )
+        varying = np.flatnonzero(np.isfinite(width))
+        if len(np.unique(labels[varying])) < 2:
+            return plain
+
+        alone = varying[np.bincount(labels)[labels[varying]] == 1]
+        ranked = alone if len(varying) >= _FEW_AXES else alone[:0]
+        pairs = itertools.combinations(alone, 2) if len(varying) <= _FEW_AXES else ()
+        onto, of = np.array(list(pairs), dtype=int).reshape(-1, 2).T
+        knots = np.quantile(plain.features(points)[:, ranked], _KNOTS, axis=0).T
+        factor = np.r_[np.ones(dims), np.full(len(ranked), 0.5), np.zeros(len(of))]
+        factor[ranked] = 0.5
+        return replace(
+            plain,
+            knots=knots,
+            column=np.r_[column, ranked, of],
+            axis=np.r_[axis, ranked, onto],
+            parameter=np.r_[labels, labels.max() + 1 + np.arange(len(ranked) + len(of))],
+            factor=factor,
+        )
+
+    @property
+    def is_shear(self) -> NDArray[np.bool_]:
+        return np.asarray(self.column != self.axis)
+
+    def features(self, points: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            columns = np.clip((points / 2 - self.origin) / self.width, -_FAR, _FAR)
+        # Rounded, so that the ties of a grid are broken alike in any units.
+        features = (np.rint(columns * 2.0**40) / 2.0**40).take(self.column, axis=1)
+        for k, knots in enumerate(self.knots, len(self.origin)):
+            values, inverse = np.unique(knots, return_inverse=True)
+            ranks = np.bincount(inverse, _KNOTS) / np.bincount(inverse)
+            features[:, k] = np.interp(features[:, k], values, ranks)
+        return features
+
+    def combine(self, features: Floats) -> Floats:
+        dims = len(self.origin)
+        coordinates = features[:, :dims] * self.factor[:dims]
+        for k in range(dims, len(self.axis)):
+            coordinates[:, self.axis[k]] += self.factor[k] * features[:, k]
+        return coordinates
+
+    def embed(self, points: Floats) -> Floats:
+        return self.combine(self.features(points))
+
+    def scales(self) -> Floats:
+        """The distance that one unit of each column makes, on average over its range."""
+        steps = np.zeros((len(self.origin),) * 2)
+        np.add.at(steps, (self.axis, self.column), self.factor)
+        return np.asarray(np.linalg.norm(steps, axis=0) / 2 / self.width)
+
+
+def _footing(column: Floats) -> tuple[float, float]:
+    """The median and the range of half the column, which cannot overflow.
+
+    Wild values, such as -9999 for a missing one, do not count.
+    """
+    steps = column / 2
+    middle = float(np.median(steps))
+    steps -= middle
+    sizes = np.abs(steps)
+    if not sizes.any():
+        return middle, 0.0
+    return middle, float(np.ptp(steps[sizes / _WILD <= np.median(sizes[sizes > 0])]))

@@ -1,0 +1,138 @@
+"""Learning the variogram, the noise and the geometry together, by Fisher scoring.
+
+The parameters are the logarithms of the variogram's weights and of the noise, and the geometry's
+factors. Their prior is normal, and weak: it says that the spectrum is near a power law, and that
+the columns count about alike.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from lapgraph._core import kriging as core
+from lapgraph._extend.model import RUNGS, Model
+from lapgraph._extend.terms import Terms
+from lapgraph._graphs import Indices
+from lapgraph._input import Floats
+
+_HUBER = 4  # A squared error beyond this many variances counts by its size, not by its square.
+_SETTLED = 0.3  # A gain in the log likelihood that is not worth another step.
+_MOST_STEPS = 40
+# Precisions of the prior: on the spectrum's height, slope and bend; on the noise; on the scales.
+_SPECTRUM, _NOISE, _MAP_SCALE, _TABLE_SCALE = (1e-3, 0.02, 0.2), 0.02, 4.0, 1.0
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """With `learns_geometry` the points of the terms' sites are features, and else coordinates."""
+
+    terms: Terms
+    prior: Model
+    scatter: tuple[float, float]  # The variance among readings at one site, and its freedom.
+    knows_noise: bool
+    learns_geometry: bool
+    threads: int
+
+    def maximize(self, start: Model) -> Model:
+        if not len(self.terms.members):
+            return start
+        theta, damping, stretch = self._vector(start), 1.0, 1.0
+        free = np.arange(len(theta)) != (RUNGS if self.knows_noise else -1)
+        cost, gradient, information = self._evaluate(self._model(theta, start))
+        for _ in range(_MOST_STEPS):
+            step, system = np.zeros(len(theta)), information + damping * np.eye(len(theta))
+            step[free] = -np.linalg.solve(system[np.ix_(free, free)], gradient[free])
+            if -gradient @ step < _SETTLED:
+                break
+            step *= min(stretch, 3 / np.abs(step).max())
+            trial = np.where(
+                free, np.clip(theta + step, self._centre - 30, self._centre + 20), theta
+            )
+            outcome = self._evaluate(self._model(trial, start))
+            if outcome[0] < cost:
+                # Scoring shrinks a variance by at most e a step, however far it has to go.
+                stretch = 2 * stretch if outcome[1] @ step < gradient @ step / 2 else 1.0
+                theta, (cost, gradient, information), damping = trial, outcome, damping / 3
+            else:
+                damping, stretch = max(8 * damping, 1), 1.0
+        # Rounded, so that the last bits of the data cannot grow into a different model.
+        return self._model(np.where(free, theta.round(3), theta), start)
+
+    @cached_property
+    def _first(self) -> Indices:
+        """One feature for each parameter of the geometry."""
+        first = np.unique(self.prior.geometry.parameter, return_index=True)[1]
+        return first if self.learns_geometry else first[:0]
+
+    @cached_property
+    def _centre(self) -> Floats:
+        return self._vector(self.prior)
+
+    @cached_property
+    def _precision(self) -> Floats:
+        geometry, ranges = self.prior.geometry, self.prior.variogram[1]
+        on_map = geometry.is_shear[self._first] | (len(geometry.knots) == 0)
+        scales = np.where(on_map, _MAP_SCALE, _TABLE_SCALE)
+        precision, rung = (
+            np.diag(np.r_[np.zeros(RUNGS), _NOISE, scales]),
+            np.log(ranges[1] / ranges[0]),
+        )
+        for order, stiffness in enumerate(_SPECTRUM):
+            steps = np.diff(np.eye(RUNGS, len(precision)), order, axis=0) / rung**order
+            precision += stiffness * rung * steps.T @ steps
+        return precision
+
+    def _vector(self, model: Model) -> Floats:
+        factor, shear = model.geometry.factor[self._first], model.geometry.is_shear[self._first]
+        logs = np.log(np.r_[model.variogram[0], model.noise])
+        return np.append(logs, np.log(factor, where=~shear, out=factor))
+
+    def _model(self, theta: Floats, like: Model) -> Model:
+        geometry, rest = like.geometry, theta[RUNGS + 1 :]
+        if len(rest):
+            factor = np.where(geometry.is_shear[self._first], rest, np.exp(rest))
+            geometry = replace(geometry, factor=self._sharing @ factor)
+        variogram = np.array([np.exp(theta[:RUNGS]), like.variogram[1]])
+        return Model(geometry, variogram, float(np.exp(theta[RUNGS])))
+
+    @cached_property
+    def _sharing(self) -> Floats:
+        parameter = self.prior.geometry.parameter
+        return np.asarray(1.0 * (parameter[:, None] == parameter[self._first]))
+
+    def _slopes(self, model: Model) -> tuple[Floats, Floats, Floats, Floats]:
+        """Each term's errors, their variance, and the slopes of its prediction and variance."""
+        sites, geometry = self.terms.sites, model.geometry
+        factor, axis = np.ones(sites.points.shape[1]), np.arange(sites.points.shape[1])
+        if self.learns_geometry:
+            factor, axis = geometry.factor, geometry.axis
+        errors, variance, *slopes = core.terms(
+            *(sites.points, factor, axis.astype(np.int32), sites.spread, model.noise / sites.mass),
+            *(sites.values, model.variogram, self.terms.members.astype(np.int32)),
+            *(len(factor) if len(self._first) else 0, self.threads),
+        )
+        if len(self._first):
+            chain = self._sharing * np.where(geometry.is_shear, 1, factor)[:, None]
+            slopes = [np.hstack([s[:, : RUNGS + 1], s[:, RUNGS + 1 :] @ chain]) for s in slopes]
+        return errors, variance, slopes[0], slopes[1]
+
+    def _evaluate(self, model: Model) -> tuple[float, Floats, Floats]:
+        """The negative log posterior, its gradient, and the Fisher information."""
+        errors, variance, by_mean, by_variance = self._slopes(model)
+        by_mean /= variance[:, None]
+        by_variance /= variance[:, None]
+        outputs, away = errors.shape[1], self._vector(model) - self._centre
+        squares = np.einsum("ij,ij->i", errors, errors) / variance
+        say = np.sqrt(_HUBER * outputs / np.maximum(squares, _HUBER * outputs))
+        pull = self._precision @ away
+        cost = (outputs * np.log(variance).sum() + squares @ (say * (2 - say)) + away @ pull) / 2
+        gradient = (outputs - say * squares) @ by_variance / 2 - say @ by_mean + pull
+        by_mean /= np.sqrt(squares + 1e-300)[:, None]
+        information = outputs * (by_mean.T @ by_mean + by_variance.T @ by_variance / 2)
+        # Sites whose readings all agree are left out of the scatter, so it only bounds the noise.
+        if (freedom := outputs * self.scatter[1]) and (ratio := self.scatter[0] / model.noise) < 1:
+            cost += freedom * (ratio - 1 - np.log(ratio)) / 2
+            gradient[RUNGS] += freedom * (1 - ratio) / 2
+            information[RUNGS, RUNGS] += freedom / 2
+        return float(cost), gradient, information + self._precision

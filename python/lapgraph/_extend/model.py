@@ -1,0 +1,47 @@
+"""The model: a random surface with a variogram in some geometry, observed with noise."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lapgraph._core import kriging as core
+from lapgraph._extend.geometry import Geometry
+from lapgraph._extend.sites import Sites
+from lapgraph._graphs import Indices, KDTree, core_of
+from lapgraph._input import Floats
+
+RUNGS = 12  # The ranges in a variogram.
+_LEAST_POOLS = 300
+_NEGLIGIBLE = 0.1  # A semivariance, as a share of the noise.
+
+
+@dataclass(frozen=True)
+class Model:
+    """In units of the spread of y, and of the usual weight."""
+
+    geometry: Geometry
+    variogram: Floats  # The weights of the rungs, above their ranges.
+    noise: float
+
+    def neighbors(self) -> tuple[int, int, int]:
+        """The sites that a term of the likelihood takes, and a prediction's sites and cells."""
+        return (20, 38, 12) if len(self.geometry.origin) <= 3 else (30, 64, 16)
+
+    def resolution(self) -> float:
+        """The distance below which the surface does not change, as far as the noise lets us see."""
+        ranges = self.variogram[1]
+        distances = np.geomspace(ranges[0] / 1e3, ranges[-1], 200)
+        rise = core.semivariance(self.variogram, distances**2)
+        return float(np.interp(_NEGLIGIBLE * self.noise + 1e-6, rise, distances))
+
+    def pools(self, sites: Sites, tree: KDTree) -> Indices:
+        """For each site, its pool among those that the noise does not let us tell apart."""
+        most, tiny = sites.size // _LEAST_POOLS, (self.variogram[1, -1] / _LEAST_POOLS / 8) ** 2
+        arrays = sites.mass / self.noise, sites.spread, sites.detail, self.variogram
+        return core.pools(core_of(tree), *arrays, most, tiny)
+
+    def kriging(self, sites: Sites, tree: KDTree) -> core.Kriging:
+        """Its last column is the sites' level."""
+        arrays = sites.mass / self.noise, sites.spread, sites.detail
+        columns = np.column_stack([sites.values, sites.level])
+        return core.Kriging(core_of(tree), *arrays, columns, self.variogram, *self.neighbors()[1:])

@@ -1,0 +1,179 @@
+"""Observations on their way to becoming a surface: learning its model, and checking them by it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lapgraph._extend.geometry import Geometry
+from lapgraph._extend.likelihood import Likelihood
+from lapgraph._extend.model import Model
+from lapgraph._extend.observations import Observations, even_draw
+from lapgraph._extend.sites import Sites
+from lapgraph._extend.surprises import Flags, departures, tail_ends
+from lapgraph._extend.terms import Terms, coarse_to_fine, lowest
+from lapgraph._graphs import Indices, KDTree, query_tree
+from lapgraph._input import Floats
+
+_COARSE = 2000  # The sites that the geometry is learned from.
+_TERMS = 3000
+_PROBES = 10_000
+_MUTED = 1e-12  # The share of its weight that a muted observation keeps.
+
+
+@dataclass(frozen=True)
+class Errors:
+    """Of predicting some observations, the probes, each from all the others."""
+
+    probes: Indices
+    sampled: Flags  # The others were picked for looking odd.
+    residuals: Floats
+    surface: Floats  # The model's variance of the surface's error,
+    total: Floats  # and of the residuals.
+    sizes: Floats  # How far both the model and the neighbours are off, in standard deviations.
+
+
+class Survey:
+    """Values are in units of their spread about their centre, and weights of the usual one."""
+
+    def __init__(
+        self,
+        geometry: Geometry,
+        points: Floats,
+        values: Floats,
+        weights: Floats,
+        seed: int,
+        threads: int,
+        units: tuple[Floats, Floats, float] | None = None,
+    ) -> None:
+        features, self.seed, self.threads = geometry.features(points), seed, threads
+        self.rows = Observations.of(features[:, : points.shape[1]], values, weights, threads)
+        self.features = features.take(self.rows.row, axis=0)
+        halves = self.rows.values / 2  # Their differences are finite.
+        away = departures(halves)
+        self.suspects = np.asarray((np.abs(away) > tail_ends(np.abs(away))).any(axis=1))
+        usual = float(np.median(self.rows.weight / self.rows.readings))
+        self.units = units or (*_centre_and_spread(halves[~self.suspects]), usual)
+        centre, spread, usual = self.units
+        with np.errstate(over="ignore"):
+            self.values = np.clip((halves - centre / 2) / (spread / 2), -1e30, 1e30)
+        self._away = departures(self.values)
+        self.weight = np.maximum(self.rows.weight / usual, 1e-100)
+        self._placed: tuple[Geometry, Floats, KDTree] | None = None
+
+    def place(self, geometry: Geometry) -> tuple[Floats, KDTree]:
+        """The observations' coordinates, and a tree of the sites."""
+        if self._placed is None or self._placed[0] is not geometry:
+            points = geometry.combine(self.features)
+            first = np.flatnonzero(np.diff(self.rows.site, prepend=-1))
+            tree = KDTree(
+                points if len(first) == len(points) else points[first], n_jobs=self.threads
+            )
+            self._placed = geometry, points, tree
+        return self._placed[1:]
+
+    def observed(self, points: Floats, muted: Flags) -> Sites:
+        """Each observation as a site of its own. A muted one has next to no weight, and a tame value."""
+        values, mass = self.values.copy(), self.weight.copy()
+        values[muted], mass[muted] = np.clip(values[muted], -1, 1), _MUTED * mass[muted]
+        return Sites.of(points, values, mass)
+
+    def merged(self, observed: Sites) -> Sites:
+        site = self.rows.site
+        return observed if site[-1] + 1 == len(site) else observed.pooled(site)
+
+    def scatter(self, muted: Flags) -> tuple[Floats, float]:
+        """Each output's weighted sum of squares within the sites, and its degrees of freedom."""
+        site, kept = self.rows.site, ~muted
+        if site[-1] + 1 == len(site):
+            return np.zeros(self.values.shape[1]), 0.0
+        observed = self.observed(self.features[:, :1], muted)
+        squares = (observed.values - observed.pooled(site).values[site]) ** 2
+        freedom = self.rows.readings[kept].sum() - len(np.unique(site[kept]))
+        return self.weight[kept] @ squares[kept], float(freedom)
+
+    def learn(self, geometry: Geometry, muted: Flags, noise: float | None) -> Model:
+        """First the geometry, from sites that are spread evenly: along survey lines the data show
+        only one direction. Then the variogram at all scales, and again with the sites pooled,
+        which brings out a surface that the noise hides from a few neighbours."""
+        squares, freedom = self.scatter(muted)
+        scatter = squares.mean() / max(freedom, 1) + 1e-20, min(freedom, _TERMS)
+        k = Model(geometry, np.empty(0), 0).neighbors()[0]
+
+        def terms_of(sites: Sites, tree: KDTree | None, count: int) -> Terms:
+            tree = tree or KDTree(geometry.combine(sites.points), n_jobs=self.threads)
+            return Terms.of(sites, tree, k, count, self.seed, self.threads)
+
+        def maximize(terms: Terms, start: Model, prior: Model, with_geometry: bool) -> Model:
+            start = start if noise is None else replace(start, noise=noise)
+            known = noise is not None
+            return Likelihood(terms, prior, scatter, known, with_geometry, self.threads).maximize(
+                start
+            )
+
+        coarse = None
+        if len(geometry.parameter):
+            sites = self.merged(self.observed(self.features, muted))
+            sites = sites.take(lowest(coarse_to_fine(self.rows.tree, self.seed), _COARSE))
+            terms = terms_of(sites, None, _COARSE)
+            embedded = replace(terms.sites, points=geometry.combine(terms.sites.points))
+            coarse = prior = replace(terms, sites=embedded).prior(geometry)
+            for again in range(3 if len(geometry.knots) else 2):  # The neighbours change with it.
+                terms = terms_of(sites, None, _COARSE) if again else terms
+                coarse = maximize(terms, coarse, prior, True)
+                geometry = coarse.geometry
+
+        points, tree = self.place(geometry)
+        sites = self.merged(self.observed(points, muted))
+        terms = terms_of(sites, tree, _TERMS)
+        prior = terms.prior(geometry)
+        model = maximize(terms, prior if coarse is None else _moved(coarse, prior), prior, False)
+        if (pool := model.pools(sites, tree)).max() < sites.size / 2:
+            pooled = sites.pooled(pool)
+            terms += terms_of(pooled, KDTree(pooled.points, n_jobs=self.threads), _TERMS // 2)
+            model = maximize(terms, model, prior, False)
+        return model
+
+    def errors(self, model: Model, muted: Flags) -> Errors:
+        """At a sample of the observations, at the muted ones, and at those that depart most."""
+        rows, (points, tree) = self.rows, self.place(model.geometry)
+        sampled = even_draw(rows.size, self.seed + 1) < _PROBES / rows.size
+        chosen = sampled | muted
+        chosen[lowest(-np.abs(self._away).max(axis=1), _TERMS)] = True
+        probes = np.flatnonzero(chosen)
+
+        sites = self.merged(self.observed(points, muted))
+        pool = model.pools(sites, tree)
+        if pool.max() + 1 < sites.size:
+            sites = sites.pooled(pool)
+            tree, holder = KDTree(sites.points, n_jobs=self.threads), pool[rows.site[probes]]
+        else:
+            holder = rows.site[probes]
+        precision = self.weight[probes] / rows.readings[probes] / model.noise
+        held = holder.astype(np.int32), precision * np.where(muted[probes], _MUTED, 1)
+        values = self.values[probes]
+        queries = query_tree(tree, points[probes], self.threads)
+        found, surface = model.kriging(sites, tree).predict(
+            queries, 1, *held, np.where(muted[probes, None], 0, values), self.threads
+        )
+        residuals, total = values - found[:, :-1], surface + 1 / precision
+        sizes = np.minimum(np.abs(residuals), 2 * np.abs(self._away[probes]))
+        return Errors(
+            probes, sampled[probes], residuals, surface, total, sizes / np.sqrt(total)[:, None]
+        )
+
+
+def _moved(model: Model, onto: Model) -> Model:
+    """The same spectrum on other ranges. Beyond its own, it follows the other's slope."""
+    old, new = np.log(model.variogram), np.log(onto.variogram)
+    rungs = np.diff(new[1]).mean() / np.diff(old[1]).mean()
+    excess = np.interp(new[1], old[1], old[0] - np.polyval(np.polyfit(new[1], new[0], 1), old[1]))
+    return replace(model, variogram=np.array([rungs * np.exp(new[0] + excess), onto.variogram[1]]))
+
+
+def _centre_and_spread(halves: Floats) -> tuple[Floats, Floats]:
+    """The mean and the standard deviation of twice the columns, without overflow or underflow."""
+    steps = halves - halves[0]
+    extent = np.abs(steps).max(axis=0)
+    steps /= np.where(extent > 0, extent, 1)
+    spread = 2 * steps.std(axis=0) * extent
+    return 2 * (halves[0] + steps.mean(axis=0) * extent), np.where(spread > 0, spread, 1)
