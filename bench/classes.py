@@ -38,6 +38,7 @@ def graphlearning(data: Any, poisson: bool) -> Callable[[Labels], Labels]:
         weights = sp.csr_matrix(data.adjacency())
     else:
         distances, found = NearestNeighbors(n_neighbors=11).fit(data).kneighbors(data)
+        distances[:, -1] += 1e-100  # It divides by these, which are 0 among repeated rows.
         weights = gl.weightmatrix.knn(None, 10, knn_data=(found, distances))
     # Its default solver for Poisson learning fails on a graph of several components.
     solver = "conjugate_gradient" if lg.Graph(weights).n_components == 1 else "gradient_descent"
