@@ -96,9 +96,11 @@ class Chooser {
 
   /// A cut of a few edges can halve by chance, and one of hundreds cannot. So the thinner the cut,
   /// counted in nodes' worth of edges, and the more layers had that chance, the more the curve must
-  /// rise after it.
+  /// rise after it. In a sparse network, a node's worth is at least 8 edges.
   static double needed_rise(const SweepSet& set) {
-    const double chance = std::max(std::log(set.layers), 5.0) * mean_degree(set) / set.cut;
+    const double unit =
+        std::max(mean_degree(set), 8 * set.volume / static_cast<double>(set.edge_ends));
+    const double chance = std::max(std::log(set.layers), 5.0) * unit / set.cut;
     return 1.75 + std::min(chance, crossing_time(set));
   }
 

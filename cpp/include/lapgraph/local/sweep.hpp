@@ -103,6 +103,7 @@ void sweep(const AnyGraph& graph, const SweepLimits& limits, LocalWorkspace& wor
       workspace.rows.push_back(row);
       set.size += limits.counts.empty() ? 1 : limits.counts[row];
       set.volume += region.degree(i);
+      set.edge_ends += edges.ends.size();
     }
     set.length = k;
     set.level = ranked[k - 1].level;

@@ -30,6 +30,7 @@ struct SweepSet {
   double rest;  ///< The volume outside it, or a lower bound on that which is at least `volume`.
   /// How many times the sweep has crossed its own boundary to get here: the set's length in edges.
   double layers;
+  Offset edge_ends;  ///< Its volume, if every weight were 1.
 
   /// Equation (2.5) of the thesis.
   double normalized_cut() const { return cut == 0 ? 0 : cut / std::min(volume, rest); }
