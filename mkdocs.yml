@@ -42,6 +42,7 @@ nav:
       - accuracy.md
       - eigenmaps.md
       - testing.md
+      - labels.md
       - clustering.md
       - graphs.md
       - solving.md
