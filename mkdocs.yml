@@ -38,6 +38,7 @@ nav:
   - index.md
   - choosing.md
   - Guides:
+      - inputs.md
       - regression.md
       - accuracy.md
       - eigenmaps.md

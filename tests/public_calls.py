@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 import scipy.sparse as sp
+import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.sparse.linalg import LinearOperator
@@ -57,7 +58,7 @@ REQUIRED = {
 #: What a parameter of this name gets in place of its default.
 OPTIONAL = {
     **{"seeds": np.array([0, 1]), "n_resamples": 19, "n_samples": 50, "rng": 0, "resolution": 5},
-    **{"weights": WEIGHTS, "masses": WEIGHTS, "sample_weight": WEIGHTS, "X": X},
+    **{"weights": WEIGHTS, "masses": WEIGHTS, "sample_weight": WEIGHTS, "X": X, "spacing": 20.0},
 }
 SPECIAL = {
     "plot.graph": lambda: {"values": Y, "colorbar": False},
@@ -160,6 +161,8 @@ def contents(thing):
         drawn += [get() for each in thing.collections for get in (each.get_offsets, each.get_array)]
         # A gap in the values is drawn as one, so NaN is no fault.
         return [np.nan_to_num(np.ma.filled(each, 0)) for each in drawn if each is not None]
+    if isinstance(thing, xr.Dataset):
+        return [np.nan_to_num(each.values) for each in thing.variables.values()]  # NaN is the mask.
     if isinstance(thing, LinearOperator):
         return thing @ np.ones(thing.shape[1])
     if sp.issparse(thing):

@@ -11,6 +11,7 @@ from sklearn.datasets import make_swiss_roll
 from sklearn.manifold import spectral_embedding
 from sklearn.neighbors import KNeighborsTransformer
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import (
     check_dataframe_column_names_consistency,
     parametrize_with_checks,
@@ -121,13 +122,20 @@ def test_column_names_are_checked():
     check_dataframe_column_names_consistency("LaplacianEmbedding", LaplacianEmbedding())
 
 
+def widened(points):
+    return sp.csr_array(np.pad(points, ((0, 0), (0, 500))))
+
+
 def test_a_graph_neighbours_and_sparse_rows_give_the_embedding_of_the_points():
     direct, new = LaplacianEmbedding().fit(STRIP), U[300:] * [1.7, 1]
     assert_equal_up_to_sign(LaplacianEmbedding().fit_transform(direct.graph_), direct.embedding_)
     listed = make_pipeline(
         KNeighborsTransformer(n_neighbors=15), LaplacianEmbedding(metric="precomputed")
     )
-    for model, held in (listed, STRIP), (LaplacianEmbedding(), sp.csr_array(STRIP)):
+    for model, held in (
+        (listed, STRIP),
+        (make_pipeline(FunctionTransformer(widened), LaplacianEmbedding()), STRIP),
+    ):
         assert_equal_up_to_sign(model.fit_transform(held), direct.embedding_)
         placed = pickle.loads(pickle.dumps(model)).transform(new)
         assert np.abs(np.abs(placed) - np.abs(direct.transform(new))).mean() < 0.05

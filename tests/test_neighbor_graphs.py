@@ -11,6 +11,7 @@ from scipy.spatial.distance import pdist, squareform
 import lapgraph as lg
 from lapgraph import _core
 from lapgraph._graphs import joining as _neighbors
+from lapgraph._graphs import places
 
 KERNELS = {
     "boxcar": np.ones_like,
@@ -323,7 +324,7 @@ def test_bad_neighbour_counts(k):
 
 @given(clouds())
 def test_a_tree_finds_the_distinct_rows(X):
-    rows, place = lg.KDTree(X)._places()
+    rows, place = places(lg.KDTree(X))
     assert_array_equal(X[rows][place], X)
     assert len(rows) == len(np.unique(X, axis=0))
-    assert_array_equal(X[::-1][lg.KDTree(X[::-1])._places()[0]], X[rows])
+    assert_array_equal(X[::-1][places(lg.KDTree(X[::-1]))[0]], X[rows])

@@ -3,10 +3,11 @@
 import copy
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
+import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
@@ -17,6 +18,9 @@ from lapgraph._input import Columns, Floats, as_count, as_per_column, is_frame, 
 from lapgraph._resources import resolve_threads
 
 T = TypeVar("T")
+
+#: Sparse rows of up to this many columns take a kilobyte when dense, and then get the same fit.
+_NARROW = 128
 
 
 def is_auto(value: object) -> bool:
@@ -61,6 +65,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _read_training(self, X: Any) -> Data:
         """The door's data, which may be the caller's own array. Records the columns."""
         data, self._columns = _in_both_wordings(lambda: read(X, self.metric), X, _check_values)
+        if isinstance(data, sp.csr_array) and self._columns.sparse and data.shape[1] <= _NARROW:
+            data, self._columns = data.toarray(), replace(self._columns, sparse=False)
         self.n_features_in_ = self._columns.count
         if is_frame(X) and not is_geo(X):
             validate_data(self, X, skip_check_array=True)

@@ -18,7 +18,7 @@ _BLOCK = 2**18  # Cells for each call of predict, and each step of the bar.
 
 
 class GridMixin(Estimator):
-    """For a regressor whose `predict` takes `return_std` and `include_noise`."""
+    """Gives a regressor its `grid`."""
 
     predict: Callable[..., Any]
 
@@ -57,30 +57,39 @@ class GridMixin(Estimator):
         -------
         xarray.Dataset
             ``"prediction"`` and ``"std"``, with coordinates named after the columns. Several
-            outputs lie along a first dimension, ``"output"``.
+            outputs lie along a first dimension, ``"output"``. `KernelSmoother` has no ``"std"``.
         """
         import xarray  # noqa: F401  (Its absence should show before the work.)
 
         check_is_fitted(self)
+        for name, flag in ("include_noise", include_noise), ("progress", progress):
+            if not isinstance(flag, bool | np.bool_):
+                raise TypeError(f"{name} must be True or False, not {flag!r}.")
         if not self._nodes.has_coordinates:
             raise ValueError("A grid needs a model that was fitted on dense points.")
         observed = self._observed_points()
         axes = GridAxes.of(self._columns, bounds_of(observed, self._columns), spacing, region, at)
         is_near = self._nearness(observed, axes.spanned, max_distance)
 
-        size, outputs = math.prod(axes.shape), self.predict(Clean(observed[:1])).shape[1:]
-        prediction, std = np.full((2, *outputs, size), np.nan)
+        size = math.prod(axes.shape)
+        sample = self._layers(Clean(observed[:1]), include_noise)
+        layers = {key: np.full((*each.shape[1:], size), np.nan) for key, each in sample.items()}
         with progress_bar(progress or getattr(self, "progress", False), "cell", size) as bar:
             for start in range(0, size, _BLOCK):
                 cells = np.arange(start, min(start + _BLOCK, size))
                 points = axes.points(cells)
                 if (near := is_near(points)).any():
                     queries = Clean(points if near.all() else points[near])
-                    found = self.predict(queries, return_std=True, include_noise=include_noise)
-                    prediction[..., cells[near]], std[..., cells[near]] = found[0].T, found[1].T
+                    for key, values in self._layers(queries, include_noise).items():
+                        layers[key][..., cells[near]] = values.T
                 bar.advance(len(cells))
-        shape = (*outputs, *axes.shape)
-        return axes.dataset(prediction=prediction.reshape(shape), std=std.reshape(shape))
+        return axes.dataset(
+            **{key: each.reshape(*each.shape[:-1], *axes.shape) for key, each in layers.items()}
+        )
+
+    def _layers(self, rows: Any, include_noise: bool) -> dict[str, Floats]:
+        prediction, std = self.predict(rows, return_std=True, include_noise=include_noise)
+        return {"prediction": prediction, "std": std}
 
     def _observed_points(self) -> Floats:
         """The clean rows of the nodes that have an observation."""

@@ -4,14 +4,15 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from lapgraph._core.local_average import LocalAverage
 from lapgraph._denoise import NodeValues
-from lapgraph._estimators.base import Estimator, is_auto
+from lapgraph._estimators.base import is_auto
 from lapgraph._estimators.coordinates import euclidean, learned_space, scale_groups
+from lapgraph._estimators.grid import GridMixin
 from lapgraph._estimators.stored import upgrade_attributes
 from lapgraph._estimators.targets import Targets
+from lapgraph._estimators.unlabeled import Regressor
 from lapgraph._extend import Observations, Readings, blocks, learn_model, tune_window, window
 from lapgraph._graphs import Nodes, core_of, query_tree
 from lapgraph._input import Floats, as_count, as_number, read_weights
@@ -19,7 +20,7 @@ from lapgraph._progress import progress_bar
 from lapgraph._resources import resolve_threads
 
 
-class KernelSmoother(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[misc]
+class KernelSmoother(Regressor, GridMixin):
     """Regression by a kernel average of the observations (Nadaraya-Watson).
 
     The prediction at x is the mean of y under the weights ``w * kernel(|X - x| / bandwidth)``, as
@@ -124,7 +125,10 @@ class KernelSmoother(MultiOutputMixin, RegressorMixin, Estimator):  # type: igno
         with self._refitting() as draft:
             data = draft._read_training(X)
             if not isinstance(data, np.ndarray):
-                raise TypeError("KernelSmoother needs dense points, not sparse rows or a graph.")
+                raise TypeError(
+                    "KernelSmoother needs dense points. For wide sparse rows, distances or a "
+                    "graph, use LaplacianSmoothing."
+                )
             targets = draft._read_targets(y, len(data))
             draft._output_shape, weights = targets.shape[1:], read_weights(sample_weight, len(data))
             draft._fit(data, Targets.of(targets.reshape(len(data), -1), weights))
@@ -212,10 +216,8 @@ class KernelSmoother(MultiOutputMixin, RegressorMixin, Estimator):  # type: igno
                 (tree, LocalAverage(core_of(tree), known.mass, known.values, threads))
             )
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = False
-        return tags
+    def _layers(self, rows: Any, include_noise: bool) -> dict[str, Floats]:
+        return {"prediction": self.predict(rows)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)

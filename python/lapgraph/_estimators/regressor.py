@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
-from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from lapgraph._denoise import Estimate, NodeValues, held_out_error
 from lapgraph._estimators.base import is_auto
@@ -15,6 +14,7 @@ from lapgraph._estimators.coordinates import euclidean, learned_space, scale_gro
 from lapgraph._estimators.explain import LinearSmoother
 from lapgraph._estimators.predictor import as_bounds
 from lapgraph._estimators.targets import Targets
+from lapgraph._estimators.unlabeled import Regressor, refuse_untransformed
 from lapgraph._extend import DEFAULTS, Learned, Surface, check_extension, learn
 from lapgraph._graphs import ON_GRAPH, Data, GraphOptions, Nodes, Space, count_rows
 from lapgraph._input import Floats, as_number, as_per_column, read_weights
@@ -22,7 +22,7 @@ from lapgraph._progress import Bar, progress_bar
 from lapgraph._resources import resolve_threads
 
 
-class GraphRegressor(MultiOutputMixin, RegressorMixin, LinearSmoother):  # type: ignore[misc]
+class GraphRegressor(Regressor, LinearSmoother):
     """The model gives the scales, the noise, the outliers and the predictions. A subclass supplies
     the smoother on the graph, which gives the fitted values."""
 
@@ -67,7 +67,7 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, LinearSmoother):  # type:
             A row of weight w has the noise variance ``noise_std_**2 / w``. A row of weight 0 is
             left out.
         X_unlabeled : array-like of shape (k, d), optional
-            Further unlabelled rows. A pipeline does not transform these: there, mark y missing.
+            Further unlabelled rows. Behind a transformer they are refused: mark y missing instead.
 
         Returns
         -------
@@ -90,6 +90,7 @@ class GraphRegressor(MultiOutputMixin, RegressorMixin, LinearSmoother):  # type:
     def _with_rows(self, data: Data, X_unlabeled: Any) -> Data:
         if self._columns.metric in (ON_GRAPH, "precomputed"):
             raise ValueError("X_unlabeled needs points. Mark unlabelled rows by a missing y.")
+        refuse_untransformed(X_unlabeled)
         more = self._read(X_unlabeled, "X_unlabeled")
         return (
             sp.vstack([data, more], format="csr") if sp.issparse(data) else np.vstack([data, more])

@@ -2,7 +2,7 @@
 
 from lapgraph._graphs.builders import knn_graph, radius_graph
 from lapgraph._graphs.graph import Graph, as_graph
-from lapgraph._graphs.groups import SAME_VALUE, Indices, filled, mean_by, merge_rows, tempered
+from lapgraph._graphs.groups import Indices, filled, mean_by, tempered
 from lapgraph._graphs.inner import (
     core_length,
     core_of,
@@ -35,7 +35,6 @@ __all__ = [
     "KERNELS",
     "ON_GRAPH",
     "ON_SPHERE",
-    "SAME_VALUE",
     "Data",
     "Graph",
     "GraphOptions",
@@ -58,7 +57,6 @@ __all__ = [
     "knn_graph",
     "laplacian_of",
     "mean_by",
-    "merge_rows",
     "places",
     "query_tree",
     "radius_graph",

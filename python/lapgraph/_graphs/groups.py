@@ -5,29 +5,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from lapgraph._graphs.inner import is_new_place
-from lapgraph._graphs.tree import KDTree
 from lapgraph._input import Floats
 
 Indices: TypeAlias = NDArray[np.integer[Any]]
-
-SAME_VALUE = 1e-5  # Standardised values of y that are this close may differ by rounding alone.
-
-
-def merge_rows(tree: KDTree) -> tuple[Indices, Indices, Indices]:
-    """The distinct points, numbered in order of first appearance.
-
-    Returns the first row of each, the number of each row, and the rows that share their number.
-    """
-    is_new = is_new_place(tree)
-    repeated = np.flatnonzero(~is_new | np.append(~is_new[1:], False))
-    rows, starts = tree._core.order[repeated], np.flatnonzero(is_new[repeated])
-    originals = np.repeat(np.minimum.reduceat(rows, starts), np.diff(starts, append=len(rows)))
-    is_first = np.ones(tree.n_points, dtype=bool)
-    is_first[rows] = rows == originals
-    number = np.cumsum(is_first) - 1
-    number[rows] = number[originals]
-    return np.flatnonzero(is_first), number, rows
 
 
 def mean_by(group: Indices, values: Floats, weights: Floats, size: int) -> tuple[Floats, Floats]:

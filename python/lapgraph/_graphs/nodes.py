@@ -1,9 +1,6 @@
 """The nodes that rows become, and their graph: the same for every method."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -12,33 +9,19 @@ from numpy.typing import NDArray
 
 from lapgraph._graphs.graph import Graph
 from lapgraph._graphs.groups import Indices
-from lapgraph._graphs.inner import draw, is_new_place, places, points_of
-from lapgraph._graphs.joining import GraphOptions, Index
-from lapgraph._graphs.lists import GivenIndex, SparseIndex, as_table, to_nodes
-from lapgraph._graphs.repeats import by_first_appearance, near_repeats, sketch, zero_distance_groups
-from lapgraph._graphs.source import Data, count_rows
+from lapgraph._graphs.inner import is_new_place, places, points_of
+from lapgraph._graphs.joining import GraphOptions
+from lapgraph._graphs.lists import to_nodes
+from lapgraph._graphs.repeats import by_first_appearance, near_repeats, zero_distance_groups
+from lapgraph._graphs.search import Searchable
+from lapgraph._graphs.source import Data
 from lapgraph._graphs.space import Space
 from lapgraph._graphs.tree import KDTree
 from lapgraph._input import Floats, as_sparse_rows
 
 
-@dataclass(eq=False)
-class Nodes:
-    """The distinct rows of the door's data, in order of first appearance, without any y.
-
-    Methods that take `data` want new rows from the door. The tree and the graph are built on
-    first use.
-    """
-
-    #: The door's rows, one for each node; or the distances among the nodes; or the user's graph.
-    points: Any
-    #: -1 for a row that was left out.
-    node_of_row: Indices
-    space: Space = field(default_factory=Space)
-    options: GraphOptions = field(default_factory=GraphOptions)
-    #: How far from each node, in `tree`, its near repeats may lie.
-    reach: Floats | None = None
-    threads: int = 1
+class Nodes(Searchable):
+    """The distinct rows of the door's data, in order of first appearance, without any y."""
 
     @classmethod
     def of(
@@ -91,11 +74,6 @@ class Nodes:
         rows = np.arange(len(nodes))
         return type(self)(self.points[nodes], rows, self.space, self.options, None, self.threads)
 
-    @property
-    def has_distances(self) -> bool:
-        """Whether the distance between any two nodes can be measured."""
-        return not isinstance(self.points, Graph) and self.space.metric != "precomputed"
-
     def _merged(self, centre: Indices, radius: Floats | None = None) -> Self:
         first, group = by_first_appearance(centre)
         points = self.points[centre[first]]
@@ -104,138 +82,6 @@ class Nodes:
         rows = np.append(group, -1)[self.node_of_row]
         reach = None if radius is None else 2 * radius[first]
         return type(self)(points, rows, self.space, self.options, reach, self.threads)
-
-    @property
-    def size(self) -> int:
-        return count_rows(self.points)
-
-    @property
-    def has_coordinates(self) -> bool:
-        """Whether the data are dense points."""
-        return isinstance(self.points, np.ndarray)
-
-    @property
-    def coordinates(self) -> Any:
-        return self.space.embed(self.points)
-
-    @cached_property
-    def tree(self) -> KDTree:
-        """Of `locate(points)`."""
-        metric = "great_circle" if self._on_sphere else "euclidean"
-        if self.space.boxsize is not None and not self.has_coordinates:
-            raise ValueError("boxsize needs dense points.")
-        located = self.locate(self.points)
-        return KDTree(located, metric=metric, boxsize=self.space.boxsize, n_jobs=self.threads)
-
-    def locate(self, data: Any) -> Floats:
-        """Rows as `tree` takes them: embedded, but for places on the bare globe.
-
-        Sparse rows get a random projection, which serves only to tell repeats and to draw.
-        """
-        rows = data if self._on_sphere else self.space.embed(data)
-        return sketch(rows) if sp.issparse(rows) else np.asarray(rows)
-
-    @cached_property
-    def graph(self) -> Graph:
-        if isinstance(self.points, Graph):
-            return self.points
-        return self.joined(self.options)
-
-    def joined(self, options: GraphOptions) -> Graph:
-        """A graph of the points that is not kept."""
-        return options.join(self._index, self.threads, chords=self.space.metric == "cosine")
-
-    def draw(self, seed: int) -> Indices:
-        """Each node's rank in a random order. For points, it ignores the order of the rows."""
-        if isinstance(self.points, Graph) or self.space.metric == "precomputed":
-            return np.random.default_rng(seed).permutation(self.size)
-        return draw(self.tree, seed, self.threads)
-
-    def nearest(self, data: Any, k: int) -> tuple[Floats, Indices]:
-        """The distances to the k nearest nodes, ascending, and those nodes; k is at most `size`.
-
-        Where fewer are known, the distance is inf and the node 0.
-        """
-        if isinstance(index := self._index, KDTree):
-            return index.query(self.locate(data), range(1, k + 1), n_jobs=self.threads)
-        return as_table(index.lists(self.space.embed(data), k, self.threads), k)
-
-    def neighbors(self, k: int) -> tuple[Floats, Indices]:
-        """As `nearest`, for the nodes themselves, each without itself; k is below `size`."""
-        if not isinstance(self._index, KDTree):
-            return as_table(self._index.own_lists(k, math.inf, math.inf, self.threads), k)
-        distances, found = self.nearest(self.points, k + 1)
-        others = found != np.arange(self.size)[:, None]
-        others[others.all(axis=1), -1] = False
-        return distances[others].reshape(-1, k), found[others].reshape(-1, k)
-
-    def find(self, data: Data) -> Indices:
-        """The node that each row is a repeat of, or -1."""
-        if isinstance(data, Graph):
-            self._check_is_own(data)
-            return np.arange(self.size)
-        if self.space.metric == "precomputed":
-            gaps, found = self.nearest(data, 1)
-            gap, node = gaps[:, 0], found[:, 0]
-        else:
-            gap, node = self.tree.query(self.locate(data), n_jobs=self.threads)
-        return np.where(gap <= (0 if self.reach is None else self.reach[node]), node, -1)
-
-    def average(
-        self,
-        data: Data,
-        values: Any,
-        mass: Floats | None = None,
-        *,
-        kernel: Callable[[Floats], Floats] = lambda t: (1 / t - 1) ** 2,
-    ) -> Floats:
-        """The (size, m) values of the nodes, which may be sparse, at new rows.
-
-        The kernel fades to 0 at t = 1, the first node that is left out, so the result is
-        continuous. The default is Franke and Little's, which grows without bound at a node. A row
-        with no neighbour of positive mass gets the mean.
-        """
-        if isinstance(data, Graph):
-            return _dense(values[self.find(data)])
-        mass = np.ones(self.size) if mass is None else mass / mass.max()
-        distances, found = self.nearest(data, min(self.options.n_neighbors + 1, self.size))
-        known = np.isfinite(distances)
-        edge = distances.max(axis=1, where=known, initial=5e-324, keepdims=True)
-        weights = kernel(np.clip(np.minimum(distances, edge) / edge, 1e-50, 1)) * mass[found]
-        level = ~weights.any(axis=1)
-        weights[level] = known[level] * mass[found[level]]
-        totals = weights.sum(axis=1, keepdims=True)
-        weights /= np.where(totals > 0, totals, 1)
-        parts = weights.ravel(), found.ravel(), np.arange(len(found) + 1) * found.shape[1]
-        result = _dense(sp.csr_array(parts, (len(found), self.size)) @ values)
-        if not totals.all():
-            result[totals[:, 0] == 0] = mass / mass.sum() @ values
-        return result
-
-    @property
-    def _on_sphere(self) -> bool:
-        bare = self.space.metric == "great_circle" and self.points.shape[1] == 2
-        return bare and not self.space.is_scaled
-
-    @cached_property
-    def _index(self) -> Index:
-        if isinstance(self.points, Graph):
-            raise TypeError("A graph has no distances to search by.")
-        if self.space.metric == "precomputed":
-            return GivenIndex(self.points, self.node_of_row)
-        if self.has_coordinates:
-            return self.tree
-        return SparseIndex(self.coordinates, overlapping=self.space.metric == "cosine")
-
-    def _check_is_own(self, graph: Graph) -> None:
-        own = self.graph
-        if graph is not own and (
-            graph.n_nodes != own.n_nodes or (graph.adjacency() != own.adjacency()).nnz
-        ):
-            raise ValueError(
-                "A model that was fitted on a graph knows only the nodes of that graph. "
-                "For new nodes, fit on a graph that includes them, unlabelled."
-            )
 
     def state(self) -> dict[str, Any]:
         """Plain data, from which `restore` makes the same nodes."""
@@ -274,7 +120,3 @@ class Nodes:
         if graph is not None:
             vars(nodes)["graph"] = graph
         return nodes
-
-
-def _dense(values: Any) -> Floats:
-    return np.asarray(values.toarray() if sp.issparse(values) else values)

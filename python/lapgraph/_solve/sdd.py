@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from lapgraph._core import graph as core
 from lapgraph._core.solve import Preconditioner
 from lapgraph._errors import ConvergenceError
-from lapgraph._graphs import Graph
+from lapgraph._graphs import Graph, wrap_graph
 from lapgraph._input import (
     Floats,
     as_csr,
@@ -210,7 +210,7 @@ def _split(matrix: sp.csr_array) -> tuple[sp.csr_array, sp.csr_array, Floats, bo
 def _graph_of(edges: sp.csr_array, n: int, threads: int) -> Graph:
     tolerance = symmetry_tolerance(edges)
     try:
-        return Graph._wrap(
+        return wrap_graph(
             core.from_csr(edges.indptr, edges.indices, edges.data, tolerance, threads)
         )
     except ValueError as error:

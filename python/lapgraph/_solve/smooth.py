@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lapgraph._core.solve import Preconditioner, Solver
-from lapgraph._graphs import Graph, as_graph
+from lapgraph._graphs import Graph, as_graph, laplacian_of
 from lapgraph._input import Floats, as_count, as_number, as_values, as_weights
 from lapgraph._resources import resolve_threads
 
@@ -92,7 +92,7 @@ def make_solver(
 ) -> Solver:
     """The core's solver for ``diag(mass) + rho * L``. It takes and returns one vector a row."""
     mass = np.empty(0) if mass is None else mass
-    return Solver(graph._laplacian, rho, mass, preconditioner, threads)
+    return Solver(laplacian_of(graph), rho, mass, preconditioner, threads)
 
 
 def as_stopping_rule(rtol: float, maxiter: int) -> tuple[float, int]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from lapgraph._core.solve import PowerSolver, Solver
-from lapgraph._graphs import Graph
+from lapgraph._graphs import Graph, core_of, laplacian_of
 from lapgraph._input import Floats
 from lapgraph._solve.smooth import make_solver
 
@@ -13,7 +13,7 @@ MAX_ORDER = 4
 
 def laplacian_power(graph: Graph, vector: Floats, power: int, threads: int) -> Floats:
     """L^power @ vector."""
-    core = graph._core
+    core = core_of(graph)
     vector = vector[core.order]
     for _ in range(power):
         vector = core.laplacian_times(vector, threads)
@@ -40,7 +40,7 @@ class Smoother:
         self.solver: Solver | PowerSolver = (
             make_solver(graph, self.rho, self.mass, threads)
             if self.order == 1
-            else PowerSolver(graph._laplacian, self.rho, self.order, self.mass, threads)
+            else PowerSolver(laplacian_of(graph), self.rho, self.order, self.mass, threads)
         )
 
     def smooth(self, values: Floats) -> Floats:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lapgraph._core import spectrum as core
-from lapgraph._graphs import Graph, as_graph
+from lapgraph._graphs import Graph, as_graph, laplacian_of, wrap_graph
 from lapgraph._input import as_count, as_number, choose
 from lapgraph._progress import progress_bar
 from lapgraph._resources import require_memory, resolve_threads
@@ -82,9 +82,9 @@ def sparsify(
     )
     with progress_bar(progress and method == "resistance", "solve", _PROBES) as bar:
         sample = core.sparsify(
-            graph._laplacian, sampling, rate, n_edges, _PROBES, *seeds, bar.advance, threads
+            laplacian_of(graph), sampling, rate, n_edges, _PROBES, *seeds, bar.advance, threads
         )
-    return Graph._wrap(sample)
+    return wrap_graph(sample)
 
 
 def _rate(factor: float, n: int) -> float:

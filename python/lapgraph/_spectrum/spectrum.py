@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from lapgraph._blas import one_blas_thread
 from lapgraph._core.spectrum import split
-from lapgraph._graphs import as_graph
+from lapgraph._graphs import as_graph, core_of
 from lapgraph._input import Floats, as_count, as_number, as_weights, check_format, choose
 from lapgraph._progress import progress_bar
 from lapgraph._resources import require_memory, resolve_threads
@@ -208,8 +208,12 @@ class Spectrum:
         """The components that have edges, in order of their first rows."""
         graph = self._graph
         if graph.n_components == 1:
-            return [Component(graph._core, np.arange(graph.n_nodes), self._masses, self._threads)]
-        pieces = sorted(split(graph._core, self._threads), key=lambda p: graph.components[p[1][0]])
+            return [
+                Component(core_of(graph), np.arange(graph.n_nodes), self._masses, self._threads)
+            ]
+        pieces = sorted(
+            split(core_of(graph), self._threads), key=lambda p: graph.components[p[1][0]]
+        )
         return [Component(piece, rows, self._masses, self._threads) for piece, rows in pieces]
 
     def _find(self, count: int, complete: bool) -> tuple[list[Component], Merged]:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import spatial
 
-from lapgraph._graphs import KDTree
+from lapgraph._graphs import KDTree, places
 from lapgraph._input import as_count, as_points
 
 _MAX_POINTS = 100_000
@@ -35,7 +35,7 @@ def intrinsic_dimension(X: ArrayLike, *, n_neighbors: int = 10) -> float:
         Pass it, or the nearest whole number, as `dim` to the other functions.
     """
     points, k = as_points(X), as_count(n_neighbors, "n_neighbors", 2)
-    distinct, _ = KDTree(points)._places()
+    distinct, _ = places(KDTree(points))
     if len(distinct) <= k:
         raise ValueError(
             f"X has {len(distinct)} distinct rows, too few for n_neighbors={k}. Lower n_neighbors."
