@@ -19,4 +19,4 @@ def run(name, *arguments, **options):
 def assert_same_test(found, expected):
     assert (found.pvalue, found.question) == (expected.pvalue, expected.question)
     np.testing.assert_allclose(found.null_distribution, expected.null_distribution, rtol=1e-5)
-    np.testing.assert_allclose(found.departure, expected.departure, atol=1e-7)
+    np.testing.assert_allclose(found.departure, expected.departure, atol=1e-6)

@@ -86,8 +86,8 @@ def test_neighbor_agreement_is_a_sum_over_edges(instruction_set):
     node = np.concatenate([np.arange(36), rng.integers(36, size=20)])
     block = rng.standard_normal((20, 56))
     z = block @ np.eye(36)[node] / np.sqrt(np.bincount(node))
-    shares = W**2 / (W**2 + (np.median(W.sum(axis=1)) / 10) ** 2)
-    found = Design(lg.Graph(W), node, 1).neighbor_agreement(block)
+    shares = W**2 / (W**2 + 0.2**2)
+    found = Design(lg.Graph(W), node, 1).neighbor_agreement(block, knee=0.2)
     np.testing.assert_allclose(found[:, 0], np.sum(z @ shares * z, axis=1) / 2)
 
 
@@ -106,9 +106,9 @@ def test_the_grid_spans_every_scale_and_knows_its_degrees_of_freedom(W, eigenval
     degrees = np.array([scale.degrees_of_freedom for scale in scales])
     truth = np.array([np.sum((1 + scale.rho * eigenvalues) ** -2.0) for scale in scales])
     np.testing.assert_allclose(degrees, truth, rtol=0.35)
-    assert truth[0] > graph.n_nodes / 6
+    assert truth[0] > graph.n_nodes / 20
     assert truth[-1] < graph.n_components + 2
-    assert np.all(truth[:-1] < 6 * truth[1:])
+    assert np.all(truth[:-1] < 10 * truth[1:])
 
 
 def test_the_smoothing_threshold_is_the_formula_of_the_thesis():

@@ -87,6 +87,11 @@ def test_a_far_value_does_not_hide_its_column():
     assert run("smoothing", points, NOISE[:200] + np.sin(6 * X[:, 0])).pvalue == 0.01
 
 
+def test_a_gap_does_not_hide_its_column():
+    points = X + np.outer(np.arange(200) % 2, [50, 0])
+    assert run("smoothing", points, NOISE[:200] + np.cos(12 * X[:, 0])).pvalue == 0.01
+
+
 def test_near_repeats_are_repeats():
     points = X[:40].repeat(12, axis=0)
     jitter = np.random.default_rng(0).normal(0, 1e-7, points.shape)

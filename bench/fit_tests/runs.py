@@ -8,7 +8,7 @@ from scipy.stats import binom
 from lapgraph._fit_tests.design import Design
 from lapgraph._fit_tests.eigenmaps_scales import component_grid
 from lapgraph._fit_tests.nulls import make_null
-from lapgraph._fit_tests.procedure import resampling_test
+from lapgraph._fit_tests.procedure import gains, resampling_test
 from lapgraph._fit_tests.sharing import Sharing
 from lapgraph._fit_tests.smoothing_scales import rho_grid, with_finest_scale
 
@@ -28,7 +28,7 @@ class PreparedTest:
         self.bands = with_finest_scale(design, GRIDS[name](design), self.sharing)
 
     def statistics(self, block):
-        return np.hstack([band.statistics(block) for band in self.bands])
+        return gains(np.hstack([band.statistics(block) for band in self.bands]), self.bands)
 
     def null(self, y, null, rng):
         return make_null(null, y, self.features, self.sharing, 1, rng)

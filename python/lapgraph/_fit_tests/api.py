@@ -85,10 +85,6 @@ def smoothing_test(
     FitTestResult
         The p-value, the question that it answers, and the departure with its size and scale.
 
-    See Also
-    --------
-    eigenmaps_test : The same test with projections on eigenvectors.
-
     Examples
     --------
     >>> rng = np.random.default_rng(0)

@@ -8,7 +8,8 @@ from scipy import special
 
 from lapgraph._input import Floats
 
-_TINY = np.finfo(np.float64).tiny
+#: The finest scale stands for all that are finer still, so it gets more of the level.
+_FINEST_WEIGHT = 1.5
 #: The scores that a control seldom passes by chance.
 _LOWEST_SCORE, _HIGHEST_SCORE = -3.5, 2.4
 #: A p-value, the column where the data stand out, and -log10 of each row's least p-value.
@@ -23,7 +24,8 @@ def by_counting(table: Floats, slack: Floats) -> Verdict:
     """
     n_rows = len(table)
     ranks = [np.searchsorted(np.sort(c), c - gap) for c, gap in zip(table.T, slack, strict=True)]
-    counts = n_rows - np.column_stack(ranks)
+    counts = n_rows - np.column_stack(ranks).astype(np.float64)
+    counts[:, 0] = 1 + (counts[:, 0] - 1) / _FINEST_WEIGHT
     # Each column has a winner of its own. Were these left tied, no p-value could fall below
     # n_columns / n_rows; so up to half a count is taken off for standing far above the mean.
     excess = np.maximum(_standardize(table, table, slack), 0.0)
@@ -71,7 +73,7 @@ def by_moments(
     # Student's prediction interval pays for the mean and variance being estimates.
     pvalues = special.stdtr(n_resamples - 1, -scores / np.sqrt(1.0 + 1.0 / n_resamples))
     pvalues[np.abs(table - table[1:].mean(axis=0)) <= slack] = 1.0
-    pvalues = np.maximum(pvalues, _TINY)
+    pvalues = np.maximum(pvalues, np.finfo(np.float64).tiny)
     smallest = pvalues[0].min()
 
     # Hunter's bound: some column exceeds a height only if the first does, or one does where the

@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
-from scipy.stats import rankdata
 from sklearn.preprocessing import maxabs_scale
 
 from lapgraph._core import resample as core
@@ -30,15 +29,11 @@ class Design:
 
     @classmethod
     def of(cls, data: Data, metric: str, threads: int) -> Self:
-        """The default nodes, joined by their ranks, on which no unit or far value has any hold."""
-        if not isinstance(data, np.ndarray):
-            nodes = Nodes.of(maxabs_scale(data) if sp.issparse(data) else data, threads=threads)
-            return cls(nodes.graph, nodes.node_of_row, threads)
-        points = Space(metric).embed(data) / 2  # So that no extent overflows.
-        extents = np.ptp(points, axis=0)
-        nodes = Nodes.of(points / np.where(extents > 0, extents, np.inf), threads=threads)
-        ranked = Nodes.of(rankdata(nodes.points, axis=0), merge=False, threads=threads)
-        return cls(ranked.graph, nodes.node_of_row, threads)
+        """The default nodes and graph, with the columns on a common footing."""
+        if isinstance(data, np.ndarray):
+            data = np.column_stack([*map(_without_unit, Space(metric).embed(data).T)])
+        nodes = Nodes.of(maxabs_scale(data) if sp.issparse(data) else data, threads=threads)
+        return cls(nodes.graph, nodes.node_of_row, threads)
 
     @property
     def n_rows(self) -> int:
@@ -89,10 +84,8 @@ class Design:
         rounding = (1e-6 if single else 1e-14) * self.largest_stiffness
         return Quadrature(norms, alpha.reshape(steps, -1), beta.reshape(steps, -1), rounding)
 
-    def neighbor_agreement(self, block: Floats) -> Floats:
-        """The numerator of Moran's I for each vector, as one column."""
-        # Edges of this weight count half: a node's third heaviest, on the default graph.
-        knee = float(np.median(self.graph.degree[self.graph.degree > 0])) / 10
+    def neighbor_agreement(self, block: Floats, knee: float) -> Floats:
+        """The numerator of Moran's I, as one column. Edges lighter than `knee` fade out."""
         options = knee, self.suits_single_precision, self.threads
         return core.neighbor_agreement(*self._for_core, block, *options)[:, None]
 
@@ -117,6 +110,17 @@ class Design:
     def _for_core(self) -> tuple[Any, NDArray[np.int32], Floats]:
         inner = core_of(self.graph)
         return inner, inner.rank[self.node_of_row], self.mass[inner.order]
+
+
+def _without_unit(column: Floats) -> Floats:
+    """Over the median width of an eighth of the values, which no gap or far value sways."""
+    octiles = np.quantile(np.unique(column / 2), np.linspace(0, 1, 9))
+    # Among a few levels that median may be their jitter, which must stay small.
+    width = max(np.median(np.diff(octiles)), (octiles[7] - octiles[1]) / 100) or 1.0
+    with np.errstate(over="ignore"):
+        scaled = (column / 2 - octiles[4]) / width
+    # Rounded, or the unit would decide which of two equally near neighbours is the nearer.
+    return np.asarray(np.round(np.clip(scaled, -1e15, 1e15), 9))
 
 
 def _group_sums(block: Floats, group: Indices, n_groups: int) -> Floats:

@@ -12,7 +12,7 @@ from lapgraph._input import Floats
 from lapgraph._spectrum import Spectrum
 
 #: Eigenvectors beyond the null space.
-_GRID = (2, 18, 162)
+_GRID = (2, 24, 144)
 #: The grid asks for no more entries of eigenvectors than this, which take a few seconds.
 _MOST_ENTRIES = 6_000_000
 
@@ -30,7 +30,7 @@ def component_grid(design: Design) -> list[Band]:
     projections = _projections(design, vectors, counts[::-1])
 
     finer = rho_grid(design, fewest_degrees=3 * counts[-1])
-    is_finer = finer[0].scales[0].degrees_of_freedom > 1.5 * counts[-1]
+    is_finer = finer[0].scales[0].degrees_of_freedom > 2 * counts[-1]
     return [*finer, projections] if is_finer else [projections]
 
 

@@ -39,15 +39,11 @@ def resampling_test(
     slack = ties * np.maximum(np.median(np.abs(table), axis=0), floors)
 
     if count is not None:
-        pvalue, column, values = by_counting(table, slack)
+        pvalue, column, values = by_counting(gains(table, bands), slack)
     else:
         degrees = np.minimum([s.degrees_of_freedom for s in scales], null.sharing.n_clusters)
-        if has_control:
-            tail = tails.under_permutation(null.residuals, degrees)
-        else:
-            tail = tails.under_sign_flips(design, null.residuals, degrees)
-        least = tails.chi_squared_skewness(degrees)
-        pvalue, column, values = by_moments(table, slack, least, tail, has_control)
+        least, tail = tails.skewnesses(design, null.residuals, degrees, permuted=has_control)
+        pvalue, column, values = by_moments(gains(table, bands), slack, least, tail, has_control)
         table = table[: len(values)]
 
     fit = scales[column].fit(null.residuals[None])[0]
@@ -56,6 +52,12 @@ def resampling_test(
         squares = table[:, 0] - table[0, 0] + np.square(fit).sum()
         values = squares / len(fit) * null.unit * null.unit
     return _result(null, scales[column], fit, values, pvalue, _explained(table, ceilings))
+
+
+def gains(table: Floats, bands: list[Band]) -> Floats:
+    """Each fit is judged on what it finds beyond the next coarser one, which has its own say."""
+    start = sum(band.ceiling is not None for band in bands)
+    return np.hstack([table[:, :start], -np.diff(table[:, start:], append=0)])
 
 
 def threshold_test(

@@ -5,9 +5,6 @@ from dataclasses import dataclass
 
 from lapgraph._input import Floats
 
-#: The relative difference below which two statistics are tied, in float64 and in float32.
-DOUBLE_TIES, SINGLE_TIES = 1e-9, 1e-6
-
 
 @dataclass(frozen=True)
 class Scale:
@@ -27,8 +24,9 @@ class Band:
     scales: Sequence[Scale]
     #: For a block, the sum of squares of each vector's fit: a row a vector, a column a scale.
     statistics: Callable[[Floats], Floats]
-    ties: float = DOUBLE_TIES
+    #: The relative difference below which two statistics are tied.
+    ties: float = 1e-9
     #: Ties are relative to the typical statistic, or to this if it is larger.
     floor: float = 1.0
-    #: The statistic of residuals that are all signal, where that is not their sum of squares.
+    #: Only for a statistic that is no sum of squares: its value if the residuals are all signal.
     ceiling: float | None = None

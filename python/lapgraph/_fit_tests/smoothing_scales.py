@@ -8,7 +8,7 @@ import numpy as np
 
 from lapgraph._fit_tests.design import Design
 from lapgraph._fit_tests.quadrature import Quadrature
-from lapgraph._fit_tests.scales import DOUBLE_TIES, SINGLE_TIES, Band, Scale
+from lapgraph._fit_tests.scales import Band, Scale
 from lapgraph._fit_tests.sharing import Sharing
 from lapgraph._input import Floats
 
@@ -18,7 +18,12 @@ _STEPS = 24
 _MOST_STEPS = 256
 _N_PROBES = 16
 #: The first rho, times the typical degree, and the ratio of each to the last.
-_FIRST_RHO, _RHO_RATIO = 2.0, 6.0
+_FIRST_RHO, _RHO_RATIO = 6.0, 8.0
+#: Two finer scales: the edges that count, by their share of the typical degree (on the default
+#: graph, a node's three heaviest and nearly all), and the rho that draws what they find.
+_NEIGHBORS = (1 / 10, 1.0), (1 / 40, 2.0)
+#: In float64 and in float32.
+_TIES = 1e-9, 1e-6
 #: A large rho shrinks the fit without blurring it, so the floor is near the rounding of a mean.
 _ONE_RHO_TIES = (1e-8, 1e-16)
 
@@ -39,11 +44,12 @@ def rho_grid(design: Design, fewest_degrees: float = 0.0) -> list[Band]:
     bands: list[Band] = []
     level, rho, degrees = design, _FIRST_RHO / design.typical_stiffness / _RHO_RATIO, np.inf
     while True:
-        stretch = _Stretch.on(level, probes)
+        probed = level.quadrature(probes, _STEPS, single=level.suits_single_precision)
+        stretch = _Stretch(level, probed)
         # Fits that are constant on groups jump at their borders, so the same rho smooths more.
         stiffening = 1.0 if level is design else rho / stretch.rho_at(degrees)
         scales = []
-        for candidate in rho * _RHO_RATIO ** np.arange(1, 25):
+        for candidate in rho * _RHO_RATIO ** np.arange(1, 17):
             found, is_resolved = stretch.degrees_at(candidate / stiffening)
             if not is_resolved and np.isfinite(degrees):
                 break
@@ -67,17 +73,22 @@ def with_finest_scale(design: Design, bands: list[Band], sharing: Sharing) -> li
     """Put the agreement of neighbours, where rho tends to 0, in front of a grid.
 
     At small rho the statistic is mostly each row's own square times a function of its degree,
-    which under permutation is noise. What remains without it is the sum over edges. A departure
-    found there is drawn by the finest smoother of the grid. Where the rows on a node are
-    independent, that is the node's own mean, which is then evidence too.
+    which under permutation is noise. What remains without it is the sum over edges. Only where the
+    rows on a node are independent is the node's own mean evidence too.
     """
     if sharing.cell.max() >= design.graph.n_nodes:
         bands = [one_rho(design, 0.0), *bands]
     if design.graph.n_edges == 0:
         return bands
-    ties = SINGLE_TIES if design.suits_single_precision else DOUBLE_TIES
-    ceiling = design.neighbor_agreement(np.ones((1, design.n_rows))).item()
-    return [Band(bands[0].scales[:1], design.neighbor_agreement, ties, ceiling=ceiling), *bands]
+    degree, finest = float(np.median(design.graph.degree[design.graph.degree > 0])), []
+    single = design.suits_single_precision
+    probed = design.quadrature(_probes(design.n_rows), 8, single=single)
+    for share, rho in np.divide(_NEIGHBORS, [1, design.typical_stiffness]).tolist():
+        scale = Scale(float(probed.lower([rho]).mean()), partial(design.smooth, rho=rho), rho=rho)
+        agreement = partial(design.neighbor_agreement, knee=share * degree)
+        ceiling = agreement(np.ones((1, design.n_rows))).item()
+        finest.append(Band([scale], agreement, _TIES[single], ceiling=ceiling))
+    return [*finest, *bands]
 
 
 @dataclass(frozen=True)
@@ -86,10 +97,6 @@ class _Stretch:
 
     level: Design
     probed: Quadrature
-
-    @classmethod
-    def on(cls, level: Design, probes: Floats) -> "_Stretch":
-        return cls(level, level.quadrature(probes, _STEPS, single=level.suits_single_precision))
 
     def degrees_at(self, rho: float, steps: int = _STEPS) -> tuple[float, bool]:
         """The degrees of freedom beyond the null space, and whether they are known to 10%."""
@@ -109,7 +116,7 @@ class _Stretch:
         rhos = np.array([scale.rho for scale in scales]) / stiffening
         steps = next((n for n in (8, 12, 16, 20) if self.degrees_at(rhos[-1], n)[1]), _STEPS)
         statistics = partial(_fit_squares, level, rhos, steps, single)
-        return Band(scales, statistics, SINGLE_TIES if single else DOUBLE_TIES)
+        return Band(scales, statistics, _TIES[single])
 
 
 def one_rho(design: Design, rho: float) -> Band:
@@ -126,8 +133,7 @@ def one_rho(design: Design, rho: float) -> Band:
         steps += steps // 2
 
     def by_solves(block: Floats) -> Floats:
-        squares: Floats = np.sum(fit(block) ** 2, axis=1, keepdims=True)
-        return squares
+        return np.asarray(np.sum(fit(block) ** 2, axis=1, keepdims=True))
 
     beyond = by_solves(probes - design.null_space_part(probes)).mean()
     scale = Scale(design.graph.n_components + float(beyond), fit, rho=rho)

@@ -19,21 +19,26 @@ _JUMP_WEIGHT = 0.7
 _LARGE = 2.0
 
 
-def chi_squared_skewness(degrees_of_freedom: Floats) -> Floats:
-    return np.sqrt(8.0 / np.maximum(degrees_of_freedom - 1.0, 1.0))
+def skewnesses(
+    design: Design, residuals: Floats, degrees: Floats, *, permuted: bool
+) -> tuple[Floats, Floats]:
+    """That of the chi-squared law at each scale's degrees of freedom, and that of the tail."""
+    least = np.sqrt(8.0 / np.maximum(degrees - 1.0, 1.0))
+    if permuted:
+        return least, least + _JUMP_WEIGHT * _jumps(residuals, degrees)
+    # No quadratic form in random signs has a heavier tail than one squared normal variable.
+    return least, np.minimum(least * _unevenness(design, residuals, degrees), np.sqrt(8.0))
 
 
-def under_permutation(residuals: Floats, degrees_of_freedom: Floats) -> Floats:
+def _jumps(residuals: Floats, degrees_of_freedom: Floats) -> Floats:
     """The statistic jumps whenever two large residuals fall in one patch."""
     n_rows, squares = len(residuals), residuals**2
     kurtosis = _mean_product(squares**2) / max(_mean_product(squares) ** 2, 1e-300)
     n_pairs = np.maximum(n_rows * (n_rows / degrees_of_freedom - 1.0) / 2.0, 1.0)
-    jumps = np.sqrt(max(kurtosis - _NORMAL_KURTOSIS, 0.0) / n_pairs)
-    skewness: Floats = chi_squared_skewness(degrees_of_freedom) + _JUMP_WEIGHT * jumps
-    return skewness
+    return np.asarray(np.sqrt(max(kurtosis - _NORMAL_KURTOSIS, 0.0) / n_pairs))
 
 
-def under_sign_flips(design: Design, residuals: Floats, degrees_of_freedom: Floats) -> Floats:
+def _unevenness(design: Design, residuals: Floats, degrees_of_freedom: Floats) -> Floats:
     """The noisiest patches make the tail, which so has fewer degrees of freedom than the scale."""
     squares = residuals**2
     powers = squares, squares**2, squares**2 * squares
@@ -43,10 +48,7 @@ def under_sign_flips(design: Design, residuals: Floats, degrees_of_freedom: Floa
             found = _skewness_on_patches(sizes, *(np.bincount(patch, p) / sizes for p in powers))
             counts.append(len(sizes))
             factors.append(max(found / _skewness_on_patches(sizes, *np.ones((3, 1))), 1.0))
-    factor = np.interp(np.log(degrees_of_freedom), np.log(counts), factors)
-    # No quadratic form in random signs has a heavier tail than one squared normal variable.
-    skewness: Floats = np.minimum(factor * chi_squared_skewness(degrees_of_freedom), np.sqrt(8.0))
-    return skewness
+    return np.asarray(np.interp(np.log(degrees_of_freedom), np.log(counts), factors))
 
 
 def control(design: Design, residuals: Floats, rng: np.random.Generator) -> Floats:

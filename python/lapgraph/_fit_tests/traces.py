@@ -16,10 +16,8 @@ _CONFIDENCE = np.log(2e6)
 def smoother_traces(design: Design, rho: float, rng: np.random.Generator) -> tuple[float, float]:
     """The traces of S^2 and S^4: exact on a small graph, and bounds from above on a large one."""
     n_null = design.graph.n_components
-    if rho == 0 or design.graph.n_edges == 0:
-        return design.graph.n_nodes, design.graph.n_nodes
-    if np.isinf(rho):
-        return n_null, n_null
+    if rho in (0, np.inf) or design.graph.n_edges == 0:
+        return (n_null, n_null) if rho else (design.graph.n_nodes, design.graph.n_nodes)
     is_small = design.graph.n_nodes <= _MOST_EXACT_NODES
     second, fourth = _exact(design, rho) if is_small else _bounded(design, rho, rng)
     return n_null + second, n_null + fourth
