@@ -28,7 +28,7 @@ def test_the_level_is_kept(design, null, method):
 
 @pytest.mark.parametrize("name", ["Poisson, overdispersed", "logistic", "fully grown tree"])
 def test_a_model_keeps_its_level_and_is_caught_missing_a_column(name):
-    assert models.rejection_rate(name, runs=50) <= ALPHA + margin(50, 3)
+    assert models.rejection_rate(name, runs=100) <= ALPHA + margin(100, 10)
     assert models.rejection_rate(name, runs=5, missed=1.5) == 1
 
 

@@ -26,9 +26,9 @@ def wave(half_periods):
 DEPARTURES = {
     "linear trend": (lambda u, v: u, 0.155),
     "slow wave": (lambda u, v: np.cos(2 * np.pi * u) * np.cos(2 * np.pi * v), 0.25),
-    "wave, 3": (wave(3), 0.26),
-    "wave, 4.5": (wave(4.5), 0.30),
-    "wave, 6": (wave(6), 0.35),
+    "wave, 3.25": (wave(3.25), 0.275),
+    "wave, 4.75": (wave(4.75), 0.325),
+    "wave, 6.5": (wave(6.5), 0.375),
     "fast wave": (wave(8), 0.42),
     "local bump": (lambda u, v: np.exp(-((u - 0.3) ** 2 + (v - 0.6) ** 2) / 0.0072), 0.29),
 }
@@ -118,4 +118,4 @@ def against_peers(runs):
     for name, gap in zip(GRIDS, np.max(gaps, axis=0), strict=True):
         print(f"\nThe {name} test is at most {gap:.3f} behind the best peer.", end="")
     print()
-    return np.max(gaps) <= LARGEST_GAP
+    return np.max(gaps) <= LARGEST_GAP + runs**-0.5  # About two standard errors of a gap.

@@ -8,8 +8,6 @@ from scipy import special
 
 from lapgraph._input import Floats
 
-#: The finest scale stands for all that are finer still, so it gets more of the level.
-_FINEST_WEIGHT = 1.5
 #: The scores that a control seldom passes by chance.
 _LOWEST_SCORE, _HIGHEST_SCORE = -3.5, 2.4
 #: A p-value, the column where the data stand out, and -log10 of each row's least p-value.
@@ -24,8 +22,7 @@ def by_counting(table: Floats, slack: Floats) -> Verdict:
     """
     n_rows = len(table)
     ranks = [np.searchsorted(np.sort(c), c - gap) for c, gap in zip(table.T, slack, strict=True)]
-    counts = n_rows - np.column_stack(ranks).astype(np.float64)
-    counts[:, 0] = 1 + (counts[:, 0] - 1) / _FINEST_WEIGHT
+    counts = n_rows - np.column_stack(ranks)
     # Each column has a winner of its own. Were these left tied, no p-value could fall below
     # n_columns / n_rows; so up to half a count is taken off for standing far above the mean.
     excess = np.maximum(_standardize(table, table, slack), 0.0)

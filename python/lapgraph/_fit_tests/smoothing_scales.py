@@ -37,7 +37,7 @@ def rho_grid(design: Design, fewest_degrees: float = 0.0) -> list[Band]:
     """
     n_null = design.graph.n_components
     # Degrees of freedom are counted beyond the null space here, in whose noise a few are lost.
-    enough = max(0.25 * np.sqrt(n_null), fewest_degrees - n_null)
+    enough = max(np.sqrt(n_null), fewest_degrees - n_null)
     probes = _probes(design.n_rows)
     probes -= design.null_space_part(probes)
 
