@@ -12,11 +12,11 @@ from lapgraph._fit_tests.sharing import Sharing
 from lapgraph._graphs import Indices
 from lapgraph._input import Floats
 
-#: The noise level is a smoothing fit with this rho times the typical degree: some 30 rows wide.
-_LEVEL_RHO = 8.0
+#: The noise level is a smoothing fit with this rho times the typical degree: some dozens of rows.
+_LEVEL_RHO = 16.0
 #: Hall's correction of a t statistic is its skewness times (2 t^2 + 1) / 6, or 1.5 at t = 2. The
-#: samples that mislead are those that missed the long tail, and they show a third of its skewness.
-_HALL_FACTOR = 5.0
+#: samples that mislead are those that missed the long tail, and they show a fifth of its skewness.
+_HALL_FACTOR = 7.5
 
 
 @dataclass(frozen=True)
@@ -95,10 +95,10 @@ class WildBootstrap:
         Resamples pass through here as the data do, so symmetric noise keeps its level.
         """
         offset = np.einsum("ij,j->i", block, self._offset)
-        terms = block * self._terms
-        squares = terms * block
-        third = np.einsum("ij,ij,j->i", squares, terms, self._offset)
-        second = np.einsum("ij,j->i", squares, self._offset)
+        centred = block - np.outer(offset, self._offset)
+        terms = centred * self._terms
+        third = np.einsum("ij,ij,ij,j->i", terms, terms, centred, self._offset)
+        second = np.einsum("ij,ij,j->i", terms, centred, self._offset)
         explained = -_HALL_FACTOR * third / np.maximum(second, 1e-300)
         explained = np.clip(explained, np.minimum(offset, 0), np.maximum(offset, 0))
         return np.subtract(block, np.outer(explained, self._offset, out=terms), out=terms)
