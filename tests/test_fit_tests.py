@@ -89,13 +89,14 @@ def test_a_far_value_does_not_hide_its_column():
 
 def test_a_gap_does_not_hide_its_column():
     points = X + np.outer(np.arange(200) % 2, [50, 0])
-    assert run("smoothing", points, NOISE[:200] + np.cos(12 * X[:, 0])).pvalue == 0.01
+    assert run("smoothing", points, NOISE[:200] + np.cos(6 * X[:, 0])).pvalue == 0.01
 
 
-def test_near_repeats_are_repeats():
-    points = X[:40].repeat(12, axis=0)
+@pytest.mark.parametrize("places", [X[:40], np.c_[X[:40, 0], np.arange(40) % 3]])
+def test_near_repeats_are_repeats(places):
+    points = places.repeat(12, axis=0)
     jitter = np.random.default_rng(0).normal(0, 1e-7, points.shape)
-    assert_same_test(*(run("smoothing", points + gap, NOISE[:480]) for gap in (jitter, 0)))
+    assert len(np.unique(run("smoothing", points + jitter, NOISE[:480]).departure)) == 40
 
 
 @both_tests

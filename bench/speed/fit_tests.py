@@ -3,7 +3,7 @@
 `smoothing_test` is timed from the graph: its whole grid of rho, 999 permutations and the fitted
 departure. scipy does less: 999 permutations at rho=1 alone, solved 32 at a time with an `splu`
 factor (symmetric mode, minimum degree order) whose own cost is not counted. The second row
-compares ``method="moments"`` with the first.
+compares ``method="moments"`` with the first, and the third a linear null.
 """
 
 from functools import partial
@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.linalg import splu
+from sklearn.linear_model import LinearRegression
 
 from bench import workloads
 from bench.case import Case, Contender
@@ -54,6 +55,12 @@ def cases(quick: bool) -> list[Case]:
         rejected = max(ours.pvalue, theirs.pvalue) <= 1 / (1 + n_resamples)
         return bool(rejected and np.corrcoef(ours.departure, theirs.departure)[0, 1] > 0.9)
 
+    def with_points(X):
+        return X, prepare(X)
+
+    def linear(state, threads):
+        return test(state[1], threads, null=LinearRegression(), features=state[0])
+
     def result_only(outcome):
         return outcome[1]
 
@@ -75,5 +82,13 @@ def cases(quick: bool) -> list[Case]:
             ),
             peers=[Contender("lapgraph, permutations", test, prepare, result_only)],
             agree=find_the_same_wave,
+        ),
+        Case(
+            name="linear-small",
+            title=f"{n_resamples} resamples of a linear null, small",
+            data=small.points,
+            ours=Contender("lapgraph", linear, with_points, result_only, threaded=True),
+            peers=[Contender("lapgraph, permutations", test, prepare, result_only)],
+            agree=lambda ours, theirs: ours.pvalue == theirs.pvalue,
         ),
     ]

@@ -116,7 +116,7 @@ def _without_unit(column: Floats) -> Floats:
     """Over the median width of an eighth of the values, which no gap or far value sways."""
     octiles = np.quantile(np.unique(column / 2), np.linspace(0, 1, 9))
     # Among a few levels that median may be their jitter, which must stay small.
-    width = max(np.median(np.diff(octiles)), (octiles[7] - octiles[1]) / 100) or 1.0
+    width = max(np.median(np.diff(octiles)), (octiles[7] - octiles[1]) / 1000) or 1.0
     with np.errstate(over="ignore"):
         scaled = (column / 2 - octiles[4]) / width
     # Rounded, or the unit would decide which of two equally near neighbours is the nearer.

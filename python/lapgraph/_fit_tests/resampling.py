@@ -96,7 +96,7 @@ class WildBootstrap:
         """
         offset = np.einsum("ij,j->i", block, self._offset)
         centred = block - np.outer(offset, self._offset)
-        terms = centred * self._terms
+        terms: Floats = centred * self._terms
         third = np.einsum("ij,ij,ij,j->i", terms, terms, centred, self._offset)
         second = np.einsum("ij,ij,j->i", terms, centred, self._offset)
         explained = -_HALL_FACTOR * third / np.maximum(second, 1e-300)
