@@ -64,6 +64,7 @@ test-cross: $(VENV)/build-tools
 	    > build/cross/all.cpp
 	for target in x86_64-windows-gnu x86_64-macos aarch64-macos aarch64-linux-gnu; do \
 	    $(BIN)/python -m ziglang c++ -target $$target -std=c++17 -Wall -Wextra -Werror \
+	        -Wno-unused-private-field \
 	        -Icpp/include -c build/cross/all.cpp -o build/cross/$$target.o || exit; \
 	done
 

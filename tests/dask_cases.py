@@ -40,15 +40,11 @@ def run_inline(monkeypatch):
     """Make `smooth` work without a cluster."""
     from lapgraph.dask._stages import Stage
 
-    def of_values(values):
-        graph = {("value", i): value for i, value in enumerate(values)}
-        return Stage(graph, list(graph))
-
     client = SimpleNamespace(persist=lambda array: array)
     monkeypatch.setattr("lapgraph.dask._smooth.get_client", lambda: client)
     monkeypatch.setattr("lapgraph.dask._tiled_graph.Placement", Inline)
     monkeypatch.setattr(Stage, "submit", lambda stage, client: stage.compute())
-    monkeypatch.setattr(Stage, "of_futures", of_values)
+    monkeypatch.setattr(Stage, "of_futures", Stage.of_values)
 
 
 def chunked(array, rows=1100):

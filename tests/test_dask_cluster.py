@@ -10,7 +10,7 @@ import joblib
 import numpy as np
 import psutil
 import pytest
-from dask_cases import R, X, Y, chunked, fitted_model, sorted_pairs
+from dask_cases import R, X, Y, chunked, da, fitted_model, sorted_pairs
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import pdist, squareform
 from sklearn.model_selection import GridSearchCV
@@ -112,6 +112,9 @@ with Client(processes=False, protocol="tcp", dashboard_address=None, **loopback)
     f = lg.dask.smooth(held, held[:, 0].rechunk(400), 1.0, radius=0.1, n_tiles=2)
     assert np.allclose((f - held[:, 1]).compute(), lg.smooth(graph, X[:, 0], 1.0) - X[:, 1])
     assert abs(lg.dask.predict(held, f, held) - f).max().compute() < 0.1
+    model = lg.dask.LaplacianSmoothing(n_tiles=2).fit(held, held[:, 0])
+    assert abs(model.predict(held) - held[:, 0]).max().compute() < 0.01
+    assert model.grid(0.1, max_distance=0.2)["std"].values.max() < 0.01
 """
     environment = os.environ | {"DASK_ARRAY__QUERY_PLANNING": "True"}
     subprocess.run([sys.executable, "-c", program], env=environment, check=True, timeout=300)
@@ -160,3 +163,29 @@ def test_killing_a_worker_in_mid_solve_changes_nothing(client, fitted):
 
     assert_array_equal(smooth(callback=kill_a_worker).compute(), undisturbed)
     assert min(before) not in client.run(os.getpid).values()
+
+
+class KillsAWorker(distributed.SchedulerPlugin):
+    """Once, as soon as a task of that name is done."""
+
+    def __init__(self, prefix, process):
+        self.prefix, self.process = prefix, process
+
+    def transition(self, key, start, finish, *args, **kwargs):
+        if finish == "memory" and self.process and key[0].startswith(self.prefix):
+            psutil.Process(self.process).kill()
+            self.process = None
+
+
+def test_killing_a_worker_in_the_fit_or_the_prediction_changes_nothing(client):
+    def results():
+        model = lg.dask.LaplacianSmoothing(n_tiles=4).fit(chunked(X), chunked(Y))
+        return da.compute(*model.predict(chunked(X + 0.01), return_std=True), model.outliers_)
+
+    undisturbed = results()
+    for prefix in ("fit-tile", "answered"):
+        client.wait_for_workers(2)
+        victim = min(client.run(os.getpid).values())
+        client.cluster.scheduler.add_plugin(plugin := KillsAWorker(prefix, victim), name=prefix)
+        assert_array_equal(results(), undisturbed)
+        assert plugin.process is None

@@ -69,7 +69,7 @@ class GridMixin(Estimator):
             raise ValueError("A grid needs a model that was fitted on dense points.")
         observed = self._observed_points()
         axes = GridAxes.of(self._columns, bounds_of(observed, self._columns), spacing, region, at)
-        is_near = self._nearness(observed, axes.spanned, max_distance)
+        is_near = self._nearness(observed, axes, max_distance)
 
         size = math.prod(axes.shape)
         sample = self._layers(Clean(observed[:1]), include_noise)
@@ -96,13 +96,12 @@ class GridMixin(Estimator):
         return np.asarray(self._nodes.points)
 
     def _nearness(
-        self, observed: Floats, spanned: list[int], max_distance: float | None
+        self, observed: Floats, axes: GridAxes, max_distance: float | None
     ) -> Callable[[Floats], NDArray[np.bool_]]:
         if max_distance is None:
             return lambda points: np.ones(len(points), dtype=bool)
         reach = as_number(max_distance, "max_distance")
-        on_globe = bool(self._columns.place) and spanned[0] < 2
-        measured, metric = ([0, 1], "great_circle") if on_globe else (spanned, "euclidean")
+        measured, metric = axes.measure
         box = as_boxsize(self._nodes.space.boxsize, self._columns.count)
         box = None if box is None else box[measured]
         tree = KDTree(observed[:, measured], metric=metric, boxsize=box, n_jobs=self.n_jobs)

@@ -28,7 +28,16 @@ class GridAxes:
     spanned: list[int]
 
     @classmethod
-    def of(cls, columns: Columns, bounds: Floats, spacing: Any, region: Any, at: Any) -> Self:
+    def of(
+        cls,
+        columns: Columns,
+        bounds: Floats,
+        spacing: Any,
+        region: Any,
+        at: Any,
+        *,
+        lazy: bool = False,
+    ) -> Self:
         """`bounds` has a low and a high for each clean column. The rest is as for ``grid``."""
         names = _names(columns)
         given = {
@@ -52,7 +61,8 @@ class GridAxes:
                 raise ValueError(f"region must run from low to high in {names[j]!r}.")
             step = steps.get(j) or (high - low) / _DEFAULT_STEPS or 1
             cells *= (count := (high - low) / step * (1 + 1e-12) + 1)
-            require_memory(24 * cells, f"A grid of {cells:.1e} cells", "Use a wider spacing.")
+            held = 8 * count if lazy else 24 * cells
+            require_memory(held, f"A grid of {cells:.1e} cells", "Use a wider spacing.")
             given[j] = np.minimum(low + step * np.arange(int(count)), high)
         return cls(columns, [given[j] for j in range(columns.count)], spanned)
 
@@ -61,6 +71,12 @@ class GridAxes:
         """The first spanned column comes last, so that it is drawn from left to right."""
         listed = [j for j, each in enumerate(self.values) if each.ndim and j not in self.spanned]
         return [*listed, *self.spanned[::-1]]
+
+    @property
+    def measure(self) -> tuple[list[int], str]:
+        """The columns and the metric in which a cell's distance from the data is taken."""
+        on_globe = bool(self.columns.place) and self.spanned[0] < 2
+        return ([0, 1], "great_circle") if on_globe else (self.spanned, "euclidean")
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -82,7 +82,7 @@ class Predictor(GridMixin):
         std : ndarray of the same shape, if `return_std`
             It grows across gaps, and follows the local noise.
         """
-        _check_flags(return_std=return_std, include_noise=include_noise)
+        check_flags(return_std=return_std, include_noise=include_noise)
         if not return_std:
             return self._shaped(self._bounded(self._mean(self._read(X), None)))
         mean, std, _ = self._with_errors(self._read(X), include_noise, None)
@@ -107,7 +107,7 @@ class Predictor(GridMixin):
         low, high : ndarray of shape (q,) or (q, m)
         """
         coverage = as_number(coverage, "coverage", 0, 1, closed="neither")
-        _check_flags(include_noise=include_noise)
+        check_flags(include_noise=include_noise)
         mean, std, width = self._with_errors(self._read(X), include_noise, coverage)
         low, high = (self._bounded(mean + sign * width * std) for sign in (-1, 1))
         return self._shaped(low), self._shaped(high)
@@ -223,7 +223,7 @@ class Predictor(GridMixin):
         return upgraded
 
 
-def _check_flags(**flags: object) -> None:
+def check_flags(**flags: object) -> None:
     for name, value in flags.items():
         if not isinstance(value, bool | np.bool_ | int):
             raise TypeError(f"{name} must be True or False, not {value!r}.")

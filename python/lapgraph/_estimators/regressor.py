@@ -208,8 +208,7 @@ class GraphRegressor(Regressor, LinearSmoother):
         for group, data in enumerate(groups):
             own = self._group == group
             if self._surfaces:
-                known = self._surfaces[group].calibration
-                noise[own] = known.spread * np.sqrt(known.noise * known.weight)
+                noise[own] = self._surfaces[group].calibration.noise_std
                 continue
             mass = np.median(data.mass[data.mass > 0])
             inside = (

@@ -22,6 +22,7 @@ class Model:
     geometry: Geometry
     variogram: Floats  # The weights of the rungs, above their ranges.
     noise: float
+    least_pools: int = _LEAST_POOLS  # Fewer for a part of the sites.
 
     def neighbors(self) -> tuple[int, int, int]:
         """The sites that a term of the likelihood takes, and a prediction's sites and cells."""
@@ -36,7 +37,7 @@ class Model:
 
     def pools(self, sites: Sites, tree: KDTree) -> Indices:
         """For each site, its pool among those that the noise does not let us tell apart."""
-        most, tiny = sites.size // _LEAST_POOLS, (self.variogram[1, -1] / _LEAST_POOLS / 8) ** 2
+        most, tiny = sites.size // self.least_pools, (self.variogram[1, -1] / _LEAST_POOLS / 8) ** 2
         arrays = sites.mass / self.noise, sites.spread, sites.detail, self.variogram
         return core.pools(core_of(tree), *arrays, most, tiny)
 

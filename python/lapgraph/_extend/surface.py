@@ -33,6 +33,11 @@ class Calibration:
     near: float  # The model's usual variance of the surface among the data.
     quantiles: Floats  # Of the errors' sizes over their standard errors, at `LEVELS`.
 
+    @property
+    def noise_std(self) -> Floats:
+        """Of a reading of unit weight, in the units of y."""
+        return np.asarray(self.spread * np.sqrt(self.noise * self.weight))
+
     def noise_share(self, model: Model) -> float:
         return model.noise / (model.noise + self.near)
 

@@ -1,4 +1,4 @@
-"""Graphs, smoothing and prediction on Dask arrays, for data too large for one machine."""
+"""Regression, graphs and smoothing on Dask arrays, for data too large for one machine."""
 
 try:
     import distributed  # noqa: F401
@@ -6,7 +6,8 @@ except ImportError as error:
     raise ImportError("lapgraph.dask needs Dask: pip install 'dask[complete]'") from error
 
 from lapgraph.dask._edges import radius_graph
+from lapgraph.dask._estimator import LaplacianSmoothing
 from lapgraph.dask._predict import predict
 from lapgraph.dask._smooth import smooth
 
-__all__ = ["predict", "radius_graph", "smooth"]
+__all__ = ["LaplacianSmoothing", "predict", "radius_graph", "smooth"]

@@ -9,7 +9,7 @@ from lapgraph._graphs import KERNELS, core_of
 from lapgraph._input import as_number, choose
 from lapgraph.dask._layout import Layout
 from lapgraph.dask._rows import Points
-from lapgraph.dask._stages import Table
+from lapgraph.dask._tables import Table
 
 
 def radius_graph(

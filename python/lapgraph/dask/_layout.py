@@ -23,7 +23,8 @@ from lapgraph._graphs import (
 from lapgraph._input import Floats, as_count, choose, first_row
 from lapgraph.dask._rows import Points, Starts
 from lapgraph.dask._span import Extremes, check_span
-from lapgraph.dask._stages import Stage, Table, addressed, shuffle
+from lapgraph.dask._stages import Stage
+from lapgraph.dask._tables import Table, addressed, shuffle
 from lapgraph.dask._tiling import Tiling
 
 #: By default a tile holds at most about this many points.

@@ -17,7 +17,8 @@ from lapgraph._graphs import places
 from lapgraph._input import Floats, choose
 from lapgraph.dask._layout import Layout, to_rows
 from lapgraph.dask._rows import Points
-from lapgraph.dask._stages import Stage, Table, concatenate, shuffle, take
+from lapgraph.dask._stages import Stage
+from lapgraph.dask._tables import Table, concatenate, shuffle, take
 
 _BY_NEIGHBORS = {kind: DEFAULTS[kind] for kind in ("local_linear", "local_spline", "nearest")}
 

@@ -14,7 +14,8 @@ from dask.base import is_dask_collection
 from numpy.typing import NDArray
 
 from lapgraph._input import Columns, Floats, as_real, as_values, as_weights, read_points
-from lapgraph.dask._stages import Stage, Table
+from lapgraph.dask._stages import Stage
+from lapgraph.dask._tables import Table
 
 Starts = NDArray[np.int64]
 

@@ -17,7 +17,8 @@ from lapgraph.dask._column import smooth_column
 from lapgraph.dask._layout import Layout, to_rows
 from lapgraph.dask._rows import Points
 from lapgraph.dask._solve import Stopping
-from lapgraph.dask._stages import Stage, Table
+from lapgraph.dask._stages import Stage
+from lapgraph.dask._tables import Table
 from lapgraph.dask._tile import Tile
 from lapgraph.dask._tiled_graph import TiledGraph
 

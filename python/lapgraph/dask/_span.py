@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from lapgraph._graphs import KDTree
 from lapgraph._input import Floats, as_real
 from lapgraph.dask._rows import Chunks, rows_renumbered
-from lapgraph.dask._stages import Table, shuffle
+from lapgraph.dask._tables import Table, shuffle
 
 _HASH_PRIME = 2**31 - 1
 

@@ -19,7 +19,7 @@ from lapgraph._core import tiles as core
 from lapgraph._graphs import Graph, core_of
 from lapgraph._input import Floats
 from lapgraph.dask._layout import Layout
-from lapgraph.dask._stages import Table, concatenate, take
+from lapgraph.dask._tables import Table, concatenate, take
 
 Indices = NDArray[np.integer[Any]]
 #: For each neighbour of a tile, the tile's values on the nodes that the two share.

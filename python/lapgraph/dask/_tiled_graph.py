@@ -10,7 +10,8 @@ from lapgraph._graphs import Graph
 from lapgraph._input import Floats
 from lapgraph.dask._layout import Layout
 from lapgraph.dask._placement import Futures, Placement
-from lapgraph.dask._stages import Stage, deal
+from lapgraph.dask._stages import Stage
+from lapgraph.dask._tables import deal
 from lapgraph.dask._tile import Tile, aggregate_sizes, build_tile, claims, coarse_edges, link_tile
 
 

@@ -56,15 +56,16 @@ class Tiling:
     def __len__(self) -> int:
         return len(self.low)
 
-    def spread(self, points: Floats, width: float = 0) -> list[Indices]:
-        """For each tile, the points that it `holds`."""
+    def spread(self, points: Floats, width: float | Floats = 0) -> list[Indices]:
+        """For each tile, the points that it `holds`. Each may have a width of its own."""
 
         def descend(link: int, rows: Indices) -> list[Indices]:
             if link < 0:
                 return [rows]
             above = points[:, self.axis[link]].take(rows) - self.cut[link]
             left, right = self.links[link]
-            return descend(left, rows[above < width]) + descend(right, rows[above >= -width])
+            within = width if np.isscalar(width) else np.take(width, rows)
+            return descend(left, rows[above < within]) + descend(right, rows[-above <= within])
 
         return descend(self.root, np.arange(len(points)))
 
