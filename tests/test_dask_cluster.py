@@ -114,7 +114,7 @@ with Client(processes=False, protocol="tcp", dashboard_address=None, **loopback)
     assert abs(lg.dask.predict(held, f, held) - f).max().compute() < 0.1
     model = lg.dask.LaplacianSmoothing(n_tiles=2).fit(held, held[:, 0])
     assert abs(model.predict(held) - held[:, 0]).max().compute() < 0.01
-    assert model.grid(0.1, max_distance=0.2)["std"].values.max() < 0.01
+    assert model.grid(0.1, max_distance=0.2)["std"].data.compute().max() < 0.01
 """
     environment = os.environ | {"DASK_ARRAY__QUERY_PLANNING": "True"}
     subprocess.run([sys.executable, "-c", program], env=environment, check=True, timeout=300)

@@ -5,12 +5,13 @@ has the same cores, so this shows what Dask costs. `smooth` is at a mean degree 
 The map has a million cells, from data with noise of 0.1 that exceed a worker's memory limit.
 """
 
+import logging
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
 import dask.array as da
-import numpy as np
 import psutil
 from distributed import Client, LocalCluster, Worker, wait
 
@@ -50,7 +51,7 @@ def _start(n_workers: int, memory_limit: float, sample: Sample) -> tuple:
         host="127.0.0.1",
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-        silence_logs="error",
+        silence_logs=logging.ERROR,
     )
     client = Client(cluster)
     client.run(_limit)  # The workers import this module, and lapgraph with it.
@@ -95,7 +96,7 @@ def _case(
     start = partial(_start, *cluster)
     in_memory = partial(da.compute, scheduler="synchronous")
     return Case(
-        name.replace(", ", "-").replace(" ", "-").replace(",", ""),
+        "-".join([name.split()[0].strip(","), *re.findall(r"\d+", name.replace(",", ""))]),
         f"{name}, {cluster[0]} workers",
         data,
         Contender("lapgraph.dask", partial(_run, ours), start, _collect_and_close, _facts),
