@@ -67,6 +67,8 @@ def run(group: str, case: Case, quick: bool, folder: Path) -> bool:
 
 
 def main() -> None:
+    if os.environ.pop("OPENBLAS_CORETYPE", None):  # It would hold the peers to slower kernels.
+        os.execv(sys.executable, sys.orig_argv)
     parser = make_parser()
     options = parser.parse_args()
     # The peers' copies of OpenBLAS are older than many processors, so they take NumPy's choice.

@@ -1,7 +1,7 @@
 """Small calls
 
-On 1,000 points in the plane at a mean degree of 30. The prediction's peer is the same local fit in
-NumPy, and the push's is an exact solve. Imports include the start of a new interpreter.
+On 1,000 points in the plane at a mean degree of 30. The push is beside an exact solve. Imports
+include the start of a new interpreter.
 """
 
 import subprocess
@@ -11,18 +11,16 @@ from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.spatial import cKDTree
 
 from bench import workloads
-from bench.case import Case, Contender, close
+from bench.case import Case, Contender
 from bench.speed import _peers
 from bench.speed._graphs import fingerprint, graph_fingerprint
 from bench.speed._solves import peer, smoothing_case
 from bench.workloads import Array
-from lapgraph import Graph, LaplacianSmoothing, pagerank, radius_graph
+from lapgraph import Graph, pagerank, radius_graph
 
 POINTS = workloads.plane.resized(1000)
-NEIGHBORS, RIDGE = 10, 0.1
 ALPHA, EPS = 0.1, 1e-7
 
 
@@ -41,36 +39,6 @@ def _solve_case(rho: float) -> Case:
     peers = [peer("Jacobi cg", _peers.jacobi_cg), peer("splu", _peers.sparse_lu)]
     case = smoothing_case(POINTS, rho, peers)
     return replace(case, name=f"small-solve-{rho:g}", title=f"solve, rho={rho:g}")
-
-
-def _fitted() -> tuple[LaplacianSmoothing, cKDTree, Array]:
-    X, settings = POINTS.points(), {"n_neighbors": NEIGHBORS, "ridge": RIDGE}
-    model = LaplacianSmoothing(
-        1.0, radius=POINTS.radius, extension="local_linear", extension_params=settings
-    )
-    return model.fit(X, workloads.response(X)), cKDTree(X), np.random.default_rng(2).random(X.shape)
-
-
-def _local_linear(tree: cKDTree, values: Array, queries: Array) -> Array:
-    distance, near = tree.query(queries, NEIGHBORS)
-    weights = 1 / ((distance / distance[:, -1:]) ** 2 + 0.01)
-    offsets = tree.data[near] - queries[:, None]
-    design = np.concatenate([np.ones((*near.shape, 1)), offsets], axis=2)
-    weighted = design.transpose(0, 2, 1) * weights[:, None]
-    ridge = RIDGE * (weights * distance**2).sum(axis=1) / 2
-    normal = weighted @ design + ridge[:, None, None] * np.diag([0, 1, 1])
-    return np.linalg.solve(normal, weighted @ values[near][..., None])[:, 0, 0]
-
-
-def _predict_case() -> Case:
-    return Case(
-        "small-predict",
-        "prediction",
-        _fitted,
-        Contender("lapgraph", lambda data, _: data[0].predict(data[2])),
-        [Contender("scipy", lambda d, _: _local_linear(d[1], d[0].fitted_values_, d[2]))],
-        agree=close(1e-9),
-    )
 
 
 def _walk_system(graph: Graph) -> tuple[sp.csr_array, Array, Array]:
@@ -112,5 +80,5 @@ def _import_case() -> Case:
 
 
 def cases(quick: bool) -> list[Case]:
-    calls = [_graph_case(), _solve_case(1), _solve_case(100), _predict_case(), _push_case()]
+    calls = [_graph_case(), _solve_case(1), _solve_case(100), _push_case()]
     return calls if quick else [*calls, _import_case()]

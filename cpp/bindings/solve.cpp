@@ -1,8 +1,17 @@
 #include "common.hpp"
+#include "lapgraph/graph/matrix_graph.hpp"
 #include "lapgraph/solve/solver.hpp"
 
 namespace lapgraph::bindings {
 namespace {
+
+template <class Index>
+Graph graph_to_solve(const Array<Offset>& offsets, const Array<Index>& columns,
+                     const Array<double>& values, double tolerance, int threads) {
+  return without_gil(threads, [&](const Execution& execution) {
+    return detail::matrix_graph(view(offsets), view(columns), view(values), tolerance, execution);
+  });
+}
 
 Solver make_solver(const Laplacian& laplacian, double rho, const Array<double>& mass,
                    Preconditioner preconditioner, int threads) {
@@ -80,6 +89,11 @@ void bind_solve(py::module_ module) {
       .value("automatic", Preconditioner::automatic)
       .value("jacobi", Preconditioner::jacobi)
       .value("multigrid", Preconditioner::multigrid);
+
+  module.def("matrix_graph", &graph_to_solve<std::int32_t>, "offsets"_a, "columns"_a.noconvert(),
+             "values"_a, "tolerance"_a, "threads"_a);
+  module.def("matrix_graph", &graph_to_solve<std::int64_t>, "offsets"_a, "columns"_a, "values"_a,
+             "tolerance"_a, "threads"_a);
 
   py::class_<Laplacian>(module, "Laplacian")
       .def(py::init<const Graph&>(), "graph"_a, py::keep_alive<1, 2>())

@@ -17,7 +17,13 @@ class ImplicitRadiusGraph:
 
 class Limits:
     def __init__(
-        self, lower: float, upper: float, min_size: int, max_size: int, counts: NDArray[np.int64], size: int
+        self,
+        lower: float,
+        upper: float,
+        min_size: int,
+        max_size: int,
+        counts: NDArray[np.int64],
+        size: int,
     ) -> None: ...
 
 def push(

@@ -38,3 +38,11 @@ class PowerSolver(_Solves):
     def __init__(
         self, laplacian: Laplacian, rho: float, order: int, mass: NDArray[np.float64], threads: int
     ) -> None: ...
+
+def matrix_graph(
+    offsets: NDArray[np.integer],
+    columns: NDArray[np.integer],
+    values: NDArray[np.float64],
+    tolerance: float,
+    threads: int,
+) -> Graph: ...

@@ -9,8 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
-from lapgraph._core import graph as core
-from lapgraph._core.solve import Preconditioner
+from lapgraph._core.solve import Preconditioner, matrix_graph
 from lapgraph._errors import ConvergenceError
 from lapgraph._graphs import Graph, wrap_graph
 from lapgraph._input import (
@@ -210,9 +209,7 @@ def _split(matrix: sp.csr_array) -> tuple[sp.csr_array, sp.csr_array, Floats, bo
 def _graph_of(edges: sp.csr_array, n: int, threads: int) -> Graph:
     tolerance = symmetry_tolerance(edges)
     try:
-        return wrap_graph(
-            core.from_csr(edges.indptr, edges.indices, edges.data, tolerance, threads)
-        )
+        return wrap_graph(matrix_graph(edges.indptr, edges.indices, edges.data, tolerance, threads))
     except ValueError as error:
         # The message is to name entries of A, also where the graph has twins.
         message = re.sub(r"\d+(?=\]|, \d+\])", lambda index: str(int(index[0]) % n), str(error))

@@ -1,4 +1,4 @@
-"""ARPACK on the shifted inverse, applied by the core's factor where that is small, or its solver."""
+"""ARPACK on the shifted inverse, applied by the factor where that is small, or by the solver."""
 
 from __future__ import annotations
 
