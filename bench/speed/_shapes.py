@@ -45,10 +45,14 @@ class Sample:
     flat: Array | None = None
     flat_radius: float = 0.0
 
+    @functools.cached_property
+    def side(self) -> np.ndarray:
+        return self.y > np.median(self.y)
+
     @property
     def labels(self) -> np.ndarray:
         """Two classes on one row in twenty, and -1 elsewhere."""
-        return np.where(np.arange(len(self.y)) % 20 == 0, self.y > np.median(self.y), -1)
+        return np.where(np.arange(len(self.y)) % 20 == 0, self.side, -1)
 
 
 @functools.cache

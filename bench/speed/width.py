@@ -70,9 +70,7 @@ def _walk(s: Sample) -> Any:
 
 
 def _plain_cut(s: Sample) -> float:
-    return (
-        (s.W @ (s.y <= 0)) @ (s.y > 0) / min(s.W.sum(axis=1) @ side for side in (s.y > 0, s.y <= 0))
-    )
+    return (s.W @ (~s.side)) @ (s.side) / min(s.W.sum(axis=1) @ side for side in (s.side, ~s.side))
 
 
 def _calls() -> dict[str, Call]:
@@ -112,11 +110,14 @@ def _calls() -> dict[str, Call]:
         "sparsify": Call(lambda s, G: lg.sparsify(G, n_edges=max(G.n_edges // 2, G.n_nodes))),
         "pagerank": Call(lambda s, G: lg.pagerank(G, 0, 0.1), _walk),
         "sweep_cut": Call(lambda s, G: lg.sweep_cut(G, np.abs(s.y))),
-        "normalized_cut": Call(lambda s, G: lg.normalized_cut(G, s.y > 0), _plain_cut),
+        "normalized_cut": Call(lambda s, G: lg.normalized_cut(G, s.side), _plain_cut),
         "local_cluster": Call(lambda s, G: lg.local_cluster(G, 0)),
         "LaplacianSmoothing": _regressor(lg.LaplacianSmoothing),
         "LaplacianSmoothing.grid": Call(
-            lambda s, model: model.grid(s.radius), None, MAPS, smoothing
+            lambda s, model: model.grid(np.ptp(s.X, axis=0) / len(s.X) ** 0.5),
+            None,
+            MAPS,
+            smoothing,
         ),
         "LaplacianSmoothing.leverages": Call(
             lambda s, model: model.leverages(), None, ("series", "lines", "8-d"), smoothing

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -66,9 +66,9 @@ def interruptibly(work: Callable[[], T], order: int) -> T:
         except BaseException as error:
             outcome.set_exception(error)
 
-    (thread := threading.Thread(target=run)).start()
+    threading.Thread(target=run).start()
     while not outcome.done():
-        thread.join(0.04)  # A signal that another thread receives would not end a plain wait.
+        wait([outcome], 0.04)  # A signal that another thread receives would not end a plain wait.
     return outcome.result()
 
 
