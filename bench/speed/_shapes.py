@@ -39,7 +39,7 @@ class Sample:
     W: sp.csr_array
     y: Array
     X: Array | None = None
-    metric: str = "euclidean"
+    metric: str | None = None
     radius: float = 0.0
     #: The points in straight coordinates, with the radius there, for peers that know no sphere.
     flat: Array | None = None
