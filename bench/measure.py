@@ -60,7 +60,8 @@ def _child(
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     try:
         outcome = _time_calls(contender, data, case, threads, afresh)
-    except MemoryError:
+    except MemoryError as error:
+        print(f"    {contender.name}: {error!r}", flush=True)
         outcome = Timing(contender.name, "out of memory"), None
     sender.send(outcome)
 

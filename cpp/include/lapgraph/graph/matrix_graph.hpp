@@ -6,10 +6,10 @@
 namespace lapgraph::detail {
 
 /// Whether some order of the nodes would put neighbours close. None does on a network, where most
-/// of a ball is its surface. A near-forest is factored, in an order of its own.
+/// of a ball is its surface. That holds for trees too, but there a traversal does.
 inline bool has_locality(const Rows<>& rows) {
   const Offset n = rows.size();
-  if (10 * rows.columns.size() < 22 * n) return false;
+  if (10 * rows.columns.size() < 22 * n) return true;
   Buffer<bool> seen(n, false);
   Buffer<Node> ball(1, static_cast<Node>(n / 2));
   Offset inside = 0;
