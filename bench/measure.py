@@ -62,7 +62,7 @@ def _child(
         outcome = _time_calls(contender, data, case, threads, afresh)
     except MemoryError as error:
         print(f"    {contender.name}: {error!r}", flush=True)
-        outcome = Timing(contender.name, "out of memory"), None
+        outcome = Timing(contender.name, "too large"), None
     sender.send(outcome)
 
 

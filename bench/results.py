@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
 
-Status = Literal["done", "stopped", "out of memory", "crashed", "disagrees"]
+Status = Literal["done", "stopped", "too large", "crashed", "disagrees"]
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,7 @@ def ratio_table(results: dict[str, CaseResult]) -> str:
         ours, peer = result.ours(), result.best_peer()
         return [
             result.title,
-            duration(ours),
+            duration(result.timings[0]),
             memory(ours),
             f"{peer.contender}: {duration(peer)}" if peer else "",
             f"**{ratio(peer, ours)}**" if peer and ours else "",

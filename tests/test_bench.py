@@ -41,7 +41,7 @@ def test_the_caps_stop_a_peer():
     assert (stopped.status, tables.duration(stopped)) == ("stopped", "> 200 ms")
     spinner = Contender("spinner", lambda x, _: sum(range(10**12)))
     assert run(spinner, time_cap=0.05)[1].status == "stopped"
-    assert run(glutton, memory_cap=1)[1].status == "out of memory"
+    assert run(glutton, memory_cap=1)[1].status == "too large"
     assert race.is_failure(stopped, True)
     assert not race.is_failure(stopped, False)
 

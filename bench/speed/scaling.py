@@ -29,7 +29,7 @@ def _case(job: str, n: int) -> Case:
     title, run = JOBS[job]
     ours = Contender("lapgraph", lambda sample, _: run(*sample), answer=type, threaded=n == 10**6)
     data = partial(_sample, workloads.plane.resized(n))
-    return Case(f"scale-{job}-{n}", f"{title}, n={n:,}", data, ours, time_cap=300)
+    return Case(f"scale-{job}-{n:.0e}", f"{title}, n={n:,}", data, ours, time_cap=300)
 
 
 def cases(quick: bool) -> list[Case]:
@@ -38,7 +38,7 @@ def cases(quick: bool) -> list[Case]:
 
 def report(results: dict[str, CaseResult]) -> str:
     def row(job: str) -> list[str]:
-        series = [results.get(f"scale-{job}-{n}", CaseResult("", [])) for n in SIZES]
+        series = [results.get(f"scale-{job}-{n:.0e}", CaseResult("", [])) for n in SIZES]
         timings = [result.ours() for result in series]
         cells = [f"{tables.duration(t)}, {tables.memory(t)}" if t else "" for t in timings]
         return [JOBS[job][0], *cells, tables.ratio(timings[2], series[2].ours(all_cores=True))]
