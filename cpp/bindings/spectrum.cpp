@@ -31,7 +31,7 @@ Pencil make_pencil(const Graph& graph, const Array<double>& mass, double scale, 
 }
 
 /// The coarser pencil with the parent and the share of each node, or None.
-py::object coarser(const py::object& self, int threads) {
+py::object coarser_pencil(const py::object& self, int threads) {
   const auto& pencil = self.cast<const Pencil&>();
   const Pencil::Coarser* next =
       without_gil(threads, [&](const Execution& execution) { return &pencil.coarser(execution); });
@@ -172,7 +172,7 @@ void bind_spectrum(py::module_ module) {
       .def_property_readonly("n_edges", [](const Pencil& self) { return self.graph().n_edges(); })
       .def("diagonal_bounds",
            [](const Pencil& self) { return to_array(self.matrix().diagonal_bounds()); })
-      .def("coarsen", &coarser, "threads"_a)
+      .def("coarsen", &coarser_pencil, "threads"_a)
       .def("dense", &dense)
       .def("product", &product<double>, "x"_a.noconvert(), "shifts"_a, "begin"_a, "end"_a,
            "first"_a = 0)
