@@ -242,3 +242,5 @@ class GraphRegressor(Regressor, LinearSmoother):
             residuals = np.where(data.mass[:, None] > 0, data.values - self._fitted[:, own], 0)
             self._extended[:, own] += self.residual_share_ * residuals
         self._prepare()
+        if self.extension_ in DEFAULTS:
+            self._mean(self._nodes.points[:1], None)  # Raises if the settings are bad.

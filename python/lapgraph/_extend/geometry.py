@@ -12,6 +12,7 @@ from lapgraph._input import Floats
 
 _WILD = 50  # Times the usual distance from a column's median.
 _FEW_AXES = 3  # Up to this many can be sheared. From this many on, each may be bent too.
+_RANK_SHARE = 0.2  # At first.
 _KNOTS = np.linspace(0, 1, 9)
 _FAR = 1e15  # Widths of the data. Nothing farther can be told from this.
 
@@ -53,12 +54,13 @@ class Geometry:
         ranked = alone if len(varying) >= _FEW_AXES else alone[:0]
         pairs = itertools.combinations(alone, 2) if len(varying) <= _FEW_AXES else ()
         onto, of = np.array(list(pairs), dtype=int).reshape(-1, 2).T
-        knots = np.quantile(plain.features(points)[:, ranked], _KNOTS, axis=0).T
-        factor = np.r_[np.ones(dims), np.full(len(ranked), 0.5), np.zeros(len(of))]
-        factor[ranked] = 0.5
+        columns = plain.features(points).T[ranked] if len(ranked) else ()
+        knots = np.array([np.quantile(np.unique(each), _KNOTS) for each in columns])
+        factor = np.r_[np.ones(dims), np.full(len(ranked), _RANK_SHARE), np.zeros(len(of))]
+        factor[ranked] -= _RANK_SHARE
         return replace(
             plain,
-            knots=knots,
+            knots=knots.reshape(-1, len(_KNOTS)),
             column=np.r_[column, ranked, of],
             axis=np.r_[axis, ranked, onto],
             parameter=np.r_[labels, labels.max() + 1 + np.arange(len(ranked) + len(of))],
@@ -75,9 +77,7 @@ class Geometry:
         # Rounded, so that the ties of a grid are broken alike in any units.
         features = (np.rint(columns * 2.0**40) / 2.0**40).take(self.column, axis=1)
         for k, knots in enumerate(self.knots, len(self.origin)):
-            values, inverse = np.unique(knots, return_inverse=True)
-            ranks = np.bincount(inverse, _KNOTS) / np.bincount(inverse)
-            features[:, k] = np.interp(features[:, k], values, ranks)
+            features[:, k] = np.interp(features[:, k], knots, _KNOTS)
         return features
 
     def combine(self, features: Floats) -> Floats:
@@ -98,14 +98,13 @@ class Geometry:
 
 
 def _footing(column: Floats) -> tuple[float, float]:
-    """The median and the range of half the column, which cannot overflow.
+    """The median and the range of the column's distinct values, halved so as not to overflow.
 
     Wild values, such as -9999 for a missing one, do not count.
     """
-    steps = column / 2
-    middle = float(np.median(steps))
+    steps = np.unique(column / 2)
+    middle = steps[(len(steps) - 1) // 2]
     steps -= middle
     sizes = np.abs(steps)
-    if not sizes.any():
-        return middle, 0.0
-    return middle, float(np.ptp(steps[sizes / _WILD <= np.median(sizes[sizes > 0])]))
+    usual = np.partition(sizes, len(sizes) // 2)[len(sizes) // 2]
+    return float(middle), float(np.ptp(steps[sizes / _WILD <= usual]))

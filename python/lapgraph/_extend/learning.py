@@ -55,9 +55,9 @@ def learn(
     if noise_std is not None:
         variances = (noise_std / survey.units[1]) ** 2 / survey.units[2]
         noise = float(np.clip(variances.mean(), 1e-14, 1e14))
-    muted = survey.suspects
+    muted, model = survey.suspects, None
     for _ in range(_MOST_ROUNDS):
-        model = survey.learn(geometry, muted, noise)
+        model = survey.learn(geometry, muted, noise, model)
         errors = survey.errors(model, muted)
         limit = tail_ends(errors.sizes[errors.sampled])
         surprising = (errors.sizes > limit).any(axis=1)

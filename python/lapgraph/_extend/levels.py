@@ -18,9 +18,12 @@ def local_levels(
     """The mean of the squares, which is 1 overall, around the points `everywhere`; and around each
     of their own points, from the others. Either half of them chooses the smoothing of the other."""
     squares = np.minimum(squares, _LARGEST_SQUARE)
+    flat = np.ones(len(everywhere)), np.ones(len(squares))
     if len(squares) < 2 * _LARGEST_SQUARE or not squares.any():
-        return np.ones(len(everywhere)), np.ones(len(squares))
+        return flat
     nodes = Nodes.of(points, resolution=0, threads=threads)
+    if nodes.size < 2:
+        return flat
     node, half = nodes.node_of_row, even_draw(len(squares), 1) < 0.5
 
     def smooth(rho: float, used: Floats) -> Floats:
@@ -39,6 +42,8 @@ def local_levels(
             break
     _, rho, held_out = min(tried, key=lambda each: each[0])
     if rho == np.inf:
-        return np.ones(len(everywhere)), held_out
+        return flat
     nearest = nodes.tree.query(everywhere, n_jobs=threads)[1]
-    return smooth(rho, counts)[nearest], held_out
+    # From the neighbours alone, or light smoothing would give each point its own square.
+    around = nodes.graph.adjacency(n_jobs=threads) @ smooth(rho, counts) / nodes.graph.degree
+    return around[nearest], held_out

@@ -17,8 +17,8 @@ from lapgraph._graphs import Indices
 from lapgraph._input import Floats
 
 _HUBER = 4  # A squared error beyond this many variances counts by its size, not by its square.
-_SETTLED = 0.3  # A gain in the log likelihood that is not worth another step.
-_MOST_STEPS = 40
+_SETTLED = 1e-3  # A gain in the log likelihood of each term that is not worth another step.
+_MOST_STEPS = 25
 # Precisions of the prior: on the spectrum's height, slope and bend; on the noise; on the scales.
 _SPECTRUM, _NOISE, _MAP_SCALE, _TABLE_SCALE = (1e-3, 0.02, 0.2), 0.02, 4.0, 1.0
 
@@ -43,19 +43,19 @@ class Likelihood:
         for _ in range(_MOST_STEPS):
             step, system = np.zeros(len(theta)), information + damping * np.eye(len(theta))
             step[free] = -np.linalg.solve(system[np.ix_(free, free)], gradient[free])
-            if -gradient @ step < _SETTLED:
+            if -gradient @ step < _SETTLED * len(self.terms.members):
                 break
             step *= min(stretch, 3 / np.abs(step).max())
             trial = np.where(
                 free, np.clip(theta + step, self._centre - 30, self._centre + 20), theta
             )
             outcome = self._evaluate(self._model(trial, start))
-            if outcome[0] < cost:
-                # Scoring shrinks a variance by at most e a step, however far it has to go.
-                stretch = 2 * stretch if outcome[1] @ step < gradient @ step / 2 else 1.0
-                theta, (cost, gradient, information), damping = trial, outcome, damping / 3
-            else:
-                damping, stretch = max(8 * damping, 1), 1.0
+            gain = (outcome[0] - cost) / (gradient @ step)  # It is 1/2 where the cost is quadratic.
+            damping = damping / 3 if gain > 0.25 else max(6 * damping, 1)
+            # Scoring shrinks a variance by at most e a step, however far it has to go.
+            stretch = 2 * stretch if gain > 0.75 else 1.0
+            if gain > 0:
+                theta, (cost, gradient, information) = trial, outcome
         # Rounded, so that the last bits of the data cannot grow into a different model.
         return self._model(np.where(free, theta.round(3), theta), start)
 
@@ -120,18 +120,19 @@ class Likelihood:
     def _evaluate(self, model: Model) -> tuple[float, Floats, Floats]:
         """The negative log posterior, its gradient, and the Fisher information."""
         errors, variance, by_mean, by_variance = self._slopes(model)
-        by_mean /= variance[:, None]
+        # Several outputs count as one, since they need not be independent.
+        by_mean /= variance[:, None] * errors.shape[1]
         by_variance /= variance[:, None]
-        outputs, away = errors.shape[1], self._vector(model) - self._centre
-        squares = np.einsum("ij,ij->i", errors, errors) / variance
-        say = np.sqrt(_HUBER * outputs / np.maximum(squares, _HUBER * outputs))
+        squares = np.einsum("ij,ij->i", errors, errors) / (variance * errors.shape[1])
+        say = np.sqrt(_HUBER / np.maximum(squares, _HUBER))
+        away = self._vector(model) - self._centre
         pull = self._precision @ away
-        cost = (outputs * np.log(variance).sum() + squares @ (say * (2 - say)) + away @ pull) / 2
-        gradient = (outputs - say * squares) @ by_variance / 2 - say @ by_mean + pull
-        by_mean /= np.sqrt(squares + 1e-300)[:, None]
-        information = outputs * (by_mean.T @ by_mean + by_variance.T @ by_variance / 2)
+        cost = (np.log(variance).sum() + squares @ (say * (2 - say)) + away @ pull) / 2
+        gradient = (1 - say * squares) @ by_variance / 2 - say @ by_mean + pull
+        by_mean *= np.sqrt(errors.shape[1] / (squares + 1e-300))[:, None]
+        information = by_mean.T @ by_mean + by_variance.T @ by_variance / 2
         # Sites whose readings all agree are left out of the scatter, so it only bounds the noise.
-        if (freedom := outputs * self.scatter[1]) and (ratio := self.scatter[0] / model.noise) < 1:
+        if (freedom := self.scatter[1]) and (ratio := self.scatter[0] / model.noise) < 1:
             cost += freedom * (ratio - 1 - np.log(ratio)) / 2
             gradient[RUNGS] += freedom * (1 - ratio) / 2
             information[RUNGS, RUNGS] += freedom / 2

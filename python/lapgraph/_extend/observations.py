@@ -66,9 +66,9 @@ class Observations:
         of_row[rows] = np.argsort(order)[np.cumsum(is_new) - 1]
         row, readings = first[order], np.ones(len(first))
         weight, shift = mean_by(of_row, values / 2 - values[row][of_row] / 2, weights, len(row))
-        if len(np.unique(values[row][:10_000], axis=0)) ** 2 <= min(len(row), 10_000):
+        if len(np.unique(values[row][:10_000], axis=0)) ** 2 <= np.clip(len(row), 100, 10_000):
             counts = np.bincount(of_row, _counts(weights, is_table=len(row) == len(rows)))
-            readings = np.where(copied[row], 1, counts)
+            readings = np.where(copied[row] & (counts <= 2 * _FEW_COPIES), 1, counts)
         return cls(row, site[row], values[row] + 2 * shift, weight, readings, of_row, nodes.tree)
 
     @property

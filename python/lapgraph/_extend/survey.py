@@ -91,10 +91,13 @@ class Survey:
         freedom = self.rows.readings[kept].sum() - len(np.unique(site[kept]))
         return self.weight[kept] @ squares[kept], float(freedom)
 
-    def learn(self, geometry: Geometry, muted: Flags, noise: float | None) -> Model:
+    def learn(self, geometry: Geometry, muted: Flags, noise: float | None, start: Model | None = None) -> Model:
         """First the geometry, from sites that are spread evenly: along survey lines the data show
         only one direction. Then the variogram at all scales, and again with the sites pooled,
-        which brings out a surface that the noise hides from a few neighbours."""
+        which brings out a surface that the noise hides from a few neighbours.
+
+        Given a `start`, its geometry stays.
+        """
         squares, freedom = self.scatter(muted)
         scatter = squares.mean() / max(freedom, 1) + 1e-20, min(freedom, _TERMS)
         k = Model(geometry, np.empty(0), 0).neighbors()[0]
@@ -110,8 +113,8 @@ class Survey:
                 start
             )
 
-        coarse = None
-        if len(geometry.parameter):
+        coarse, geometry = start, start.geometry if start else geometry
+        if start is None and len(geometry.parameter):
             sites = self.merged(self.observed(self.features, muted))
             sites = sites.take(lowest(coarse_to_fine(self.rows.tree, self.seed), _COARSE))
             terms = terms_of(sites, None, _COARSE)

@@ -66,8 +66,8 @@ class Terms:
         if len(self.members):
             points, members = self.sites.points, self.members
             own, found = points[members[:, -1]], (members[:30] >= 0).sum(axis=1)
-            farthest = members[np.arange(len(found)), found - 2]
-            extent = np.median(np.linalg.norm(points[farthest] - own[:30], axis=1))
+            middle = members[np.arange(len(found)), (found - 2) // 2]
+            extent = 1.5 * np.median(np.linalg.norm(points[middle] - own[:30], axis=1))
             nearest = np.quantile(np.linalg.norm(points[members[:, 0]] - own, axis=1), 0.1)
         ranges = np.geomspace(np.clip(nearest / extent / 4, 1e-13, 0.01), 8, RUNGS)
         weights = ranges**1.5 / np.sum(ranges**1.5 / (1 + ranges**2))

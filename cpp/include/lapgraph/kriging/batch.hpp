@@ -29,6 +29,7 @@ struct Prediction {
   Offset size;
   const Offset* means;
   const double* weights;
+  const double* nearness;  ///< Weights for a plain average of the nearest sites.
   double variance;  ///< Of its difference from the surface.
 };
 
@@ -72,6 +73,7 @@ class Batch {
         cells_(sources.means, sources.weights),
         system_(sources.n_sites + sources.n_cells, sources.means.tree().dims()),
         chosen_(width * system_.size(), 0),
+        nearness_(width * system_.size(), 0),
         weights_(system_.size()) {}
 
   /// Calls visit(prediction) for each of the points [begin, end) of `queries`.
@@ -99,7 +101,7 @@ class Batch {
     const Offset size = system_.size();
     for (int lane = 0; lane < lane_; ++lane) {
       for (Offset i = 0; i < size; ++i) weights_[i] = system_.weights()[i * width + lane];
-      visit(Prediction{query_[lane], size, &chosen_[lane * size], weights_.data(),
+      visit(Prediction{query_[lane], size, &chosen_[lane * size], weights_.data(), &nearness_[lane * size],
                        system_.variance()[lane]});
     }
     lane_ = 0;
@@ -123,6 +125,7 @@ class Batch {
         const double fade = squared <= trusted ? 0
                             : at_edge          ? 1
                                                : (squared - trusted) / (edge - trusted);
+        if (origin == 0) nearness_[lane_ * system_.size() + slot] = (1 - fade) / (squared + edge / 8 + 1e-300);
         put(slot++, origin + found.points[i], fade, at);
       }
     }
@@ -156,7 +159,7 @@ class Batch {
   CellSearch cells_;
   KrigingSystem system_;
   Buffer<Offset> chosen_;
-  Buffer<double> weights_, scratch_;
+  Buffer<double> nearness_, weights_, scratch_;
   Node query_[width] = {};
   double roughness_[width] = {};
   int lane_ = 0;

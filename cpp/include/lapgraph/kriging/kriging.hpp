@@ -31,7 +31,7 @@ class Kriging {
   }
 
   /// Writes a row of `out` and an entry of `variance` for each query. The last `fields` columns of
-  /// the values are not kriged but averaged, with weights that are never negative.
+  /// the values are not kriged but averaged over the nearest sites.
   void predict(const KdTree& queries, const HeldOut& held, Offset fields, Span<double> out,
                Span<double> variance, const Execution& execution = {}) const {
     const Offset columns = means().columns(), outputs = columns - fields;
@@ -50,8 +50,8 @@ class Kriging {
           const double away = lift == 0 ? 0 : values[c] - held.values[made.query * outputs + c];
           result[c] += weight * (values[c] + lift * away);
         }
-        for (Offset c = outputs; c < columns; ++c) result[c] += weight * weight * values[c];
-        total += weight * weight;
+        for (Offset c = outputs; c < columns; ++c) result[c] += made.nearness[i] * values[c];
+        total += made.nearness[i];
       }
       for (Offset c = outputs; c < columns; ++c) result[c] /= total;
       variance[made.query] = made.variance;
