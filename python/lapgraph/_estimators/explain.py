@@ -121,7 +121,11 @@ class LinearSmoother(Predictor, ABC):
             return kernel
         on_raw = on_nodes * (0 if X is None else self.residual_share_ * (self._mass[0] > 0))
         with one_blas_thread:
-            return self._among_rows(self._smooth_transposed((on_nodes - on_raw).T).T + on_raw)
+            kernel = self._among_rows(self._smooth_transposed((on_nodes - on_raw).T).T + on_raw)
+        if X is None:
+            asked = np.arange(len(self._peaks))[np.atleast_1d(np.asarray(rows))]
+            kernel[self._peaks[asked]] = asked[self._peaks[asked], None] == np.arange(len(self._peaks))
+        return kernel
 
     def sobolev_seminorm(self, order: int = 1) -> float | Floats:
         """The roughness ``f @ L**order @ f`` of the fit f on the nodes of `graph_`.
@@ -176,7 +180,8 @@ class LinearSmoother(Predictor, ABC):
         if n_probes is None:
             n_probes = self._nodes.size if self._nodes.size <= _EXACT_NODES else default
         with one_blas_thread:
-            return self._among_rows(self._node_leverages(as_count(n_probes, "n_probes")))
+            on_nodes = self._node_leverages(as_count(n_probes, "n_probes"))
+        return self._among_rows(on_nodes) + self._peaks
 
     def _among_rows(self, on_nodes: Floats) -> Floats:
         """Divides weights on the nodes' means, along the last axis, among their rows."""

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from lapgraph._estimators.coordinates import euclidean
@@ -37,7 +38,7 @@ class Predictor(GridMixin):
         *("node_of_row_", "column_scales_", "tuning_curve_"),
         *("extension_", "extension_params_", "residual_share_"),
         *("_output_shape", "_group", "_centre", "_spread", "_bounds", "_scales_are_learned"),
-        *("_weights", "_mass", "_fitted", "_extended", "_errors", "_surfaces", "_shares"),
+        *("_weights", "_peaks", "_mass", "_fitted", "_extended", "_errors", "_surfaces", "_shares"),
     )
 
     bounds: Any
@@ -51,7 +52,8 @@ class Predictor(GridMixin):
     _spread: Floats
     _bounds: tuple[float, float]
     _scales_are_learned: bool
-    _weights: Floats  # Of each row, for each group: 0 if it is unlabelled or an outlier.
+    _weights: Floats  # Of each row, for each group: 0 if it is unlabelled, an outlier or a peak.
+    _peaks: NDArray[np.bool_]  # The rows whose fitted value is their own observation.
     _mass: Floats  # Of each node, for each group.
     _fitted: Floats  # At the nodes, in units of `_spread` about `_centre`.
     _extended: Floats  # The same with a share of the residuals.
@@ -211,6 +213,7 @@ class Predictor(GridMixin):
             model = learn(points, y, old["_weights"][rows], groups=None, robust=False)
             upgraded["fitted"] |= {
                 "outliers_": np.zeros(len(old["_weights"]), dtype=bool),
+                "_peaks": np.zeros(len(old["_weights"]), dtype=bool),
                 "_group": np.zeros(y.shape[1], dtype=int),
                 "_bounds": as_bounds(None),
                 "_scales_are_learned": False,

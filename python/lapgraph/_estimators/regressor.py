@@ -106,11 +106,14 @@ class GraphRegressor(Regressor, LinearSmoother):
 
         bar.describe("Model")
         models, space, resolution = self._learn(data, targets, kept, noise_std, seed)
-        outliers = np.zeros(targets.weights.shape, dtype=bool)
+        outliers, peaks = np.zeros((2, *targets.weights.shape), dtype=bool)
         for group, model in enumerate(models):
-            outliers[group, targets.weights[group] > 0] = model.outliers
-        self.outliers_ = outliers.any(axis=0)[: self._n_rows]
-        targets = replace(targets, weights=targets.weights * ~outliers)
+            labeled = targets.weights[group] > 0
+            outliers[group, labeled], peaks[group, labeled] = model.outliers, model.peaks
+        # One rho cannot serve a peak and its surroundings, so the peak keeps its observed values.
+        peaks &= self._is_robust()
+        self.outliers_, self._peaks = outliers.any(axis=0)[: self._n_rows], peaks[0, : self._n_rows]
+        targets = replace(targets, weights=targets.weights * ~(outliers | peaks))
         bar.advance()
 
         bar.describe("Graph")
@@ -135,6 +138,7 @@ class GraphRegressor(Regressor, LinearSmoother):
         fitted = self._in_units_of_y(self._fitted.take(nodes.node_of_row, axis=0))
         if (left_out := nodes.node_of_row < 0).any():
             fitted[left_out] = self._mean(data[np.flatnonzero(left_out)], None)
+        np.copyto(fitted, targets.y, where=peaks[targets.group].T)
         fitted = self._bounded(fitted)
         unlabeled = np.isnan(targets.y).all(axis=1) & kept
         self.fitted_values_ = self._shaped(fitted[: self._n_rows])
@@ -149,9 +153,6 @@ class GraphRegressor(Regressor, LinearSmoother):
 
         Only dense points have one.
         """
-        if not (is_auto(self.robust) or isinstance(self.robust, bool | np.bool_)):
-            raise TypeError(f"robust must be True, False or 'auto', not {self.robust!r}.")
-        robust = self._is_tuned() if is_auto(self.robust) else bool(self.robust)
         space, threads = self._space(), resolve_threads(self.n_jobs)
         self._scales_are_learned, self._surfaces, self._shares = self._learns_scales(), [], []
         if not isinstance(data, np.ndarray):
@@ -165,7 +166,7 @@ class GraphRegressor(Regressor, LinearSmoother):
                 groups=groups,
                 everywhere=points if kept.all() else points[kept],
                 noise_std=None if noise_std is None else noise_std[targets.group == group],
-                robust=robust,
+                robust=self._is_robust(),
                 seed=seed,
                 threads=threads,
             )
@@ -173,6 +174,11 @@ class GraphRegressor(Regressor, LinearSmoother):
             self._surfaces.append(Surface(model.model, model.calibration, model.sites, threads))
             self._shares.append((rows, model.site, model.share))
         return models, *learned_space(space, models[0].model, self._scales_are_learned)
+
+    def _is_robust(self) -> bool:
+        if not (is_auto(self.robust) or isinstance(self.robust, bool | np.bool_)):
+            raise TypeError(f"robust must be True, False or 'auto', not {self.robust!r}.")
+        return self._is_tuned() if is_auto(self.robust) else bool(self.robust)
 
     def _learns_scales(self) -> bool:
         has_length = self.radius is not None or (self.extension_params or {}).get("bandwidth")

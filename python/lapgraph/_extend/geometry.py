@@ -14,6 +14,7 @@ _WILD = 50  # Times the usual distance from a column's median.
 _FEW_AXES = 3  # Up to this many can be sheared. From this many on, each may be bent too.
 _RANK_SHARE = 0.2  # At first.
 _KNOTS = np.linspace(0, 1, 9)
+_STEPS = 2.0**40  # To a width.
 _FAR = 1e15  # Widths of the data. Nothing farther can be told from this.
 
 
@@ -54,7 +55,7 @@ class Geometry:
         ranked = alone if len(varying) >= _FEW_AXES else alone[:0]
         pairs = itertools.combinations(alone, 2) if len(varying) <= _FEW_AXES else ()
         onto, of = np.array(list(pairs), dtype=int).reshape(-1, 2).T
-        columns = plain.features(points).T[ranked] if len(ranked) else ()
+        columns = plain.columns(points).T[ranked] if len(ranked) else ()
         knots = np.array([np.quantile(np.unique(each), _KNOTS) for each in columns])
         factor = np.r_[np.ones(dims), np.full(len(ranked), _RANK_SHARE), np.zeros(len(of))]
         factor[ranked] -= _RANK_SHARE
@@ -71,24 +72,33 @@ class Geometry:
     def is_shear(self) -> NDArray[np.bool_]:
         return np.asarray(self.column != self.axis)
 
-    def features(self, points: Floats) -> Floats:
+    def columns(self, points: Floats) -> Floats:
+        """On their common footing, and rounded, so that a grid's ties break alike in any units."""
         with np.errstate(over="ignore"):
-            columns = np.clip((points / 2 - self.origin) / self.width, -_FAR, _FAR)
-        # Rounded, so that the ties of a grid are broken alike in any units.
-        features = (np.rint(columns * 2.0**40) / 2.0**40).take(self.column, axis=1)
-        for k, knots in enumerate(self.knots, len(self.origin)):
-            features[:, k] = np.interp(features[:, k], knots, _KNOTS)
-        return features
+            columns = points / 2
+            columns -= self.origin
+            columns /= self.width
+        np.clip(columns, -_FAR, _FAR, out=columns)
+        columns *= _STEPS
+        return np.divide(np.rint(columns, out=columns), _STEPS, out=columns)
 
-    def combine(self, features: Floats) -> Floats:
+    def features(self, columns: Floats) -> Floats:
+        return np.column_stack([self._feature(columns, k) for k in range(len(self.column))])
+
+    def coordinates(self, columns: Floats) -> Floats:
         dims = len(self.origin)
-        coordinates = features[:, :dims] * self.factor[:dims]
+        coordinates = columns * self.factor[:dims]
         for k in range(dims, len(self.axis)):
-            coordinates[:, self.axis[k]] += self.factor[k] * features[:, k]
+            coordinates[:, self.axis[k]] += self.factor[k] * self._feature(columns, k)
         return coordinates
 
     def embed(self, points: Floats) -> Floats:
-        return self.combine(self.features(points))
+        return self.coordinates(self.columns(points))
+
+    def _feature(self, columns: Floats, k: int) -> Floats:
+        column, rank = columns[:, self.column[k]], k - len(self.origin)
+        ranked = 0 <= rank < len(self.knots)
+        return np.interp(column, self.knots[rank], _KNOTS) if ranked else column
 
     def scales(self) -> Floats:
         """The distance that one unit of each column makes, on average over its range."""
@@ -98,13 +108,13 @@ class Geometry:
 
 
 def _footing(column: Floats) -> tuple[float, float]:
-    """The median and the range of the column's distinct values, halved so as not to overflow.
+    """The least value and the range of half the column, which cannot overflow.
 
-    Wild values, such as -9999 for a missing one, do not count.
+    Wild values, such as -9999 for a missing one, do not count. A sample is enough to tell them.
     """
-    steps = np.unique(column / 2)
-    middle = steps[(len(steps) - 1) // 2]
-    steps -= middle
-    sizes = np.abs(steps)
-    usual = np.partition(sizes, len(sizes) // 2)[len(sizes) // 2]
-    return float(middle), float(np.ptp(steps[sizes / _WILD <= usual]))
+    halves = column / 2
+    distinct = np.unique(halves[:: 1 + len(halves) // 50_000])
+    middle = float(distinct[(len(distinct) - 1) // 2])
+    reach = _WILD * float(np.sort(np.abs(distinct - middle))[len(distinct) // 2]) or np.inf
+    tame = halves[(middle - reach <= halves) & (halves <= middle + reach)]
+    return float(tame.min()), float(np.ptp(tame))

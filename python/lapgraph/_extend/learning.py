@@ -26,6 +26,7 @@ class Learned:
     calibration: Calibration
     sites: Sites
     outliers: Flags  # This and the rest have one entry for each row.
+    peaks: Flags  # Rows that stand out of the model, and agree with their neighbours.
     site: Indices
     share: Floats  # Of its site's value.
     error: float  # The mean squared error of predicting a row from the others, in y's spreads.
@@ -141,17 +142,16 @@ def _finish(
     residuals, surprise = np.zeros(survey.values.shape), np.zeros(rows.size)
     residuals[errors.probes] = errors.residuals
     surprise[errors.probes] = (errors.sizes / known.limit).max(axis=1)
-    among = (
-        tree
-        if tree.n_points == rows.size or surprise.max() <= 1
-        else KDTree(points, n_jobs=threads)
-    )
-    lone, agreed = judge(among, points, residuals, surprise, threads)
+    if tree.n_points < rows.size and surprise.max() > 0.5:
+        tree = KDTree(points, n_jobs=threads)
+    lone, agreed = judge(tree, points, residuals, surprise, threads)
 
     usual = _usual(errors, known.limit)
     probes, readings = errors.probes[usual], rows.readings[errors.probes[usual]]
     squares = errors.residuals[usual] ** 2 / (errors.total[usual, None] * known.level + 1e-300)
-    level, held_out = local_levels(points[probes], squares.mean(axis=1), readings, points, threads)
+    observed = survey.observed(points, lone & robust)
+    sites, site = survey.pooled(model, replace(observed, detail=agreed * (residuals**2).mean(axis=1)))
+    level, held_out = local_levels(points[probes], squares.mean(axis=1), readings, sites.points, threads)
     if not len(known.quantiles):
         scores = np.sqrt(squares / held_out[:, None])
         seen = np.quantile(scores, LEVELS, axis=0, weights=readings, method="inverted_cdf")
@@ -159,16 +159,10 @@ def _finish(
         trust = readings.sum() / (readings.sum() + _FEW_ERRORS)
         known = replace(known, quantiles=trust * seen + (1 - trust) * normal)
 
-    observed = survey.observed(points, lone & robust)
-    mass = observed.mass / level ** known.noise_share(model)
-    detail = agreed * (residuals**2).mean(axis=1)
-    sites = survey.merged(replace(observed, mass=mass, detail=detail, level=level))
-    pool = model.pools(sites, tree)
-    sites, site = sites.pooled(pool), pool[rows.site]
-    share = (mass / sites.mass[site] / rows.weight)[rows.of_row] * weights
+    share = (observed.mass / sites.mass[site] / rows.weight)[rows.of_row] * weights
     error = float(np.average(errors.residuals[usual] ** 2, axis=0, weights=readings).mean())
     outliers = (lone & robust)[rows.of_row]
     count = float(rows.readings[~(lone & robust)].sum())
     return Learned(
-        model, known, sites, outliers, site[rows.of_row], share * ~outliers, error, count
+        model, known, replace(sites, level=level), outliers, agreed[rows.of_row], site[rows.of_row], share * ~outliers, error, count
     )

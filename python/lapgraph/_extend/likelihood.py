@@ -17,7 +17,7 @@ from lapgraph._graphs import Indices
 from lapgraph._input import Floats
 
 _HUBER = 4  # A squared error beyond this many variances counts by its size, not by its square.
-_SETTLED = 1e-3  # A gain in the log likelihood of each term that is not worth another step.
+_SETTLED = 5e-4  # A gain in the log likelihood of each term that is not worth another step.
 _MOST_STEPS = 25
 # Precisions of the prior: on the spectrum's height, slope and bend; on the noise; on the scales.
 _SPECTRUM, _NOISE, _MAP_SCALE, _TABLE_SCALE = (1e-3, 0.02, 0.2), 0.02, 4.0, 1.0
@@ -30,15 +30,16 @@ class Likelihood:
     terms: Terms
     prior: Model
     scatter: tuple[float, float]  # The variance among readings at one site, and its freedom.
-    knows_noise: bool
-    learns_geometry: bool
+    noise: float | None  # If it is known.
     threads: int
+    learns_geometry: bool = False
 
     def maximize(self, start: Model) -> Model:
+        start = start if self.noise is None else replace(start, noise=self.noise)
         if not len(self.terms.members):
             return start
         theta, damping, stretch = self._vector(start), 1.0, 1.0
-        free = np.arange(len(theta)) != (RUNGS if self.knows_noise else -1)
+        free = np.arange(len(theta)) != (-1 if self.noise is None else RUNGS)
         cost, gradient, information = self._evaluate(self._model(theta, start))
         for _ in range(_MOST_STEPS):
             step, system = np.zeros(len(theta)), information + damping * np.eye(len(theta))

@@ -15,6 +15,11 @@ _LEAST_POOLS = 300
 _NEGLIGIBLE = 0.1  # A semivariance, as a share of the noise.
 
 
+def neighbor_counts(dims: int) -> tuple[int, int, int]:
+    """The sites that a term of the likelihood takes, and a prediction's sites and cells."""
+    return (20, 38, 12) if dims <= 3 else (30, 64, 16)
+
+
 @dataclass(frozen=True)
 class Model:
     """In units of the spread of y, and of the usual weight."""
@@ -23,10 +28,6 @@ class Model:
     variogram: Floats  # The weights of the rungs, above their ranges.
     noise: float
     least_pools: int = _LEAST_POOLS  # Fewer for a part of the sites.
-
-    def neighbors(self) -> tuple[int, int, int]:
-        """The sites that a term of the likelihood takes, and a prediction's sites and cells."""
-        return (20, 38, 12) if len(self.geometry.origin) <= 3 else (30, 64, 16)
 
     def resolution(self) -> float:
         """The distance below which the surface does not change, as far as the noise lets us see."""
@@ -45,4 +46,4 @@ class Model:
         """Its last column is the sites' level."""
         arrays = sites.mass / self.noise, sites.spread, sites.detail
         columns = np.column_stack([sites.values, sites.level])
-        return core.Kriging(core_of(tree), *arrays, columns, self.variogram, *self.neighbors()[1:])
+        return core.Kriging(core_of(tree), *arrays, columns, self.variogram, *neighbor_counts(tree.n_features)[1:])

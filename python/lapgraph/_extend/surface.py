@@ -38,9 +38,6 @@ class Calibration:
         """Of a reading of unit weight, in the units of y."""
         return np.asarray(self.spread * np.sqrt(self.noise * self.weight))
 
-    def noise_share(self, model: Model) -> float:
-        return model.noise / (model.noise + self.near)
-
 
 class Surface:
     """Kriging from sites whose points are in the model's coordinates. It is immutable."""
@@ -64,12 +61,11 @@ class Surface:
             queries = query_tree(self._tree, self.model.geometry.embed(points[block]), threads)
             found, surface = self._kriging.predict(queries, 1, *_NOTHING_HELD_OUT, threads)
             mean[block], level, surface = found[:, :-1], found[:, -1:], surface[:, None]
-            # The noise's part of the level is in the masses already. Across a gap, the level at
-            # its edge says less and less.
-            rest = level ** (1 - known.noise_share(self.model))
             near = np.minimum(surface, known.near)
-            familiar[block] = known.level * near * rest + include_noise * known.noise * level
-            variance[block] = familiar[block] + known.level * (surface - near) * np.sqrt(rest)
+            familiar[block] = level * (known.level * near + include_noise * known.noise)
+            # Across a gap, the errors at its edge say less, and never that the model is too wide.
+            far = np.maximum(known.level, 1) * np.sqrt(level) * (surface - near)
+            variance[block] = familiar[block] + far
         familiar /= variance + 1e-300
         return known.centre + known.spread * mean, known.spread * np.sqrt(variance), familiar
 

@@ -44,15 +44,15 @@ def tail_ends(sizes: Floats) -> Floats:
 def judge(
     tree: KDTree, points: Floats, residuals: Floats, surprise: Floats, threads: int
 ) -> tuple[Flags, Flags]:
-    """Which of the tree's points are outliers, and which detail. A `surprise` above 1 is either,
-    unless its company disagrees with it, as in a patch of heavy noise."""
+    """Which of the tree's points are outliers, and which detail. A `surprise` above 1 makes a
+    lone point an outlier; half as much is enough for points that agree."""
     lone, agreed = np.zeros((2, len(points)), dtype=bool)
-    if len(rows := np.flatnonzero(surprise > 1)):
+    if len(rows := np.flatnonzero(surprise > 0.5)):
         k = min(_AROUND + 1, len(points))
         around = tree.query(points[rows], range(1, k + 1), n_jobs=threads)[1]
         own = residuals[rows]
         along = np.einsum("ikj,ij->ik", residuals[around], own) / (own**2).sum(axis=1)[:, None]
         company = (around != rows[:, None]) & (surprise[around] > 0.5) & (np.abs(along) > 0.1)
-        lone[rows] = company.sum(axis=1) < _SEVERAL
+        lone[rows] = (company.sum(axis=1) < _SEVERAL) & (surprise[rows] > 1)
         agreed[rows] = (company & (along > 0)).sum(axis=1) >= _SEVERAL
     return lone, agreed

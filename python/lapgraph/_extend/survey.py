@@ -1,6 +1,8 @@
 """Observations on their way to becoming a surface: learning its model, and checking them by it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -45,25 +47,26 @@ class Survey:
         threads: int,
         units: tuple[Floats, Floats, float] | None = None,
     ) -> None:
-        features, self.seed, self.threads = geometry.features(points), seed, threads
-        self.rows = Observations.of(features[:, : points.shape[1]], values, weights, threads)
-        self.features = features.take(self.rows.row, axis=0)
+        columns, self.seed, self.threads = geometry.columns(points), seed, threads
+        self.rows = Observations.of(columns, values, weights, threads)
+        self.columns = columns.take(self.rows.row, axis=0)
         halves = self.rows.values / 2  # Their differences are finite.
-        away = departures(halves)
-        self.suspects = np.asarray((np.abs(away) > tail_ends(np.abs(away))).any(axis=1))
+        away = np.abs(departures(halves))
+        self.suspects = np.asarray((away > tail_ends(away[:: 1 + len(away) // 100_000])).any(axis=1))
         usual = float(np.median(self.rows.weight / self.rows.readings))
         self.units = units or (*_centre_and_spread(halves[~self.suspects]), usual)
         centre, spread, usual = self.units
         with np.errstate(over="ignore"):
             self.values = np.clip((halves - centre / 2) / (spread / 2), -1e30, 1e30)
-        self._away = departures(self.values)
+            self._away = np.minimum(away / (spread / 2), 1e30)
         self.weight = np.maximum(self.rows.weight / usual, 1e-100)
         self._placed: tuple[Geometry, Floats, KDTree] | None = None
+        self._pool: Indices | None = None
 
     def place(self, geometry: Geometry) -> tuple[Floats, KDTree]:
         """The observations' coordinates, and a tree of the sites."""
         if self._placed is None or self._placed[0] is not geometry:
-            points = geometry.combine(self.features)
+            points = geometry.coordinates(self.columns)
             first = np.flatnonzero(np.diff(self.rows.site, prepend=-1))
             tree = KDTree(
                 points if len(first) == len(points) else points[first], n_jobs=self.threads
@@ -72,7 +75,7 @@ class Survey:
         return self._placed[1:]
 
     def observed(self, points: Floats, muted: Flags) -> Sites:
-        """Each observation as a site of its own. A muted one has next to no weight, and a tame value."""
+        """Each observation as a site of its own. A muted one is tame, and weighs next to nothing."""
         values, mass = self.values.copy(), self.weight.copy()
         values[muted], mass[muted] = np.clip(values[muted], -1, 1), _MUTED * mass[muted]
         return Sites.of(points, values, mass)
@@ -86,80 +89,75 @@ class Survey:
         site, kept = self.rows.site, ~muted
         if site[-1] + 1 == len(site):
             return np.zeros(self.values.shape[1]), 0.0
-        observed = self.observed(self.features[:, :1], muted)
+        observed = self.observed(self.columns, muted)
         squares = (observed.values - observed.pooled(site).values[site]) ** 2
         freedom = self.rows.readings[kept].sum() - len(np.unique(site[kept]))
         return self.weight[kept] @ squares[kept], float(freedom)
 
     def learn(self, geometry: Geometry, muted: Flags, noise: float | None, start: Model | None = None) -> Model:
-        """First the geometry, from sites that are spread evenly: along survey lines the data show
-        only one direction. Then the variogram at all scales, and again with the sites pooled,
-        which brings out a surface that the noise hides from a few neighbours.
-
-        Given a `start`, its geometry stays.
-        """
+        """First the geometry, unless there is a `start`. Then the variogram at all scales, and again
+        with the sites pooled, which brings out a surface that noise hides from a few neighbours."""
         squares, freedom = self.scatter(muted)
         scatter = squares.mean() / max(freedom, 1) + 1e-20, min(freedom, _TERMS)
-        k = Model(geometry, np.empty(0), 0).neighbors()[0]
-
-        def terms_of(sites: Sites, tree: KDTree | None, count: int) -> Terms:
-            tree = tree or KDTree(geometry.combine(sites.points), n_jobs=self.threads)
-            return Terms.of(sites, tree, k, count, self.seed, self.threads)
-
-        def maximize(terms: Terms, start: Model, prior: Model, with_geometry: bool) -> Model:
-            start = start if noise is None else replace(start, noise=noise)
-            known = noise is not None
-            return Likelihood(terms, prior, scatter, known, with_geometry, self.threads).maximize(
-                start
-            )
-
-        coarse, geometry = start, start.geometry if start else geometry
+        likelihood = partial(Likelihood, scatter=scatter, noise=noise, threads=self.threads)
         if start is None and len(geometry.parameter):
-            sites = self.merged(self.observed(self.features, muted))
-            sites = sites.take(lowest(coarse_to_fine(self.rows.tree, self.seed), _COARSE))
-            terms = terms_of(sites, None, _COARSE)
-            embedded = replace(terms.sites, points=geometry.combine(terms.sites.points))
-            coarse = prior = replace(terms, sites=embedded).prior(geometry)
-            for again in range(3 if len(geometry.knots) else 2):  # The neighbours change with it.
-                terms = terms_of(sites, None, _COARSE) if again else terms
-                coarse = maximize(terms, coarse, prior, True)
-                geometry = coarse.geometry
+            start = self._learn_geometry(geometry, muted, likelihood)
+        geometry = start.geometry if start else geometry
 
         points, tree = self.place(geometry)
         sites = self.merged(self.observed(points, muted))
-        terms = terms_of(sites, tree, _TERMS)
+        terms = Terms.of(sites, tree, _TERMS, self.seed, self.threads)
         prior = terms.prior(geometry)
-        model = maximize(terms, prior if coarse is None else _moved(coarse, prior), prior, False)
-        if (pool := model.pools(sites, tree)).max() < sites.size / 2:
-            pooled = sites.pooled(pool)
-            terms += terms_of(pooled, KDTree(pooled.points, n_jobs=self.threads), _TERMS // 2)
-            model = maximize(terms, model, prior, False)
+        model = likelihood(terms, prior).maximize(_moved(start, prior) if start else prior)
+        self._pool = model.pools(sites, tree)
+        if self._pool.max() < sites.size / 2:
+            pooled = sites.pooled(self._pool)
+            tree = KDTree(pooled.points, n_jobs=self.threads)
+            terms += Terms.of(pooled, tree, _TERMS // 2, self.seed, self.threads)
+            model = likelihood(terms, prior).maximize(model)
+            self._pool = model.pools(pooled, tree)[self._pool]
         return model
+
+    def _learn_geometry(self, geometry: Geometry, muted: Flags, likelihood: Callable[..., Likelihood]) -> Model:
+        """From sites that are spread evenly: along survey lines the data show only one direction."""
+        sites = self.merged(self.observed(self.columns, muted))
+        sites = sites.take(lowest(coarse_to_fine(self.rows.tree, self.seed), _COARSE))
+        model = prior = None
+        for _ in range(3 if len(geometry.knots) else 2):  # The neighbours change with it.
+            tree = KDTree(geometry.coordinates(sites.points), n_jobs=self.threads)
+            terms = Terms.of(sites, tree, _COARSE, self.seed, self.threads)
+            prior = prior or terms.at(geometry.coordinates).prior(geometry)
+            model = likelihood(terms.at(geometry.features), prior, learns_geometry=True).maximize(model or prior)
+            geometry = model.geometry
+        assert model is not None
+        return model
+
+    def pooled(self, model: Model, observed: Sites) -> tuple[Sites, Indices]:
+        """The pools of the observations, and each one's number."""
+        if self._pool is None or observed.detail.any():
+            self._pool = model.pools(self.merged(observed), self.place(model.geometry)[1])
+        pool = self._pool[self.rows.site]
+        return observed.pooled(pool), pool
 
     def errors(self, model: Model, muted: Flags) -> Errors:
         """At a sample of the observations, at the muted ones, and at those that depart most."""
-        rows, (points, tree) = self.rows, self.place(model.geometry)
+        rows, points = self.rows, self.place(model.geometry)[0]
         sampled = even_draw(rows.size, self.seed + 1) < _PROBES / rows.size
         chosen = sampled | muted
-        chosen[lowest(-np.abs(self._away).max(axis=1), _TERMS)] = True
+        chosen[lowest(-self._away.max(axis=1), _TERMS)] = True
         probes = np.flatnonzero(chosen)
 
-        sites = self.merged(self.observed(points, muted))
-        pool = model.pools(sites, tree)
-        if pool.max() + 1 < sites.size:
-            sites = sites.pooled(pool)
-            tree, holder = KDTree(sites.points, n_jobs=self.threads), pool[rows.site[probes]]
-        else:
-            holder = rows.site[probes]
+        sites, pool = self.pooled(model, self.observed(points, muted))
+        tree = KDTree(sites.points, n_jobs=self.threads)
         precision = self.weight[probes] / rows.readings[probes] / model.noise
-        held = holder.astype(np.int32), precision * np.where(muted[probes], _MUTED, 1)
+        held = pool[probes].astype(np.int32), precision * np.where(muted[probes], _MUTED, 1)
         values = self.values[probes]
         queries = query_tree(tree, points[probes], self.threads)
         found, surface = model.kriging(sites, tree).predict(
             queries, 1, *held, np.where(muted[probes, None], 0, values), self.threads
         )
         residuals, total = values - found[:, :-1], surface + 1 / precision
-        sizes = np.minimum(np.abs(residuals), 2 * np.abs(self._away[probes]))
+        sizes = np.minimum(np.abs(residuals), 2 * self._away[probes])
         return Errors(
             probes, sampled[probes], residuals, surface, total, sizes / np.sqrt(total)[:, None]
         )

@@ -3,7 +3,8 @@
 The first sites are far apart, so the terms see every scale, from the gaps down to the spacing.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -11,11 +12,13 @@ import numpy as np
 from lapgraph._core import kriging as core
 from lapgraph._core.local_fit import leaf_starts
 from lapgraph._extend.geometry import Geometry
-from lapgraph._extend.model import RUNGS, Model
+from lapgraph._extend.model import RUNGS, Model, neighbor_counts
 from lapgraph._extend.observations import even_draw
 from lapgraph._extend.sites import Sites
 from lapgraph._graphs import Indices, KDTree, core_of
 from lapgraph._input import Floats
+
+_SORTED_SITES = 10  # For each term.
 
 
 def coarse_to_fine(tree: KDTree, seed: int) -> Floats:
@@ -41,17 +44,26 @@ class Terms:
     members: Indices  # A row for each term: its site's predecessors, padded with -1, and the site.
 
     @classmethod
-    def of(cls, sites: Sites, tree: KDTree, k: int, count: int, seed: int, threads: int) -> Self:
+    def of(cls, sites: Sites, tree: KDTree, count: int, seed: int, threads: int) -> Self:
         """At most `count` terms, most of them early. Sites with next to no mass take no part."""
         keys = coarse_to_fine(tree, seed)[core_of(tree).rank]
         keys[muted := sites.mass < 1e-8 * np.median(sites.mass)] = np.inf
         size = sites.size - np.count_nonzero(muted)
         ranks = np.arange(1, min(count, size))
         ranks += ((ranks / count) ** 3 * max(size - count, 0)).astype(int)
-        rows = lowest(keys, size)[ranks].astype(np.int32)
+        # The late terms are few and far between, so a sample of the sites shows where they are.
+        stride = 1 + size // (_SORTED_SITES * count)
+        early, late = np.split(ranks, [np.searchsorted(ranks, _SORTED_SITES * count)])
+        sample = np.flatnonzero(~muted)[::stride]
+        late = sample[np.argsort(keys[sample], kind="stable")[late // stride]]
+        rows = np.append(lowest(keys, min(_SORTED_SITES * count, size))[early], late).astype(np.int32)
+        k = neighbor_counts(tree.n_features)[0]
         members = core.earlier(core_of(tree), keys, rows, k, threads)
         used, members = np.unique(np.append(-1, members), return_inverse=True)
         return cls(sites.take(used[1:]), (members[1:] - 1).reshape(-1, k + 1))
+
+    def at(self, move: Callable[[Floats], Floats]) -> Self:
+        return replace(self, sites=replace(self.sites, points=move(self.sites.points)))
 
     def __add__(self, other: Self) -> Self:
         moved = np.where(other.members < 0, -1, other.members + self.sites.size)
@@ -70,5 +82,5 @@ class Terms:
             extent = 1.5 * np.median(np.linalg.norm(points[middle] - own[:30], axis=1))
             nearest = np.quantile(np.linalg.norm(points[members[:, 0]] - own, axis=1), 0.1)
         ranges = np.geomspace(np.clip(nearest / extent / 4, 1e-13, 0.01), 8, RUNGS)
-        weights = ranges**1.5 / np.sum(ranges**1.5 / (1 + ranges**2))
+        weights = ranges**2 / np.sum(ranges**2 / (1 + ranges**2))
         return Model(geometry, np.array([weights, extent * ranges]), noise=0.05)

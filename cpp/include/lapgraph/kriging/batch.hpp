@@ -72,9 +72,9 @@ class Batch {
         sites_(sources.means.tree()),
         cells_(sources.means, sources.weights),
         system_(sources.n_sites + sources.n_cells, sources.means.tree().dims()),
-        chosen_(width * system_.size(), 0),
-        nearness_(width * system_.size(), 0),
-        weights_(system_.size()) {}
+        chosen_(width * system_.capacity(), 0),
+        nearness_(width * system_.capacity(), 0),
+        weights_(system_.capacity()) {}
 
   /// Calls visit(prediction) for each of the points [begin, end) of `queries`.
   template <class Visit>
@@ -84,10 +84,12 @@ class Batch {
     sites_.find_each(queries, begin, end, k, [&](Node query, const double* at) {
       query_[lane_] = queries.order()[query];
       roughness_[lane_] = 0;
-      take(sites_.found(), sites_.kth_squared(), 0, 0, n_sites, at);
+      taken_[lane_] = 0;
+      take(sites_.found(), edge_of_sites(), 0, n_sites, at);
       if (n_cells > 0) {
         const Neighbors& cells = cells_.find(at, std::min(n_cells + 1, sources_->weights.count));
-        take(cells, cells_.kth(), sources_->means.of_cell(0), n_sites, n_cells, at);
+        const double edge = cells.size() > n_cells ? cells_.kth() : infinity;
+        take(cells, edge, sources_->means.of_cell(0), n_cells, at);
       }
       if (++lane_ == width) flush(visit);
     });
@@ -98,36 +100,57 @@ class Batch {
   template <class Visit>
   void flush(Visit& visit) {
     solve();
-    const Offset size = system_.size();
     for (int lane = 0; lane < lane_; ++lane) {
-      for (Offset i = 0; i < size; ++i) weights_[i] = system_.weights()[i * width + lane];
-      visit(Prediction{query_[lane], size, &chosen_[lane * size], weights_.data(), &nearness_[lane * size],
-                       system_.variance()[lane]});
+      const Offset first = lane * system_.capacity();
+      for (Offset i = 0; i < taken_[lane]; ++i) weights_[i] = system_.weights()[i * width + lane];
+      visit(Prediction{query_[lane], taken_[lane], &chosen_[first], weights_.data(),
+                       &nearness_[first], system_.variance()[lane]});
     }
     lane_ = 0;
   }
 
+  /// Lanes with fewer sources are padded with some that count for less than the last bit.
   void solve() {
-    vectorized([&]() LAPGRAPH_INLINE { system_.solve(sources_->variogram, roughness_); });
+    std::fill(taken_ + lane_, taken_ + width, 0);
+    const Offset size = *std::max_element(taken_, taken_ + width);
+    for (int lane = 0; lane < width; ++lane) {
+      for (Offset slot = taken_[lane]; slot <= size; ++slot) leave_out(lane, slot);
+    }
+    vectorized([&]() LAPGRAPH_INLINE { system_.solve(size, sources_->variogram, roughness_); });
   }
 
-  /// Fills `count` slots from `first` on. The nearer ones are trusted fully, and the farthest
-  /// third less and less, up to the `edge` where the first one left out lies.
-  void take(const Neighbors& found, double edge, Offset origin, Offset first, Offset count,
-            const double* at) {
-    const double trusted =
-        found.size() > count ? kth_smallest(found.squared, 1 + 2 * count / 3, scratch_) : infinity;
-    Offset slot = first;
-    for (const bool at_edge : {false, true}) {
-      for (Offset i = 0; i < found.size() && slot < first + count; ++i) {
-        const double squared = found.squared[i];
-        if ((squared >= edge) != at_edge) continue;
-        const double fade = squared <= trusted ? 0
-                            : at_edge          ? 1
-                                               : (squared - trusted) / (edge - trusted);
-        if (origin == 0) nearness_[lane_ * system_.size() + slot] = (1 - fade) / (squared + edge / 8 + 1e-300);
-        put(slot++, origin + found.points[i], fade, at);
-      }
+  void leave_out(int lane, Offset slot) {
+    system_.set(lane, slot, {0, 1, -1, -1, 1});
+    for (int axis = 0; axis < sources_->means.tree().dims(); ++axis) {
+      system_.steps(axis)[slot * width + lane] = 0;
+    }
+  }
+
+  /// The squared distance at which the sites end. Among them, where the nearest is much nearer
+  /// than the last, two thirds as many do as well, at less than half the cost.
+  double edge_of_sites() {
+    const Neighbors& found = sites_.found();
+    if (found.size() <= sources_->n_sites) return infinity;
+    const double last = sites_.kth_squared();
+    const double first = *std::min_element(found.squared.begin(), found.squared.end());
+    const double among = std::min(2 - 10 * first / last, 1.0);
+    if (!(among > 0)) return last;
+    return last - among * (last - kth_smallest(found.squared, 2 + 2 * sources_->n_sites / 3, scratch_));
+  }
+
+  /// Takes up to `count` of those found. The nearer ones are trusted fully, and the last third of
+  /// the way less and less, up to the `edge`. Only if all lie on it are any taken from there.
+  void take(const Neighbors& found, double edge, Offset origin, Offset count, const double* at) {
+    const double first = *std::min_element(found.squared.begin(), found.squared.end());
+    const double trusted = edge == infinity ? edge : edge - (edge - first) / 3;
+    for (Offset i = 0; i < found.size() && count > 0; ++i) {
+      const double squared = found.squared[i];
+      if (squared >= edge && squared > first) continue;
+      const double fade = squared <= trusted ? 0 : (squared - trusted) / (edge - trusted);
+      const double nearness = (1 - fade) / (squared / (sites_.kth_squared() + 1e-300) + 0.1);
+      nearness_[lane_ * system_.capacity() + taken_[lane_]] = origin == 0 ? nearness : 0;
+      put(taken_[lane_]++, origin + found.points[i], fade, at);
+      --count;
     }
   }
 
@@ -135,11 +158,11 @@ class Batch {
     const Means& means = sources_->means;
     const Means::Mean& mean = means[i];
     const double lift = held_.lift(means, query_[lane_], i);
-    chosen_[lane_ * system_.size() + slot] = i;
+    chosen_[lane_ * system_.capacity() + slot] = i;
+    if (lift < 0) return leave_out(lane_, slot);
     for (int axis = 0; axis < means.tree().dims(); ++axis) {
       system_.steps(axis)[slot * width + lane_] = (1 + lift) * (means.centre(i)[axis] - at[axis]);
     }
-    if (lift < 0) return system_.set(lane_, slot, {0, 1, -1, -1, 1});
     const Offset cell = i - means.of_cell(0);
     const double doubt = 0.005 * fade * fade * fade / ((1 - fade) * (1 - fade) + 1e-30);
     system_.set(lane_, slot,
@@ -161,6 +184,7 @@ class Batch {
   Buffer<Offset> chosen_;
   Buffer<double> nearness_, weights_, scratch_;
   Node query_[width] = {};
+  Offset taken_[width] = {};
   double roughness_[width] = {};
   int lane_ = 0;
 };

@@ -83,7 +83,7 @@ class TermSolver {
     const Offset sources = count_ - 1, columns = out.fixed + out.free_factors;
     place();
     const double no_roughness[width] = {};
-    system_.solve(variogram_, no_roughness);
+    system_.solve(sources, variogram_, no_roughness);
     write(out.variance, 1, 0, Pack::load(system_.variance()) + at(noise_, sources));
 
     // With u the weights that give the error, and a the precision times the values, a change dK of

@@ -20,7 +20,7 @@ struct Source {
   double noise = 1;            ///< The variance of the mean's noise.
   double first = 0, last = 0;  ///< The sites in it. Sources that share sites share their noise.
   double misfit = 0;           ///< Further variance, of its own.
-  double doubt = 1e30;  ///< Yet more, as a multiple of all the rest. By default it is left out.
+  double doubt = 1e60;  ///< Yet more, as a multiple of all the rest. By default it is left out.
 };
 
 /// Ordinary kriging. With C the covariance of the differences between the sources and the target,
@@ -32,20 +32,15 @@ class KrigingSystem {
   using Pack = Lanes<double, width>;
 
   KrigingSystem(Offset sources, int dims)
-      : size_(sources),
+      : capacity_(sources),
         dims_(dims),
-        steps_((size_ + 1) * dims * width, 0),
-        fields_((size_ + 1) * 6 * width, 0),
-        squared_(row(size_ + 1) + run, 0),
-        factor_(row(size_ + 1 + rows_at_once), 0),
-        weights_(size_ * width, 0) {
-    for (Offset i = 0; i < size_; ++i) {
-      for (int lane = 0; lane < width; ++lane) set(lane, i, {});
-    }
-  }
+        steps_((sources + 1) * dims * width, 0),
+        fields_((sources + 1) * 6 * width, 0),
+        squared_(row(sources + 1) + run, 0),
+        factor_(row(sources + 1 + rows_at_once), 0),
+        weights_(sources * width, 0) {}
 
-  /// The number of sources. The target comes after them, at the origin.
-  Offset size() const { return size_; }
+  Offset capacity() const { return capacity_; }
   /// Where row i starts in a lower triangle.
   static Offset row(Offset i) { return i * (i + 1) / 2 * width; }
 
@@ -58,10 +53,12 @@ class KrigingSystem {
     }
   }
   /// The step along an axis from the target to each source.
-  double* steps(int axis) { return &steps_[axis * (size_ + 1) * width]; }
+  double* steps(int axis) { return &steps_[axis * (capacity_ + 1) * width]; }
 
+  /// Takes the first `sources`. The target comes after them, and must be at the origin.
   /// `roughness` adds that multiple of the distance to each lane's variogram.
-  LAPGRAPH_INLINE void solve(const Variogram& variogram, const double* roughness) {
+  LAPGRAPH_INLINE void solve(Offset sources, const Variogram& variogram, const double* roughness) {
+    size_ = sources;
     measure();
     evaluate(variogram, roughness);
     assemble();
@@ -167,6 +164,7 @@ class KrigingSystem {
       (all + all * Pack::load(field(i, doubt))).store(line + i * width);
     }
     std::fill_n(target, size_ * width, 1);
+    std::fill(&factor_[row(size_ + 1)], &factor_[row(size_ + rows_at_once)], 0);
   }
 
   /// C = L L', with the inverses of the pivots on the diagonal. The target's row is solved along.
@@ -202,7 +200,7 @@ class KrigingSystem {
     }
   }
 
-  Offset size_;
+  Offset capacity_, size_ = 0;
   int dims_;
   Buffer<double> steps_, fields_, squared_, factor_, weights_;
   double variance_[width] = {};
