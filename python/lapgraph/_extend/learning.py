@@ -149,8 +149,9 @@ def _finish(
     usual = _usual(errors, known.limit)
     probes, readings = errors.probes[usual], rows.readings[errors.probes[usual]]
     squares = errors.residuals[usual] ** 2 / (errors.total[usual, None] * known.level + 1e-300)
+    detail = agreed * (residuals**2).mean(axis=1) / max(known.level.mean(), 1)
     observed = survey.observed(points, lone & robust)
-    sites, site = survey.pooled(model, replace(observed, detail=agreed * (residuals**2).mean(axis=1)))
+    sites, site = survey.pooled(model, replace(observed, detail=detail))
     level, held_out = local_levels(points[probes], squares.mean(axis=1), readings, sites.points, threads)
     if not len(known.quantiles):
         scores = np.sqrt(squares / held_out[:, None])

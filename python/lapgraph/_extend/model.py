@@ -17,7 +17,7 @@ _NEGLIGIBLE = 0.1  # A semivariance, as a share of the noise.
 
 def neighbor_counts(dims: int) -> tuple[int, int, int]:
     """The sites that a term of the likelihood takes, and a prediction's sites and cells."""
-    return (20, 38, 12) if dims <= 3 else (30, 64, 16)
+    return (20, 40, 18) if dims <= 3 else (30, 64, 18)
 
 
 @dataclass(frozen=True)

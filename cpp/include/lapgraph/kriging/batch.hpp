@@ -80,15 +80,21 @@ class Batch {
   template <class Visit>
   void predict(const KdTree& queries, Offset begin, Offset end, Visit& visit) {
     const Offset n_sites = sources_->n_sites, n_cells = sources_->n_cells;
+    const Offset offered = sources_->weights.count;
     const Offset k = std::min<Offset>(n_sites + 1, sources_->means.tree().size());
     sites_.find_each(queries, begin, end, k, [&](Node query, const double* at) {
       query_[lane_] = queries.order()[query];
       roughness_[lane_] = 0;
       taken_[lane_] = 0;
-      take(sites_.found(), edge_of_sites(), 0, n_sites, at);
+      // Among the data, two thirds as many sources do as well, at less than half the cost.
+      const Neighbors& sites = sites_.found();
+      const double ratio = nearest(sites) / (sites_.kth_squared() + 1e-300);
+      const double among = std::clamp(2 - 10 * ratio, 0.0, 1.0);
+      take(sites, edge_of(sites, n_sites, among), 0, n_sites, at);
       if (n_cells > 0) {
-        const Neighbors& cells = cells_.find(at, std::min(n_cells + 1, sources_->weights.count));
-        const double edge = cells.size() > n_cells ? cells_.kth() : infinity;
+        const Offset wanted = among == 1 && n_cells < offered ? fewer(n_cells) : n_cells;
+        const Neighbors& cells = cells_.find(at, std::min(wanted + 1, offered));
+        const double edge = wanted < n_cells ? cells_.kth() : edge_of(cells, n_cells, among);
         take(cells, edge, sources_->means.of_cell(0), n_cells, at);
       }
       if (++lane_ == width) flush(visit);
@@ -126,35 +132,40 @@ class Batch {
     }
   }
 
-  /// The squared distance at which the sites end. Among them, where the nearest is much nearer
-  /// than the last, two thirds as many do as well, at less than half the cost.
-  double edge_of_sites() {
-    const Neighbors& found = sites_.found();
-    if (found.size() <= sources_->n_sites) return infinity;
-    const double last = sites_.kth_squared();
-    const double first = *std::min_element(found.squared.begin(), found.squared.end());
-    const double among = std::min(2 - 10 * first / last, 1.0);
-    if (!(among > 0)) return last;
-    return last - among * (last - kth_smallest(found.squared, 2 + 2 * sources_->n_sites / 3, scratch_));
+  static double nearest(const Neighbors& found) {
+    return *std::min_element(found.squared.begin(), found.squared.end());
+  }
+  static Offset fewer(Offset count) { return 2 * count / 3; }
+
+  /// Where the first source that is left out lies: after `count` of them, or, as `among` goes to 1,
+  /// after fewer.
+  double edge_of(const Neighbors& found, Offset count, double among) {
+    if (found.size() <= count) return infinity;
+    const auto after = [&](Offset taken) { return kth_smallest(found.squared, taken + 1, scratch_); };
+    if (among == 0 || among == 1) return after(among == 0 ? count : fewer(count));
+    return (1 - among) * after(count) + among * after(fewer(count));
   }
 
-  /// Takes up to `count` of those found. The nearer ones are trusted fully, and the last third of
-  /// the way less and less, up to the `edge`. Only if all lie on it are any taken from there.
+  /// Takes up to `count` of those found. The nearer ones are trusted fully, and the second half
+  /// of the way less and less, up to the `edge`. Only if all lie on it are any taken from there.
   void take(const Neighbors& found, double edge, Offset origin, Offset count, const double* at) {
-    const double first = *std::min_element(found.squared.begin(), found.squared.end());
-    const double trusted = edge == infinity ? edge : edge - (edge - first) / 3;
+    const double first = nearest(found);
+    const double trusted = edge == infinity ? edge : edge - (edge - first) / 2;
+    // Far away, the sources are all but equally near, and a small step would swap them all.
+    const double alike = edge == infinity ? 0 : edge / (edge - first + 1e-3 * edge + 1e-300);
+    const double blur = origin > 0 ? 0 : std::pow(alike / (8.0 * sources_->means.tree().dims()), 4);
     for (Offset i = 0; i < found.size() && count > 0; ++i) {
       const double squared = found.squared[i];
       if (squared >= edge && squared > first) continue;
       const double fade = squared <= trusted ? 0 : (squared - trusted) / (edge - trusted);
       const double nearness = (1 - fade) / (squared / (sites_.kth_squared() + 1e-300) + 0.1);
       nearness_[lane_ * system_.capacity() + taken_[lane_]] = origin == 0 ? nearness : 0;
-      put(taken_[lane_]++, origin + found.points[i], fade, at);
+      put(taken_[lane_]++, origin + found.points[i], fade, blur, at);
       --count;
     }
   }
 
-  void put(Offset slot, Offset i, double fade, const double* at) {
+  void put(Offset slot, Offset i, double fade, double blur, const double* at) {
     const Means& means = sources_->means;
     const Means::Mean& mean = means[i];
     const double lift = held_.lift(means, query_[lane_], i);
@@ -164,7 +175,10 @@ class Batch {
       system_.steps(axis)[slot * width + lane_] = (1 + lift) * (means.centre(i)[axis] - at[axis]);
     }
     const Offset cell = i - means.of_cell(0);
-    const double doubt = 0.005 * fade * fade * fade / ((1 - fade) * (1 - fade) + 1e-30);
+    // A source that others all but determine is lost at the least doubt, and one that brings news
+    // only at a doubt near 1. The high power spares the first, and lets the second in gently.
+    const double power = (fade * fade) * (fade * fade), rest = 1 - fade;
+    const double doubt = 0.5 * power * power / (rest * rest + 1e-30) + blur;
     system_.set(lane_, slot,
                 {mean.spread, (1 + lift) / mean.precision, 1.0 * mean.begin, mean.end - 1.0,
                  cell < 0 ? 0 : sources_->misfit[cell], doubt});

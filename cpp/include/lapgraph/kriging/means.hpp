@@ -85,7 +85,7 @@ class Means {
 };
 
 /// Pools the sites that the noise does not let us tell apart: those of the largest cells that have
-/// no detail, and in which the surface departs from a plane by less than the noise of their mean.
+/// no detail, and in which the surface departs from a plane by about the noise of their mean.
 /// A pool has at most `most` sites, unless its spread is below `tiny`. Returns each row's pool.
 inline Buffer<Node> pool_sites(const Means& means, const Variogram& variogram, Offset most,
                                double tiny) {
@@ -95,7 +95,7 @@ inline Buffer<Node> pool_sites(const Means& means, const Variogram& variogram, O
   const auto stays_apart = [&](Node id) {
     const Means::Mean& mean = means[means.of_cell(id)];
     const bool apart = (mean.end - mean.begin > most && mean.spread > tiny) || mean.detail > 0 ||
-                       variogram.within(mean.spread) * mean.precision > 1;
+                       variogram.within(mean.spread) * mean.precision > 3;
     if (apart && !tree.cell(id).is_leaf()) return true;
     for (Node i = mean.begin; i < mean.end; ++i) pool[tree.order()[i]] = apart ? count++ : count;
     count += !apart;

@@ -139,6 +139,13 @@ class KrigingSystem {
     for (Offset e = 0; e < entries; e += run) variogram.evaluate<run>(squared + e, out + e);
     if (*std::max_element(roughness, roughness + width) == 0) return;
     for (Offset e = 0; e < entries; ++e) out[e] += roughness[e % width] * std::sqrt(squared[e]);
+    // A mean tells little of what is rough inside it: this becomes a misfit of its own.
+    for (Offset i = 0; i < size_; ++i) {
+      for (int lane = 0; lane < width; ++lane) {
+        const Offset e = row(i) + i * width + lane;
+        out[e] -= roughness[lane] * std::sqrt(squared[e]);
+      }
+    }
   }
 
   LAPGRAPH_INLINE void assemble() {
