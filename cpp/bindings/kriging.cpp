@@ -67,13 +67,13 @@ Kriging make_kriging(const KdTree& tree, Reals precision, Reals spread, Reals de
   });
 }
 
-py::tuple krige(const Kriging& model, const KdTree& queries, Offset fields, const Array<Node>& rows,
+py::tuple krige(const Kriging& model, const KdTree& queries, const Array<Node>& rows,
                 Reals precision, Reals values, int threads) {
   Array<double> result({Offset{queries.size()}, model.means().columns()}), variance(queries.size());
   const HeldOut held{view(rows), view(precision), view(values)};
   without_gil(threads, [&, out = mutable_view(result),
                         variances = mutable_view(variance)](const Execution& execution) {
-    model.predict(queries, held, fields, out, variances, execution);
+    model.predict(queries, held, out, variances, execution);
   });
   return py::make_tuple(result, variance);
 }
@@ -98,8 +98,7 @@ void bind_kriging(py::module_ module) {
   py::class_<Kriging>(module, "Kriging")
       .def(py::init(&make_kriging), "tree"_a, "precision"_a, "spread"_a, "detail"_a, "values"_a,
            "variogram"_a, "n_sites"_a, "n_cells"_a, py::keep_alive<1, 2>())
-      .def("predict", &krige, "queries"_a, "fields"_a, "rows"_a, "precision"_a, "values"_a,
-           "threads"_a)
+      .def("predict", &krige, "queries"_a, "rows"_a, "precision"_a, "values"_a, "threads"_a)
       .def("weights", &kriging_weights, "queries"_a, "threads"_a);
 }
 

@@ -23,7 +23,6 @@ class Kriging:
     def predict(
         self,
         queries: KdTree,
-        fields: int,
         rows: _Rows,
         precision: _Reals,
         values: _Reals,

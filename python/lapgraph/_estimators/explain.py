@@ -124,7 +124,9 @@ class LinearSmoother(Predictor, ABC):
             kernel = self._among_rows(self._smooth_transposed((on_nodes - on_raw).T).T + on_raw)
         if X is None:
             asked = np.arange(len(self._peaks))[np.atleast_1d(np.asarray(rows))]
-            kernel[self._peaks[asked]] = asked[self._peaks[asked], None] == np.arange(len(self._peaks))
+            kernel[self._peaks[asked]] = asked[self._peaks[asked], None] == np.arange(
+                len(self._peaks)
+            )
         return kernel
 
     def sobolev_seminorm(self, order: int = 1) -> float | Floats:

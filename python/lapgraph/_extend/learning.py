@@ -152,7 +152,9 @@ def _finish(
     detail = agreed * (residuals**2).mean(axis=1) / max(known.level.mean(), 1)
     observed = survey.observed(points, lone & robust)
     sites, site = survey.pooled(model, replace(observed, detail=detail))
-    level, held_out = local_levels(points[probes], squares.mean(axis=1), readings, sites.points, threads)
+    level, held_out = local_levels(
+        points[probes], squares.mean(axis=1), readings, sites.points, threads
+    )
     if not len(known.quantiles):
         scores = np.sqrt(squares / held_out[:, None])
         seen = np.quantile(scores, LEVELS, axis=0, weights=readings, method="inverted_cdf")
@@ -165,5 +167,13 @@ def _finish(
     outliers = (lone & robust)[rows.of_row]
     count = float(rows.readings[~(lone & robust)].sum())
     return Learned(
-        model, known, replace(sites, level=level), outliers, agreed[rows.of_row], site[rows.of_row], share * ~outliers, error, count
+        model,
+        known,
+        replace(sites, level=level),
+        outliers,
+        agreed[rows.of_row],
+        site[rows.of_row],
+        share * ~outliers,
+        error,
+        count,
     )

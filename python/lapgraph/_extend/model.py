@@ -46,4 +46,6 @@ class Model:
         """Its last column is the sites' level."""
         arrays = sites.mass / self.noise, sites.spread, sites.detail
         columns = np.column_stack([sites.values, sites.level])
-        return core.Kriging(core_of(tree), *arrays, columns, self.variogram, *neighbor_counts(tree.n_features)[1:])
+        return core.Kriging(
+            core_of(tree), *arrays, columns, self.variogram, *neighbor_counts(tree.n_features)[1:]
+        )

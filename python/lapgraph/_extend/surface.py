@@ -59,7 +59,7 @@ class Surface:
         familiar = np.empty_like(mean)
         for block in blocks(len(points), self._tree):
             queries = query_tree(self._tree, self.model.geometry.embed(points[block]), threads)
-            found, surface = self._kriging.predict(queries, 1, *_NOTHING_HELD_OUT, threads)
+            found, surface = self._kriging.predict(queries, *_NOTHING_HELD_OUT, threads)
             mean[block], level, surface = found[:, :-1], found[:, -1:], surface[:, None]
             near = np.minimum(surface, known.near)
             familiar[block] = level * (known.level * near + include_noise * known.noise)

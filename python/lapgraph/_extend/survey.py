@@ -52,7 +52,9 @@ class Survey:
         self.columns = columns.take(self.rows.row, axis=0)
         halves = self.rows.values / 2  # Their differences are finite.
         away = np.abs(departures(halves))
-        self.suspects = np.asarray((away > tail_ends(away[:: 1 + len(away) // 100_000])).any(axis=1))
+        self.suspects = np.asarray(
+            (away > tail_ends(away[:: 1 + len(away) // 100_000])).any(axis=1)
+        )
         usual = float(np.median(self.rows.weight / self.rows.readings))
         self.units = units or (*_centre_and_spread(halves[~self.suspects]), usual)
         centre, spread, usual = self.units
@@ -94,7 +96,9 @@ class Survey:
         freedom = self.rows.readings[kept].sum() - len(np.unique(site[kept]))
         return self.weight[kept] @ squares[kept], float(freedom)
 
-    def learn(self, geometry: Geometry, muted: Flags, noise: float | None, start: Model | None = None) -> Model:
+    def learn(
+        self, geometry: Geometry, muted: Flags, noise: float | None, start: Model | None = None
+    ) -> Model:
         """First the geometry, unless there is a `start`. Then the variogram at all scales, and again
         with the sites pooled, which brings out a surface that noise hides from a few neighbours."""
         squares, freedom = self.scatter(muted)
@@ -118,7 +122,9 @@ class Survey:
             self._pool = model.pools(pooled, tree)[self._pool]
         return model
 
-    def _learn_geometry(self, geometry: Geometry, muted: Flags, likelihood: Callable[..., Likelihood]) -> Model:
+    def _learn_geometry(
+        self, geometry: Geometry, muted: Flags, likelihood: Callable[..., Likelihood]
+    ) -> Model:
         """From sites that are spread evenly: along survey lines the data show only one direction."""
         sites = self.merged(self.observed(self.columns, muted))
         sites = sites.take(lowest(coarse_to_fine(self.rows.tree, self.seed), _COARSE))
@@ -127,7 +133,9 @@ class Survey:
             tree = KDTree(geometry.coordinates(sites.points), n_jobs=self.threads)
             terms = Terms.of(sites, tree, _COARSE, self.seed, self.threads)
             prior = prior or terms.at(geometry.coordinates).prior(geometry)
-            model = likelihood(terms.at(geometry.features), prior, learns_geometry=True).maximize(model or prior)
+            model = likelihood(terms.at(geometry.features), prior, learns_geometry=True).maximize(
+                model or prior
+            )
             geometry = model.geometry
         assert model is not None
         return model
@@ -154,7 +162,7 @@ class Survey:
         values = self.values[probes]
         queries = query_tree(tree, points[probes], self.threads)
         found, surface = model.kriging(sites, tree).predict(
-            queries, 1, *held, np.where(muted[probes, None], 0, values), self.threads
+            queries, *held, np.where(muted[probes, None], 0, values), self.threads
         )
         residuals, total = values - found[:, :-1], surface + 1 / precision
         sizes = np.minimum(np.abs(residuals), 2 * self._away[probes])

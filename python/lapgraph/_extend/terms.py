@@ -56,7 +56,9 @@ class Terms:
         early, late = np.split(ranks, [np.searchsorted(ranks, _SORTED_SITES * count)])
         sample = np.flatnonzero(~muted)[::stride]
         late = sample[np.argsort(keys[sample], kind="stable")[late // stride]]
-        rows = np.append(lowest(keys, min(_SORTED_SITES * count, size))[early], late).astype(np.int32)
+        rows = np.append(lowest(keys, min(_SORTED_SITES * count, size))[early], late).astype(
+            np.int32
+        )
         k = neighbor_counts(tree.n_features)[0]
         members = core.earlier(core_of(tree), keys, rows, k, threads)
         used, members = np.unique(np.append(-1, members), return_inverse=True)

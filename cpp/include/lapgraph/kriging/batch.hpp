@@ -1,65 +1,10 @@
 // Gathering the sources of a few queries at a time, and solving for their weights.
 #pragma once
 
-#include "lapgraph/kriging/cell_search.hpp"
+#include "lapgraph/kriging/sources.hpp"
 #include "lapgraph/kriging/system.hpp"
 
-namespace lapgraph {
-
-/// For each query, an observation that is to be taken out of every mean that holds it. It lies at
-/// the query, and belongs to a row of the tree, or to none if that is -1. Empty to take none out.
-struct HeldOut {
-  Span<const Node> row;
-  Span<const double> precision, values;
-
-  /// Taking the observation out moves mean i away from it by this multiple of their difference.
-  /// It is -1 if nothing is left.
-  double lift(const Means& means, Node query, Offset i) const {
-    if (row.empty() || row[query] < 0) return 0;
-    const Node site = means.tree().rank()[row[query]];
-    if (site < means[i].begin || site >= means[i].end) return 0;
-    const double rest = means[i].precision - precision[query];
-    return rest > 1e-9 * means[i].precision ? precision[query] / rest : -1;
-  }
-};
-
-/// What one query's prediction is made of: a weight on each of some means.
-struct Prediction {
-  Node query;
-  Offset size;
-  const Offset* means;
-  const double* weights;
-  const double* nearness;  ///< Weights for a plain average of the nearest sites.
-  double variance;  ///< Of its difference from the surface.
-};
-
-namespace detail {
-
-/// All that a prediction may draw on, and how much of it each one takes.
-struct Sources {
-  Means means;
-  CellWeights weights;
-  Variogram variogram;
-  Offset n_sites, n_cells;
-  Buffer<double> misfit;  ///< For each cell, the variance that comes of taking it for a point.
-
-  Sources(const KdTree& tree, const Sites& sites, const Variogram& shape, Offset most_sites,
-          Offset most_cells)
-      : means(tree, sites),
-        weights(means),
-        variogram(shape),
-        n_sites(std::min<Offset>(most_sites, tree.size())),
-        n_cells(std::min(most_cells, weights.count)),
-        misfit(means.cells()) {
-    require(most_sites >= 1 && most_sites <= 256 && most_cells >= 0 && most_cells <= 256,
-            "a prediction takes 1 to 256 sites, and up to 256 cells");
-    for (Node id = 0; id < means.cells(); ++id) {
-      const Means::Mean& mean = means[means.of_cell(id)];
-      misfit[id] = 2 * std::max(variogram.at_scale(mean.spread), 0.0) +
-                   mean.detail / (mean.end - mean.begin);
-    }
-  }
-};
+namespace lapgraph::detail {
 
 /// One thread's scratch space.
 class Batch {
@@ -74,6 +19,7 @@ class Batch {
         system_(sources.n_sites + sources.n_cells, sources.means.tree().dims()),
         chosen_(width * system_.capacity(), 0),
         nearness_(width * system_.capacity(), 0),
+        values_(width * system_.capacity()),
         weights_(system_.capacity()) {}
 
   /// Calls visit(prediction) for each of the points [begin, end) of `queries`.
@@ -85,6 +31,7 @@ class Batch {
     sites_.find_each(queries, begin, end, k, [&](Node query, const double* at) {
       query_[lane_] = queries.order()[query];
       roughness_[lane_] = 0;
+      reach_[lane_] = sites_.kth_squared();
       taken_[lane_] = 0;
       // Among the data, two thirds as many sources do as well, at less than half the cost.
       const Neighbors& sites = sites_.found();
@@ -122,7 +69,44 @@ class Batch {
     for (int lane = 0; lane < width; ++lane) {
       for (Offset slot = taken_[lane]; slot <= size; ++slot) leave_out(lane, slot);
     }
-    vectorized([&]() LAPGRAPH_INLINE { system_.solve(size, sources_->variogram, roughness_); });
+    const auto run = [&] {
+      vectorized([&]() LAPGRAPH_INLINE { system_.solve(size, sources_->variogram, roughness_); });
+    };
+    run();
+    if (held_.row.empty() && distrust(size)) run();
+  }
+
+  /// Sources that contradict the model, such as two tracks that disagree, would make a smooth
+  /// surface overshoot. Gives them as much more noise as they show, and returns whether any did.
+  bool distrust(Offset size) {
+    constexpr double tolerated = 10;  // Times the mean square that the model expects.
+    const Means& means = sources_->means;
+    const Offset outputs = means.columns() - 1;
+    double squares[width] = {};
+    for (Offset c = 0; c < outputs; ++c) {
+      std::fill_n(values_.data(), size * width, 0);
+      for (int lane = 0; lane < lane_; ++lane) {
+        const Offset* chosen = &chosen_[lane * system_.capacity()];
+        for (Offset i = 0; i < taken_[lane]; ++i)
+          values_[i * width + lane] = means.values(chosen[i])[c];
+      }
+      vectorized([&]() LAPGRAPH_INLINE {
+        system_.whiten(values_.data());
+        (KrigingSystem::Pack::load(squares) + system_.dot(values_.data(), values_.data(), size))
+            .store(squares);
+      });
+    }
+    bool any = false;
+    for (int lane = 0; lane < lane_; ++lane) {
+      const double excess =
+          squares[lane] / static_cast<double>(outputs * system_.capacity()) - tolerated;
+      if (excess <= 0) continue;
+      // At most the surface's own rise, so that the large values of skewed noise keep their weight.
+      const double rise = sources_->variogram(reach_[lane]);
+      system_.distrust(lane, std::min(excess * system_.variance()[lane] / 5, rise));
+      any = true;
+    }
+    return any;
   }
 
   void leave_out(int lane, Offset slot) {
@@ -141,7 +125,9 @@ class Batch {
   /// after fewer.
   double edge_of(const Neighbors& found, Offset count, double among) {
     if (found.size() <= count) return infinity;
-    const auto after = [&](Offset taken) { return kth_smallest(found.squared, taken + 1, scratch_); };
+    const auto after = [&](Offset taken) {
+      return kth_smallest(found.squared, taken + 1, scratch_);
+    };
     if (among == 0 || among == 1) return after(among == 0 ? count : fewer(count));
     return (1 - among) * after(count) + among * after(fewer(count));
   }
@@ -196,12 +182,11 @@ class Batch {
   CellSearch cells_;
   KrigingSystem system_;
   Buffer<Offset> chosen_;
-  Buffer<double> nearness_, weights_, scratch_;
+  Buffer<double> nearness_, values_, weights_, scratch_;
   Node query_[width] = {};
   Offset taken_[width] = {};
-  double roughness_[width] = {};
+  double roughness_[width] = {}, reach_[width] = {};
   int lane_ = 0;
 };
 
-}  // namespace detail
-}  // namespace lapgraph
+}  // namespace lapgraph::detail

@@ -30,12 +30,12 @@ class Kriging {
     });
   }
 
-  /// Writes a row of `out` and an entry of `variance` for each query. The last `fields` columns of
-  /// the values are not kriged but averaged over the nearest sites.
-  void predict(const KdTree& queries, const HeldOut& held, Offset fields, Span<double> out,
-               Span<double> variance, const Execution& execution = {}) const {
-    const Offset columns = means().columns(), outputs = columns - fields;
-    require(fields >= 0 && outputs >= 0 && held.values.size() == held.row.size() * outputs,
+  /// Writes a row of `out` and an entry of `variance` for each query. The last column of the
+  /// values is not kriged but averaged over the nearest sites.
+  void predict(const KdTree& queries, const HeldOut& held, Span<double> out, Span<double> variance,
+               const Execution& execution = {}) const {
+    const Offset columns = means().columns(), outputs = columns - 1;
+    require(outputs >= 0 && held.values.size() == held.row.size() * outputs,
             "there must be a held-out value for each output");
     require(variance.size() == queries.size() && out.size() == queries.size() * columns,
             "there must be one row of output for each query");
@@ -50,10 +50,10 @@ class Kriging {
           const double away = lift == 0 ? 0 : values[c] - held.values[made.query * outputs + c];
           result[c] += weight * (values[c] + lift * away);
         }
-        for (Offset c = outputs; c < columns; ++c) result[c] += made.nearness[i] * values[c];
+        result[outputs] += made.nearness[i] * values[outputs];
         total += made.nearness[i];
       }
-      for (Offset c = outputs; c < columns; ++c) result[c] /= total;
+      result[outputs] /= total;
       variance[made.query] = made.variance;
     };
     for_each_prediction(queries, held, combine, execution);

@@ -52,6 +52,10 @@ class KrigingSystem {
       field += width;
     }
   }
+  /// Adds to the variance that each of a lane's sources has of its own.
+  void distrust(int lane, double variance) {
+    for (Offset i = 0; i < size_; ++i) fields_[(i * 6 + misfit) * width + lane] += variance;
+  }
   /// The step along an axis from the target to each source.
   double* steps(int axis) { return &steps_[axis * (capacity_ + 1) * width]; }
 
