@@ -24,8 +24,8 @@ class LaplacianEigenmaps(GraphRegressor):
     """Regression on the first eigenvectors of a neighbourhood graph's Laplacian.
 
     The fitted values are the weighted least-squares fit of y by the `n_components` smoothest
-    eigenvectors. Predictions are made as in `LaplacianSmoothing`. With `radius` and `n_components`, the
-    fitted values are those of (4.5) in Green (2021). For the eigenvectors themselves, see
+    eigenvectors. Predictions are made as in `LaplacianSmoothing`. With `radius` and `n_components`,
+    the fitted values are those of (4.5) in Green (2021). For the eigenvectors themselves, see
     `LaplacianEmbedding`.
 
     Parameters
