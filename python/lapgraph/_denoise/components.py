@@ -79,8 +79,11 @@ def choose_components(
     if max_components is None:
         limit = max(bisect.bisect(range(1, end + 1), _MOST_SECONDS, key=spectrum.cost), zeros)
         local = Criterion(noise_variance=criterion.noise_variance)
-        wanted = limit < end and data.nodes.has_coordinates
-        if wanted and (wanted := _guess_count(data.take(np.flatnonzero(data.mass)), local)) > limit:
+        guessing = limit < end and data.nodes.has_coordinates
+        if (
+            guessing
+            and (wanted := _guess_count(data.take(np.flatnonzero(data.mass)), local)) > limit
+        ):
             raise TooLargeError(_too_costly(data, "roughly", wanted, limit))
     else:
         limit = end = max(min(end, max_components), zeros)

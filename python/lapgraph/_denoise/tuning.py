@@ -67,7 +67,7 @@ def held_out_error(data: NodeValues, smooth: Callable[[Floats, Floats], Floats])
 
     `smooth` takes values and masses.
     """
-    labeled = np.count_nonzero(data.mass)
+    labeled = int(np.count_nonzero(data.mass))
     judges, folds = data.sample(labeled), min(labeled, _FOLDS)
     squares, say = [], []
     for fold in range(min(folds, 1 + _FOLDS * _JUDGES // labeled)):
@@ -117,8 +117,8 @@ def _search(
     strides: Sequence[int],
 ) -> Tuning:
     """At any order, one step smooths over about the same distance."""
-    degree = degrees(data.nodes)
-    degree = float(np.median(degree[degree > 0])) if degree.any() else 1.0
+    each = degrees(data.nodes)
+    degree = float(np.median(each[each > 0])) if each.any() else 1.0
     mass, tried = float(tempered(data.mass[data.mass > 0]).mean()), {}
 
     def rho_at(step: int) -> float:

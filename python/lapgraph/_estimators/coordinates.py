@@ -23,7 +23,7 @@ def euclidean(space: Space, data: Floats) -> Floats:
 def scale_groups(space: Space, n_columns: int) -> Indices:
     """Each coordinate has a scale of its own, but for the three of a place on the globe."""
     if space.metric == "great_circle":
-        return np.r_[0, 0, np.arange(n_columns - 1)]
+        return np.append([0, 0], np.arange(n_columns - 1))
     return np.arange(n_columns)
 
 

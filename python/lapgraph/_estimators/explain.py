@@ -103,7 +103,7 @@ class LinearSmoother(Predictor, ABC):
         check_is_fitted(self)
         if (X is None) == (rows is None):
             raise TypeError("equivalent_kernel takes either X or rows.")
-        wanted = self._nodes_of(rows) if X is None else self._read(X)
+        wanted: Any = self._nodes_of(rows) if X is None else self._read(X)
         count, width = count_rows(wanted), max(len(self._row_weights), self._nodes.size)
         what = f"The equivalent kernel of {count:,} points"
         require_memory(64 * count * width, what, "Ask for fewer points at a time.")

@@ -145,7 +145,7 @@ class KernelSmoother(Regressor, GridMixin):
             groups = scale_groups(space, data.shape[1]) if learns else None
             model = learn_model(points, y, weights, groups=groups, seed=seed, threads=threads)
             space, resolution = learned_space(space, model, learns)
-        kept = targets.weights.any(axis=0)
+        kept = np.asarray(targets.weights.any(axis=0))
         nodes = self._nodes = Nodes.of(
             data, space, kept=kept, resolution=resolution, threads=threads
         )
@@ -161,7 +161,7 @@ class KernelSmoother(Regressor, GridMixin):
             values = (y / 2 - self._centre[own] / 2) / (self._spread[own] / 2)
             seen = Observations.of(model.geometry.embed(points), values, weights, threads)
             order = np.random.default_rng(seed).permutation(seen.size)
-            fields = (
+            fields: tuple[Any, ...] = (
                 nodes.node_of_row[rows[seen.row]],
                 seen.values,
                 seen.weight / seen.readings,
@@ -192,7 +192,8 @@ class KernelSmoother(Regressor, GridMixin):
         -------
         ndarray of shape (q,) or (q, m)
         """
-        data, threads = self._read(X), resolve_threads(self.n_jobs)
+        data: Any = self._read(X)
+        threads = resolve_threads(self.n_jobs)
         result = np.empty((len(data), len(self._spread)))
         with progress_bar(self.progress, "point", len(data) * len(self._averages)) as bar:
             for group, (tree, average) in enumerate(self._averages):

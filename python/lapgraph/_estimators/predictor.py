@@ -1,7 +1,7 @@
 """The predictions of a fitted regressor, and its stored form."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,7 +33,7 @@ class Predictor(GridMixin):
     """Outputs that are missing in the same rows form a group, with its own masses and surface."""
 
     _FORMAT = 3
-    _STORED: tuple[str, ...] = (  # type: ignore[misc]
+    _STORED: ClassVar[tuple[str, ...]] = (
         *("fitted_values_", "residuals_", "unlabeled_values_", "outliers_", "noise_std_"),
         *("node_of_row_", "column_scales_", "tuning_curve_"),
         *("extension_", "extension_params_", "residual_share_"),
@@ -123,19 +123,20 @@ class Predictor(GridMixin):
         self, data: Data, include_noise: bool, coverage: float | None
     ) -> tuple[Floats, Floats, Floats]:
         """Predictions, standard errors, and how many of those make an interval."""
-        normal = 0 if coverage is None else ndtri((1 + coverage) / 2)
+        normal = 0.0 if coverage is None else ndtri((1 + coverage) / 2)
         if not self._surfaces:
             mean = self._mean(data, None)
             return mean, np.full(mean.shape, self._errors[int(include_noise)]), np.array(normal)
         points, threads = self._euclidean(data), resolve_threads(self.n_jobs)
-        modelled, std, width = np.empty((3, len(points), len(self._group)))
+        modelled, std = np.empty((2, len(points), len(self._group)))
+        width = np.full(std.shape, normal)
         for group, surface in enumerate(self._surfaces):
             own = self._group == group
             modelled[:, own], std[:, own], familiar = surface.predict(
                 points, threads, include_noise=include_noise
             )
-            usual = coverage is not None and include_noise
-            width[:, own] = surface.half_width(coverage, familiar) if usual else normal
+            if coverage is not None and include_noise:
+                width[:, own] = surface.half_width(coverage, familiar)
         mean = self._mean(data, modelled)
         return mean, std if mean is modelled else np.hypot(std, mean - modelled), width
 

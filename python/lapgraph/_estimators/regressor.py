@@ -87,16 +87,16 @@ class GraphRegressor(Regressor, LinearSmoother):
             draft._fit(data, Targets.of(targets, weights), weights > 0, bar)
         return self
 
-    def _with_rows(self, data: Data, X_unlabeled: Any) -> Data:
+    def _with_rows(self, data: Any, X_unlabeled: Any) -> Data:
         if self._columns.metric in (ON_GRAPH, "precomputed"):
             raise ValueError("X_unlabeled needs points. Mark unlabelled rows by a missing y.")
         refuse_untransformed(X_unlabeled)
-        more = self._read(X_unlabeled, "X_unlabeled")
+        more: Any = self._read(X_unlabeled, "X_unlabeled")
         return (
             sp.vstack([data, more], format="csr") if sp.issparse(data) else np.vstack([data, more])
         )
 
-    def _fit(self, data: Data, targets: Targets, kept: Any, bar: Bar) -> None:
+    def _fit(self, data: Any, targets: Targets, kept: Any, bar: Bar) -> None:
         options = GraphOptions(self.radius, self.n_neighbors, self.kernel)
         self._bounds, share = as_bounds(self.bounds), self._given_share()
         threads, seed = resolve_threads(self.n_jobs), self._draw_seed()
@@ -227,19 +227,23 @@ class GraphRegressor(Regressor, LinearSmoother):
         noise = noise if given is None else given
         self.noise_std_ = noise if self._output_shape else float(noise[0])
 
+    def _graph_wins(self, data: NodeValues, model: Learned) -> bool:
+        """Whether unlabelled nodes let the graph predict clearly better than the model. The fewer
+        the labels, the less the held-out errors can say against the graph."""
+        if 2 * (labeled := int(np.count_nonzero(data.mass))) > data.size:
+            return False
+        return bool(held_out_error(data, self._smooth).mean() <= (0.8 + 2 / labeled) * model.error)
+
     def _settle_extension(
         self, groups: list[NodeValues], models: list[Learned], share: float | None
     ) -> None:
-        """The model predicts, unless unlabelled nodes let the graph do clearly better. The fewer
-        the labels, the less the held-out errors can say against the graph."""
         first, self.extension_ = groups[0], "kriging" if is_auto(self.extension) else self.extension
         if not models:
             if not is_auto(self.extension):
                 raise ValueError(f"extension={self.extension!r} needs dense points.")
             self.extension_ = "neighbors"
-        elif share is None and 2 * (labeled := np.count_nonzero(first.mass)) <= first.size:
-            if held_out_error(first, self._smooth).mean() <= (0.8 + 2 / labeled) * models[0].error:
-                self.extension_ = "neighbors"
+        elif share is None and self._graph_wins(first, models[0]):
+            self.extension_ = "neighbors"
         self.extension_params_ = DEFAULTS.get(self.extension_, {}) | self.extension_params_
         self.residual_share_ = float(self.extension_ == "kriging") if share is None else share
         self._extended = self._fitted.copy() if self.residual_share_ else self._fitted

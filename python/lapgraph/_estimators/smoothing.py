@@ -179,7 +179,7 @@ class LaplacianSmoothing(GraphRegressor):
             self.rho_, self.order_, rhos, errors = best.rho, best.order, best.rhos, best.errors
         else:
             self.rho_, self.order_ = as_number(self.rho, "rho"), self._orders()[0]
-        self.tuning_curve_ = {
+        self.tuning_curve_: dict[str, Any] = {
             "parameter": "rho",
             "criterion": "held out" if estimate is None else "model",
             "values": rhos,

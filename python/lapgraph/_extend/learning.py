@@ -56,16 +56,17 @@ def learn(
     if noise_std is not None:
         variances = (noise_std / survey.units[1]) ** 2 / survey.units[2]
         noise = float(np.clip(variances.mean(), 1e-14, 1e14))
-    muted, model = survey.suspects, None
-    for _ in range(_MOST_ROUNDS):
-        model = survey.learn(geometry, muted, noise, model)
+    muted = survey.suspects
+    model = survey.learn(geometry, muted, noise)
+    for rounds_left in reversed(range(_MOST_ROUNDS)):
         errors = survey.errors(model, muted)
         limit = tail_ends(errors.sizes[errors.sampled])
         surprising = (errors.sizes > limit).any(axis=1)
         squares = (errors.sizes**2).sum(axis=1) * (errors.sampled & ~muted[errors.probes])
         before, muted = muted, _flags(errors.probes[surprising], survey.rows.size)
-        if squares @ surprising <= _SWAY * squares.sum():
+        if not rounds_left or squares @ surprising <= _SWAY * squares.sum():
             break
+        model = survey.learn(geometry, muted, noise, model)
     if (muted & ~before).any():  # They have misled their neighbours' predictions.
         errors = survey.errors(model, muted)
     calibration = _calibrate(survey, model, errors, limit)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from lapgraph._extend.observations import even_draw
-from lapgraph._graphs import Nodes
+from lapgraph._graphs import Nodes, mean_by
 from lapgraph._input import Floats
 from lapgraph._solve import Smoother
 
@@ -27,10 +27,9 @@ def local_levels(
     node, half = nodes.node_of_row, even_draw(len(squares), 1) < 0.5
 
     def smooth(rho: float, used: Floats) -> Floats:
-        mass = np.bincount(node, used)
-        means = np.bincount(node, used * squares) / np.where(mass > 0, mass, 1)
+        mass, means = mean_by(node, squares[:, None], used, nodes.size)
         smoother = Smoother(nodes.graph, mass, rho, 1, threads, rtol=1e-3)
-        return np.asarray(np.maximum(smoother.smooth(means[:, None])[:, 0], 1e-4))
+        return np.asarray(np.maximum(smoother.smooth(means)[:, 0], 1e-4))
 
     tried = [(float(counts @ squares) - _EVIDENCE, np.inf, np.ones(len(squares)))]
     for rho in _RHOS:

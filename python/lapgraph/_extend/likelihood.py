@@ -105,6 +105,7 @@ class Likelihood:
     def _slopes(self, model: Model) -> tuple[Floats, Floats, Floats, Floats]:
         """Each term's errors, their variance, and the slopes of its prediction and variance."""
         sites, geometry = self.terms.sites, model.geometry
+        axis: Indices
         factor, axis = np.ones(sites.points.shape[1]), np.arange(sites.points.shape[1])
         if self.learns_geometry:
             factor, axis = geometry.factor, geometry.axis

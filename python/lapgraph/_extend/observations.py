@@ -5,6 +5,7 @@ from fractions import Fraction
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lapgraph._graphs import Indices, KDTree, Nodes, core_of, mean_by
 from lapgraph._input import Floats
@@ -40,6 +41,7 @@ class Observations:
     def of(cls, points: Floats, values: Floats, weights: Floats, threads: int) -> Self:
         nodes = Nodes.of(points, threads=threads)
         if nodes.size == len(points):
+            row: Indices
             row, index = core_of(nodes.tree).order, np.arange(nodes.size)
             rank, ones = core_of(nodes.tree).rank, np.ones(nodes.size)
             return cls(row, index, values.take(row, 0), weights.take(row), ones, rank, nodes.tree)
@@ -76,7 +78,7 @@ class Observations:
         return len(self.site)
 
 
-def _agree(group: Indices, values: Floats, tolerance: Floats) -> Floats:
+def _agree(group: Indices, values: Floats, tolerance: Floats) -> NDArray[np.bool_]:
     """For each row, whether all the values of its group are within the tolerance of each other."""
     agree = np.ones(group.max() + 1, dtype=bool)
     for column, allowed in zip(values.T, tolerance, strict=True):

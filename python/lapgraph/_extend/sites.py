@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from lapgraph._graphs import Indices, mean_by
+from lapgraph._graphs import Indices
 from lapgraph._input import Floats
 
 
@@ -41,11 +41,19 @@ class Sites:
         member[pool] = np.arange(self.size)
         if len(member) == self.size:
             return self.take(member)
-        shares = self.mass / (mass := np.bincount(pool, self.mass))[pool]
+
+        def total(values: Floats) -> Floats:
+            return np.asarray(np.bincount(pool, values), dtype=np.float64)
+
+        mass = total(self.mass)
+        shares = self.mass / mass[pool]
         # From a member, so that a pool at one place stays exactly there.
         steps = self.points - self.points[member].take(pool, axis=0)
-        shift, values = (mean_by(pool, each, shares, len(mass))[1] for each in (steps, self.values))
-        squares = np.bincount(pool, shares * (np.einsum("ij,ij->i", steps, steps) + self.spread))
+        shift, values = (
+            np.column_stack([total(shares * column) for column in table.T])
+            for table in (steps, self.values)
+        )
+        squares = total(shares * (np.einsum("ij,ij->i", steps, steps) + self.spread))
         spread = np.maximum(squares - np.einsum("ij,ij->i", shift, shift), 0)
-        detail, level = np.bincount(pool, self.detail), np.bincount(pool, shares * self.level)
+        detail, level = total(self.detail), total(shares * self.level)
         return type(self)(self.points[member] + shift, values, mass, spread, detail, level)

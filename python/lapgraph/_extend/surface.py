@@ -70,7 +70,7 @@ class Surface:
         return known.centre + known.spread * mean, known.spread * np.sqrt(variance), familiar
 
     def half_width(self, coverage: float, familiar: Floats) -> Floats:
-        """In standard errors. Among the data the errors need not be normal; across gaps they are."""
+        """In standard errors. Errors among the data need not be normal; across gaps they are."""
         normal, quantiles = ndtri((1 + coverage) / 2), self.calibration.quantiles
         seen = np.array([np.interp(coverage, LEVELS, column) for column in quantiles.T])
         seen = np.maximum(seen, normal) if coverage > LEVELS[-2] else seen

@@ -77,7 +77,7 @@ class Survey:
         return self._placed[1:]
 
     def observed(self, points: Floats, muted: Flags) -> Sites:
-        """Each observation as a site of its own. A muted one is tame, and weighs next to nothing."""
+        """Each observation as a site. A muted one is tame, and weighs next to nothing."""
         values, mass = self.values.copy(), self.weight.copy()
         values[muted], mass[muted] = np.clip(values[muted], -1, 1), _MUTED * mass[muted]
         return Sites.of(points, values, mass)
@@ -99,8 +99,8 @@ class Survey:
     def learn(
         self, geometry: Geometry, muted: Flags, noise: float | None, start: Model | None = None
     ) -> Model:
-        """First the geometry, unless there is a `start`. Then the variogram at all scales, and again
-        with the sites pooled, which brings out a surface that noise hides from a few neighbours."""
+        """First the geometry, unless there is a `start`. Then the variogram at all scales; and
+        again on pooled sites, which shows a surface that noise hides from a few neighbours."""
         squares, freedom = self.scatter(muted)
         scatter = squares.mean() / max(freedom, 1) + 1e-20, min(freedom, _TERMS)
         likelihood = partial(Likelihood, scatter=scatter, noise=noise, threads=self.threads)
@@ -125,7 +125,7 @@ class Survey:
     def _learn_geometry(
         self, geometry: Geometry, muted: Flags, likelihood: Callable[..., Likelihood]
     ) -> Model:
-        """From sites that are spread evenly: along survey lines the data show only one direction."""
+        """From evenly spread sites: along survey lines the data show only one direction."""
         sites = self.merged(self.observed(self.columns, muted))
         sites = sites.take(lowest(coarse_to_fine(self.rows.tree, self.seed), _COARSE))
         model = prior = None

@@ -29,7 +29,7 @@ def coarse_to_fine(tree: KDTree, seed: int) -> Floats:
     sides = np.maximum.reduceat(points, starts) - np.minimum.reduceat(points, starts)
     areas = np.einsum("ij,ij->i", sides, sides)
     areas[areas == 0] = np.median(areas) + 1e-30
-    return even_draw(tree.n_points, seed) * np.repeat(counts / areas, counts)
+    return np.asarray(even_draw(tree.n_points, seed) * np.repeat(counts / areas, counts))
 
 
 def lowest(keys: Floats, count: int) -> Indices:
@@ -48,7 +48,7 @@ class Terms:
         """At most `count` terms, most of them early. Sites with next to no mass take no part."""
         keys = coarse_to_fine(tree, seed)[core_of(tree).rank]
         keys[muted := sites.mass < 1e-8 * np.median(sites.mass)] = np.inf
-        size = sites.size - np.count_nonzero(muted)
+        size = sites.size - int(np.count_nonzero(muted))
         ranks = np.arange(1, min(count, size))
         ranks += ((ranks / count) ** 3 * max(size - count, 0)).astype(int)
         # The late terms are few and far between, so a sample of the sites shows where they are.
@@ -61,8 +61,8 @@ class Terms:
         )
         k = neighbor_counts(tree.n_features)[0]
         members = core.earlier(core_of(tree), keys, rows, k, threads)
-        used, members = np.unique(np.append(-1, members), return_inverse=True)
-        return cls(sites.take(used[1:]), (members[1:] - 1).reshape(-1, k + 1))
+        used, places = np.unique(np.append(-1, members), return_inverse=True)
+        return cls(sites.take(used[1:]), (places[1:] - 1).reshape(-1, k + 1))
 
     def at(self, move: Callable[[Floats], Floats]) -> Self:
         return replace(self, sites=replace(self.sites, points=move(self.sites.points)))

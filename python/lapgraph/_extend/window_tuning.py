@@ -22,7 +22,7 @@ _SUMMED = ("boxcar", "epanechnikov")  # In the plane, these add up whole cells a
 
 @dataclass(frozen=True)
 class Readings:
-    """Single readings that can be held out, in a random order, and how much each one's error counts."""
+    """Single readings to hold out, in a random order, and how much each one's error counts."""
 
     node: Indices
     values: Floats
