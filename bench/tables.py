@@ -53,7 +53,7 @@ def describe(timing: Timing) -> str:
 
 def ratio_table(results: dict[str, CaseResult]) -> str:
     """Each case against its fastest peer."""
-    rivals = any(r.best_peer("SciPy") is not r.best_peer() for r in results.values())
+    rivals = any(r.best_peer("SciPy") not in (None, r.best_peer()) for r in results.values())
 
     def row(result: CaseResult) -> list[str]:
         ours, peer = result.ours(), result.best_peer()
