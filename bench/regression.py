@@ -1,6 +1,6 @@
 """Held-out error of lapgraph's regressors beside tuned peers, on real data.
 
-    python -m bench.regression FOLDER [--sets further] [--folds blocked] [--estimator NAME]
+    python -m bench.regression FOLDER [--folds blocked] [--estimator NAME]
 
 Prints a Markdown table of pooled errors over five folds. All tuning is inside the training folds.
 """
@@ -44,37 +44,28 @@ def compare(
                 f"{theirs[best].rmse:.4g} ({best})",
                 *(f"{ratio:.3f}" for ratio in ratios[-1]),
                 f"{ours[0].coverage:.1%}",
-                f"{ours[0].seconds:.1f}",
-                f"{theirs['spline'].seconds:.1f}",
             ]
         )
-    rows.append(["geometric mean", "", "", *(f"{mean:.3f}" for mean in gmean(ratios)), "", "", ""])
-    header = ["Set", "Size", "Best peer's RMSE", *contenders, "Coverage", "Seconds", "Spline's"]
+    rows.append(["geometric mean", "", "", *(f"{mean:.3f}" for mean in gmean(ratios)), ""])
+    header = ["Set", "Size", "Best peer's RMSE", *contenders, "Coverage"]
     return table(header, rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, nargs="?", help="the CSV files of the suite")
-    parser.add_argument("--sets", choices=["suite", "further"], default="suite")
+    parser.add_argument("folder", type=Path, help="the CSV files of the suite")
     parser.add_argument("--folds", choices=["random", "blocked"], default="random")
     parser.add_argument("--estimator", default="LaplacianSmoothing", help="a name in lapgraph")
-    parser.add_argument("--ablate", action="store_true", help="show what the graph adds")
     parser.add_argument("--only", nargs="+", metavar="SET", help="run these sets alone")
     parser.add_argument("--max-rows", type=float, default=np.inf, help="skip larger sets")
     parser.add_argument("--cache", type=Path, help="a folder that keeps the peers' results")
     args = parser.parse_args()
-    if args.sets == "suite" and args.folder is None:
-        parser.error("the suite needs the folder of its data")
 
     contenders = {"Default": getattr(lapgraph, args.estimator)(n_jobs=1)}
-    if args.ablate:
-        contenders["Fitted values"] = lapgraph.LaplacianSmoothing(residual_share=0, n_jobs=1)
-        contenders["Raw y"] = lapgraph.LaplacianSmoothing(rho=0, n_jobs=1)
     blocked = args.folds == "blocked"
     chosen = (
         (name, X, y)
-        for name, X, y in (sets.suite(args.folder) if args.sets == "suite" else sets.further())
+        for name, X, y in sets.suite(args.folder)
         if len(y) <= args.max_rows
         and name in (args.only or [name])
         and (X.shape[1] == 2 or not blocked)  # Blocks are regions of a map.

@@ -1,9 +1,11 @@
 """The regressors that the benchmark compares with, each tuned inside its training data."""
 
+import sys
+from importlib.util import find_spec
 from typing import Self
 
 import numpy as np
-from scipy.interpolate import RBFInterpolator
+from scipy.interpolate import LinearNDInterpolator, NearestNDInterpolator, RBFInterpolator
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor
@@ -14,6 +16,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from bench.regression_sets import Array
 
 DENSE_ROWS = 2000  # Methods of cubic cost see all the rows at once only up to this many.
+VECCHIA_ROWS = 10_000  # GPBoost takes minutes a fold beyond this.
 
 
 class ThinPlateSpline(RegressorMixin, BaseEstimator):
@@ -32,6 +35,50 @@ class ThinPlateSpline(RegressorMixin, BaseEstimator):
 
     def predict(self, X: Array) -> Array:
         return self.spline_(X / self.spread_)
+
+
+class Vecchia(RegressorMixin, BaseEstimator):
+    """GPBoost's Gaussian process: exponential, with a constant mean and 20 neighbours.
+
+    Tables get one range for each column.
+    """
+
+    def fit(self, X: Array, y: Array) -> Self:
+        import gpboost
+
+        shape = {"cov_function": "matern_ard", "cov_fct_shape": 0.5}
+        self.model_ = gpboost.GPModel(
+            gp_coords=X,
+            gp_approx="vecchia",
+            num_neighbors=20,
+            num_parallel_threads=1,
+            **(shape if X.shape[1] > 2 else {"cov_function": "exponential"}),
+        )
+        self.model_.fit(y, X=np.ones((len(y), 1)))
+        return self
+
+    def predict(self, X: Array, return_std: bool = False) -> Array | tuple[Array, Array]:
+        ones = np.ones((len(X), 1))
+        found = self.model_.predict(gp_coords_pred=X, X_pred=ones, predict_var=return_std)
+        return (found["mu"], np.sqrt(found["var"])) if return_std else found["mu"]
+
+
+class Delaunay(RegressorMixin, BaseEstimator):
+    """scipy's linear interpolation, with the nearest value outside the hull."""
+
+    def fit(self, X: Array, y: Array) -> Self:
+        self.linear_, self.nearest_ = LinearNDInterpolator(X, y), NearestNDInterpolator(X, y)
+        return self
+
+    def predict(self, X: Array) -> Array:
+        inside = self.linear_(X)
+        return np.where(np.isnan(inside), self.nearest_(X), inside)
+
+
+def has_gpboost() -> bool:
+    if not (found := find_spec("gpboost") is not None):
+        print("gpboost is not installed, so that peer is skipped.", file=sys.stderr)
+    return found
 
 
 def peers(X: Array) -> dict[str, BaseEstimator]:
@@ -61,4 +108,6 @@ def peers(X: Array) -> dict[str, BaseEstimator]:
         length = 0.3 * spread if d <= 2 else 3 * X.std(axis=0)
         kernel = 1.0 * Matern(length, (1e-4 * spread, 1e4 * spread), nu=1.5) + WhiteKernel(0.1)
         result["GP"] = GaussianProcessRegressor(kernel, normalize_y=True)
+    if n <= VECCHIA_ROWS and has_gpboost():
+        result["GPBoost"] = Vecchia()
     return result

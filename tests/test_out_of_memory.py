@@ -11,11 +11,15 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs a limit o
 # The limit is raised step by step, so that ever later allocations are the ones that fail.
 SCRIPT = """
 import resource
+from concurrent.futures import ThreadPoolExecutor
 import numpy as np, psutil
 import lapgraph as lg
 
 # NumPy itself can crash when a ufunc's buffer is the allocation that fails. Tiny ones never are.
 np.setbufsize(16)
+# OpenBLAS ends the process if it cannot get a buffer, and takes one for each call that overlaps.
+with ThreadPoolExecutor(3) as pool:
+    list(pool.map(np.matmul, *np.ones((2, 6, 1000, 1000))))
 
 X = np.random.default_rng(0).random((20_000, 2))
 y = X[:, 0].copy()

@@ -18,7 +18,8 @@ function(add_suite name flags)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
-set(tests test_graphs.cpp test_searches.cpp test_solves.cpp test_local.cpp test_preconditions.cpp)
+set(tests test_graphs.cpp test_searches.cpp test_solves.cpp test_local.cpp test_kriging.cpp
+          test_preconditions.cpp)
 
 if(SANITIZE)
   add_suite(address_and_undefined "-g1;-fsanitize=address,undefined;-fno-sanitize-recover=all"
