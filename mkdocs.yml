@@ -36,8 +36,7 @@ plugins:
 
 nav:
   - index.md
-  - choosing.md
-  - Guides:
+  - Tasks:
       - inputs.md
       - regression.md
       - accuracy.md
@@ -45,22 +44,17 @@ nav:
       - testing.md
       - labels.md
       - clustering.md
+      - plotting.md
+      - dask.md
+  - Building blocks:
       - graphs.md
       - solving.md
       - spectrum.md
-      - dask.md
       - cpp-and-cython.md
-      - plotting.md
   - The thesis:
       - theory.md
       - thesis.md
   - benchmarks.md
   - limits.md
-  - Reference:
-      - reference/graphs.md
-      - reference/estimators.md
-      - reference/tests.md
-      - reference/clustering.md
-      - reference/theory.md
-      - reference/helpers.md
+  - reference.md
   - architecture.md
