@@ -100,6 +100,23 @@ def test_the_search_stops_early_on_noise_but_not_before_a_fast_wave(frequency, s
     np.testing.assert_allclose(grown.fitted_values_, whole.fitted_values_, atol=1e-4)
 
 
+def test_a_jump_that_no_number_of_eigenvectors_resolves_does_not_prolong_the_search():
+    rng = np.random.default_rng(0)
+    X = rng.random((2500, 2))
+    truth = wave(X) + (X[:, 0] > 0.5)
+    model = LaplacianEigenmaps().fit(X, truth + rng.normal(0, 0.3, 2500))
+    assert model.tuning_curve_["values"][-1] < 300
+    assert rmse(model.fitted_values_ - truth) < 0.13
+
+
+@pytest.mark.parametrize("solver", ["arpack", "block", "dense"])
+def test_each_solver_gives_the_projection_even_on_repeated_eigenvalues(solver):
+    V = np.linalg.eigh(dense_laplacian(cdist(LATTICE, LATTICE) <= 1))[1][:, :8]
+    model = LaplacianEigenmaps(7, radius=1, solver=solver).fit(LATTICE, NOISE[:400])
+    assert model.n_components_ == 8
+    np.testing.assert_allclose(model.fitted_values_, V @ V.T @ NOISE[:400], atol=1e-5)
+
+
 def test_a_search_that_spends_its_budget_warns_and_keeps_its_fit(monkeypatch):
     monkeypatch.setattr(eigenmaps_tuning, "_MOST_SECONDS", 0.1)
     monkeypatch.setattr(eigenmaps_tuning, "_guess_count", lambda *_: 0)
@@ -210,7 +227,7 @@ def test_threads_and_pickling_change_no_bit():
     one, three = (LaplacianEigenmaps(n_jobs=n).fit(U, y) for n in (1, 3))
     stored = pickle.dumps(three)
     assert b"lapgraph._" not in stored
-    assert three.__getstate__()["format"] == 1
+    assert three.__getstate__()["format"] == 3
     np.testing.assert_array_equal(pickle.loads(stored).predict(U + 0.01), one.predict(U + 0.01))
     np.testing.assert_array_equal(pickle.loads(stored).leverages(), one.leverages())
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from lapgraph._denoise.node_values import NodeValues
 from lapgraph._denoise.projection import Projection, weighted_spectrum
+from lapgraph._denoise.tuning import Estimate, distance_from
 from lapgraph._errors import TooLargeError
 from lapgraph._graphs import Indices, filled
 from lapgraph._input import Floats
@@ -36,10 +37,12 @@ class Criterion:
     def name(self) -> str:
         return "GCV" if self.noise_variance is None else "Cp"
 
+    def readings(self, data: NodeValues) -> float:
+        return np.count_nonzero(data.mass) + self.scatter_dof
+
     def most_freedom(self, data: NodeValues) -> int:
         """GCV is erratic where few degrees of freedom are left to the residuals."""
-        labeled = int(np.count_nonzero(data.mass))
-        total = labeled + self.scatter_dof
+        labeled, total = int(np.count_nonzero(data.mass)), self.readings(data)
         spare = max(0.1 * total, min(5, total / 2)) if self.noise_variance is None else 0
         return min(labeled, int(total - spare))
 
@@ -47,7 +50,7 @@ class Criterion:
         squares = squares + self.scatter
         if self.noise_variance is not None:
             return np.asarray((squares + 2 * self.noise_variance * freedom) / data.mass.sum())
-        total = np.count_nonzero(data.mass) + self.scatter_dof
+        total = self.readings(data)
         return np.asarray(squares / data.mass.sum() * (total / np.maximum(total - freedom, 1)) ** 2)
 
 
@@ -68,7 +71,11 @@ class Search:
 
 
 def choose_components(
-    data: NodeValues, spectrum: Spectrum, criterion: Criterion, max_components: int | None
+    data: NodeValues,
+    spectrum: Spectrum,
+    criterion: Criterion,
+    max_components: int | None,
+    estimate: Estimate | None,
 ) -> Search:
     """Without `max_components`, the search has a budget.
 
@@ -88,6 +95,7 @@ def choose_components(
     else:
         limit = end = max(min(end, max_components), zeros)
 
+    distance = None if estimate is None else distance_from(estimate, data)
     k = limit if spectrum.cost(limit) <= _FREE_SECONDS else min(zeros + _FIRST_COUNT, limit)
     while True:
         search = _search(data, spectrum, criterion, k)
@@ -100,6 +108,11 @@ def choose_components(
         # A band of signal further on lowers the error only if it outweighs the noise on the way.
         if k > zeros and used <= 0.5 and ahead <= 2 * k / data.size:
             return search
+        # Twice the vectors bring twice the noise, which may already exceed all the fit's error.
+        if distance is not None:
+            away, variance = distance(data.values - search.residuals)
+            if away <= 2 * k / criterion.readings(data) * variance:
+                return search
         if k == limit:
             if k == zeros or used > 0.8 or ahead > 0.1:
                 outcome = f" This fit takes {search.best:,}, and is too smooth."

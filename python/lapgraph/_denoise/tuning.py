@@ -78,6 +78,17 @@ def held_out_error(data: NodeValues, smooth: Callable[[Floats, Floats], Floats])
     return np.asarray(np.average(np.vstack(squares), 0, tempered(np.concatenate(say))))
 
 
+def distance_from(estimate: Estimate, data: NodeValues) -> Callable[[Floats], tuple[float, float]]:
+    """Gives a fit's mean squared distance from the model's estimate, and a new observation's."""
+    judges = data.sample(_JUDGES)
+    (expected, variance), say = estimate(data.nodes.points[judges]), tempered(data.mass[judges])
+
+    def mean(squares: Floats) -> float:
+        return float(np.average(squares.mean(axis=1), weights=say))
+
+    return lambda fitted: (mean((fitted[judges] - expected) ** 2), mean(variance))
+
+
 def _risk(data: NodeValues, estimate: Estimate | None) -> Callable[[float, int], float]:
     """The expected squared error on a new observation, as a function of rho and the order."""
 
@@ -86,14 +97,8 @@ def _risk(data: NodeValues, estimate: Estimate | None) -> Callable[[float, int],
 
     if estimate is None:
         return lambda rho, order: float(held_out_error(data, partial(smooth, rho, order)).mean())
-    judges = data.sample(_JUDGES)
-    (expected, variance), say = estimate(data.nodes.points[judges]), tempered(data.mass[judges])
-
-    def error(rho: float, order: int) -> float:
-        squares = (smooth(rho, order, data.values, data.mass)[judges] - expected) ** 2 + variance
-        return float(np.average(squares.mean(axis=1), weights=say))
-
-    return error
+    distance = distance_from(estimate, data)
+    return lambda rho, order: sum(distance(smooth(rho, order, data.values, data.mass)))
 
 
 def _tune_heavy(data: NodeValues, light: Tuning, estimate: Estimate) -> Tuning:

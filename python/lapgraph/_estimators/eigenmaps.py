@@ -148,7 +148,7 @@ class LaplacianEigenmaps(GraphRegressor):
         counts: Indices = np.empty(0, np.intp)
         errors: Floats = np.empty(0)
         if is_auto(self.n_components):
-            search = choose_components(data, spectrum, criterion, self.max_components)
+            search = choose_components(data, spectrum, criterion, self.max_components, estimate)
             counts, errors, kept = search.counts, search.errors, search.best - zeros
             values, self._vectors = search.values[:kept], search.vectors[:, :kept].copy()
         else:
