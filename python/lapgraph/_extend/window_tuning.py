@@ -39,8 +39,9 @@ def tune_window(
 ) -> tuple[float, int, Floats, Floats]:
     """The best bandwidth and least number of neighbours, and a curve of bandwidths and errors."""
     tree = data.nodes.tree
-    # More readings tell bandwidths apart better, but a wide window may visit every node.
-    wanted = int(np.clip(1e9 / tree.n_points / tree.n_features, 500, 5000))
+    # More readings tell bandwidths apart better, but a wide window may visit every node. Each
+    # further column makes that both likelier and dearer.
+    wanted = int(np.clip(4e9 / tree.n_points / tree.n_features**2, 500, 5000))
     if tree.n_features <= 2 and profile["order"] == 2 and profile["kernel"] in _SUMMED:
         wanted = 10_000
     count = len(readings.node)
