@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_digits
 
 import lapgraph as lg
 
@@ -39,3 +40,17 @@ def test_a_given_bandwidth_is_in_the_given_units():
     model = lg.LaplacianSmoothing(extension="kernel", extension_params={"bandwidth": 100})
     expected = lg.KernelSmoother(100).fit(table, model.fit(table, Y).fitted_values_)
     np.testing.assert_allclose(model.predict(queries), expected.predict(queries), atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_labels_in_many_columns_do_not_mislead_the_scales(seed):
+    images, digit = load_digits(return_X_y=True)
+    order = np.random.default_rng(seed).permutation(900)
+    known = np.concatenate([order[digit[order] == each][:4] for each in range(10)])
+    y = np.full((900, 10), np.nan)
+    y[known] = np.eye(10)[digit[known]]
+    learned, plain = (
+        lg.LaplacianSmoothing(column_scales=scales).fit(images[:900], y).fitted_values_.argmax(1)
+        for scales in ("auto", None)
+    )
+    assert np.mean(learned == digit[:900]) > np.mean(plain == digit[:900]) - 0.03

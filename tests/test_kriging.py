@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import LATTICE, U, distances
+from scipy.stats import multivariate_normal, norm
 
 from lapgraph import KDTree
 from lapgraph._core import kriging as core
@@ -88,6 +89,17 @@ def test_the_terms_are_gaussian_conditionals_with_the_right_slopes(instruction_s
     assert_allclose(by_prediction, (slopes[..., :-1] * errors).sum(axis=2).T, atol=1e-6)
 
 
+def test_with_all_earlier_sites_the_terms_add_up_to_the_likelihood_of_the_differences():
+    (points, precision, values), rows = sites(20), np.arange(20, dtype=np.int32)
+    members = core.earlier(core_of(KDTree(points)), 1.0 * rows, rows[1:], 19, 1).reshape(19, 20)
+    arrays = points, np.ones(2), rows[:2], np.zeros(20), 1 / precision, values, VARIOGRAM
+    errors, variance, *_ = core.terms(*arrays, members, 0, 1)
+    steps = np.diff(np.eye(20), axis=0)
+    K = np.diag(1 / precision) - semivariance(VARIOGRAM, distances(points) ** 2)
+    expected = multivariate_normal(cov=steps @ K @ steps.T).logpdf((steps @ values).T)
+    assert_allclose(norm.logpdf(errors, scale=np.sqrt(variance)[:, None]).sum(axis=0), expected)
+
+
 @pytest.mark.parametrize("points", [U[:1], U[:, :1], U, LATTICE, U.reshape(-1, 10), 0 * U[:40]])
 @pytest.mark.parametrize("k", [1, 20])
 def test_earlier_neighbours_are_those_of_brute_force(points, k):
@@ -95,7 +107,9 @@ def test_earlier_neighbours_are_those_of_brute_force(points, k):
     keys = np.random.default_rng(0).integers(n, size=n) * 1.0  # Some of them tie.
     rows = np.arange(n, dtype=np.int32)[::-1].copy()
     members = core.earlier(core_of(KDTree(points)), keys, rows, k, 2).reshape(n, k + 1)[::-1]
-    allowed = np.c_[np.where(keys < keys[:, None], distances(points), np.inf), np.full((n, k), np.inf)]
+    allowed = np.c_[
+        np.where(keys < keys[:, None], distances(points), np.inf), np.full((n, k), np.inf)
+    ]
     assert_array_equal(members[:, -1], np.arange(n))
     found = np.take_along_axis(allowed, members[:, :-1], axis=1)
     assert_allclose(found, np.sort(allowed, axis=1)[:, :k])
@@ -168,7 +182,9 @@ def test_sites_are_pooled_as_far_as_the_noise_hides_them():
 
     assert_array_equal(np.sort(pools(1e9)), np.arange(500))
     assert_array_equal(pools(1e-9), 0)
-    assert 1 < np.bincount(pools(1e-9, most=100)).min() <= np.bincount(pools(1e-9, 100)).max() <= 100
+    assert (
+        1 < np.bincount(pools(1e-9, most=100)).min() <= np.bincount(pools(1e-9, 100)).max() <= 100
+    )
     spared = pools(1e-9, detail=np.eye(500)[3])
     assert np.sum(spared == spared[3]) == 1
 
@@ -200,12 +216,16 @@ def test_the_bindings_check_their_arguments():
         (
             core.terms,
             {**terms, "free_factors": 2, "threads": 1},
-            {"members": [rows, [[0, 9]], [[0, -1]], [[0]]], "axis": [[0, 2]], "free_factors": [-1, 3]},
+            {
+                "members": [rows, [[0, 9]], [[0, -1]], [[0]]],
+                "axis": [[0, 2]],
+                "free_factors": [-1, 3],
+            },
         ),
     ]:
         call(**valid)
         whole = [name for name, value in valid.items() if np.ndim(value) and name != "members"]
         short = [(name, valid[name][1:]) for name in whole if isinstance(valid[name], np.ndarray)]
-        for name, value in short + [(name, each) for name in faults for each in faults[name]]:
-            with pytest.raises(ValueError, match=r"must|needs|has|takes"):
+        for name, value in short + [(key, each) for key in faults for each in faults[key]]:
+            with pytest.raises(ValueError, match=r"must|needs|has|takes|wrong number"):
                 call(**valid | {name: value})

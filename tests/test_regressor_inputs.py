@@ -94,8 +94,19 @@ def test_the_nodes_of_a_graph_are_fitted(regressor):
     graph = nx.from_scipy_sparse_array(lg.knn_graph(X, 8, kernel="inverse_square").adjacency())
     model = regressor().fit(graph, PARTLY)
     assert max(error(model.fitted_values_), error(model.predict(graph))) < 0.1
+    assert model.extension_ == "neighbors"
     with pytest.raises(TypeError, match="fitted on a graph"):
         model.predict(X)
+
+
+def test_without_coordinates_rho_and_the_intervals_come_from_held_out_errors():
+    old, new = X[:300], X[300:]
+    model = lg.LaplacianSmoothing(metric="precomputed").fit(cdist(old, old), Y[:300])
+    assert (model.tuning_curve_["criterion"], model.extension_) == ("held out", "neighbors")
+    low, high = model.predict_interval(cdist(new, old))
+    assert np.mean((low <= Y[300:]) & (high >= Y[300:])) == pytest.approx(0.9, abs=0.07)
+    with pytest.raises(ValueError, match="needs dense points"):
+        model.set_params(extension="local_linear").fit(cdist(old, old), Y[:300])
 
 
 def test_the_globe_with_dates_has_no_seam():

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from surfaces import rms
 
 from lapgraph import KernelSmoother, LaplacianEigenmaps, LaplacianSmoothing
 
@@ -17,10 +18,6 @@ LEVEL = RNG.integers(40, size=2000)
 OUTCOME = RNG.random(2000) < CHANCE[LEVEL]
 
 
-def rms(errors):
-    return np.sqrt(np.mean(errors**2))
-
-
 @pytest.mark.parametrize(
     "weights", [np.ones(2000), RNG.choice([2, 3, 5], 2000), RNG.uniform(0.5, 2, 2000).round(2)]
 )
@@ -28,8 +25,13 @@ def test_the_unit_is_free_with_discrete_outcomes(estimator, weights):
     fits = [estimator().fit(LEVELS[LEVEL], OUTCOME, weights * unit) for unit in (1, 1e-3, 777.7)]
     for fit in fits[1:]:
         assert_allclose(fit.predict(LEVELS), fits[0].predict(LEVELS), atol=1e-6)
+
+
+@pytest.mark.parametrize("weights", [np.ones(2000), np.linspace(0.5, 2, 2000).round(2)])
+def test_levels_with_discrete_outcomes_borrow_from_their_neighbours(estimator, weights):
+    model = estimator().fit(LEVELS[LEVEL], OUTCOME, weights)
     means = np.bincount(LEVEL, weights * OUTCOME) / np.bincount(LEVEL, weights)
-    assert rms(fits[0].predict(LEVELS) - CHANCE) < 0.9 * rms(means - CHANCE)
+    assert rms(model.predict(LEVELS) - CHANCE) < 0.9 * rms(means - CHANCE)
 
 
 def test_a_table_of_counts_or_shares_is_the_rows_it_counts(estimator):

@@ -2,14 +2,12 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import U, dense_laplacian, distances
+from surfaces import sample
 
 from lapgraph import KDTree, LaplacianSmoothing, knn_graph
 from lapgraph._core.spatial import draw
-from lapgraph._graphs.groups import merge_rows
 from lapgraph._solve.smoother import Smoother
 
 RNG = np.random.default_rng(2)
@@ -25,6 +23,25 @@ def test_radius_and_rho_give_the_estimator_of_the_thesis(boxsize):
     model = LaplacianSmoothing(0.7, radius=0.1, boxsize=boxsize).fit(X, Y)
     assert_allclose(model.fitted_values_, np.linalg.solve(np.eye(len(X)) + 0.7 * L, Y), atol=1e-8)
     assert model.residual_share_ == 0
+
+
+def test_the_estimator_of_the_thesis_keeps_wild_values_and_peaks():
+    y = Y + 1000 * (np.arange(120) == 50) + 30 * (distances(X)[70] < 0.1)
+    L = dense_laplacian(1.0 * (distances(X) <= 0.15))
+    model = LaplacianSmoothing(0.7, radius=0.15).fit(X, y)
+    assert_allclose(model.fitted_values_, np.linalg.solve(np.eye(120) + 0.7 * L, y), atol=1e-6)
+    assert not model.outliers_.any()
+
+
+@pytest.mark.parametrize("rho", [0.5, "auto"])
+@pytest.mark.parametrize("heavy", [1e8, 1e13])
+def test_a_second_order_fit_passes_through_rows_of_huge_weight(rho, heavy):
+    points, y = sample(300, 0.3)
+    weights = np.where(points[:, 1] > 0.6, heavy, 1)
+    model = LaplacianSmoothing(rho, order=2).fit(points, y, weights)
+    L = dense_laplacian(model.graph_.adjacency())
+    expected = np.linalg.solve(np.eye(300) + model.rho_ * L @ L / weights[:, None], y)
+    assert_allclose(model.fitted_values_, expected, atol=1e-5)
 
 
 def test_the_default_graph():
@@ -80,7 +97,7 @@ def test_iterations_of_a_higher_order_are_bounded_in_size_and_rho():
             assert 1 <= smoother.iterations <= 15
 
 
-@pytest.mark.parametrize("extension", ["local_linear", "local_spline", "kernel", "nearest"])
+@pytest.mark.parametrize("extension", ["auto", "local_linear", "local_spline", "kernel", "nearest"])
 def test_the_equivalent_kernel_reproduces_the_predictions(extension):
     weights = np.where(np.arange(len(X)) == 5, 0, WEIGHTS)
     model = LaplacianSmoothing(extension=extension, residual_share=0.4, column_scales=[2, 1])
@@ -92,6 +109,36 @@ def test_the_equivalent_kernel_reproduces_the_predictions(extension):
         model.equivalent_kernel(rows=[5])
     with pytest.raises(IndexError, match="120"):
         model.equivalent_kernel(rows=[120])
+
+
+@pytest.mark.parametrize(
+    "data", ["replicates", "pooled by noise", "a peak and an outlier", "rings"]
+)
+def test_the_equivalent_kernel_reproduces_a_default_fit(data):
+    points, y, weights, more = X, Y, WEIGHTS, UNLABELED
+    if data == "pooled by noise":
+        (points, y), weights = sample(3000, 3), None
+    elif data == "a peak and an outlier":
+        (points, y), weights = sample(1000, 0.05), None
+        y[np.argsort(distances(points)[0])[:4]] += 5
+        y[1] = -99
+    elif data == "rings":
+        ring = np.c_[np.cos(np.arange(100)), np.sin(np.arange(100))]
+        points, y, weights, more = (
+            np.r_[ring[:2], -2 * ring[:2]],
+            np.array([0, 0.1, 5, 5.1]),
+            None,
+            np.r_[ring, 2 * ring],
+        )
+    model = LaplacianSmoothing().fit(points, y, weights, X_unlabeled=more)
+    assert model.extension_ == ("neighbors" if data == "rings" else "kriging")
+    new = np.r_[QUERIES, points[:2], [[3, -2]]]
+    for kernel, expected in [
+        (model.equivalent_kernel(new), model.predict(new)),
+        (model.equivalent_kernel(rows=[0, 1, -1]), model.fitted_values_[[0, 1, -1]]),
+    ]:
+        assert_allclose(kernel @ y, expected, atol=1e-7)
+        assert_allclose(kernel.sum(axis=1), 1)
 
 
 def test_leave_one_out_residuals_are_those_of_refits():
@@ -111,23 +158,16 @@ def test_probes_estimate_the_leverages():
     assert np.abs(model.leverages(n_probes=64) / exact - 1).mean() < 0.05
 
 
-def test_the_tuning_curve_is_mallows_cp():
+def test_the_tuning_curve_is_the_error_to_expect_if_the_predictions_are_right():
     points, y = U[:50], Y[:50]
-    model = LaplacianSmoothing(order=1, noise_std=0.1).fit(points, y)
+    model = LaplacianSmoothing(order=1).fit(points, y)
     curve, L = model.tuning_curve_, model.graph_.laplacian().toarray()
-    smoothers = np.linalg.inv(np.eye(50) + curve["values"][:, None, None] * L)
-    cp = ((smoothers @ y - y) ** 2).sum(axis=1) + 2 * 0.1**2 * np.trace(smoothers, axis1=1, axis2=2)
-    assert_allclose(curve["errors"], cp / 50 / y.var(), rtol=1e-3)
-    assert curve["values"][0] < model.rho_ == curve["values"][np.argmin(cp)] < curve["values"][-1]
-
-
-@given(st.lists(st.tuples(*[st.sampled_from([-1.0, -0.0, 0.0, 2.5])] * 3), min_size=1))
-def test_merging_rows(rows):
-    distinct = list(dict.fromkeys(rows))
-    first, number, repeated = merge_rows(KDTree(rows))
-    assert sorted(repeated) == [i for i, row in enumerate(rows) if rows.count(row) > 1]
-    assert first.tolist() == [rows.index(row) for row in distinct]
-    assert number.tolist() == [distinct.index(row) for row in rows]
+    fits = np.linalg.inv(np.eye(50) + curve["values"][:, None, None] * L) @ y
+    prediction, std = model.predict(points, return_std=True)
+    risk = ((fits - prediction) ** 2 + std**2).mean(axis=1)
+    assert_allclose(curve["errors"], risk / y.var(), rtol=1e-3)
+    assert curve["values"][0] < model.rho_ == curve["values"][risk.argmin()] < curve["values"][-1]
+    assert curve["criterion"] == "model"
 
 
 @pytest.mark.parametrize("n", [1, 2, 3, 64, 65, 5000])

@@ -1,0 +1,95 @@
+"""Lone wild values are left out. Skew, rare events and real peaks are not."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from surfaces import QUERIES, error, fit, sample, wave
+
+from lapgraph import LaplacianEigenmaps, LaplacianSmoothing
+
+X, Y = sample(600, 0.1)
+
+
+def spoiled(rows, value):
+    y = Y.copy()
+    y[rows] = value
+    return y
+
+
+@pytest.fixture(scope="module")
+def clean():
+    return fit(X, Y)
+
+
+@pytest.mark.parametrize(
+    ("rows", "value"), [([5], 4), ([5], -999), ([5], 9.97e36), (range(0, 600, 100), -32768)]
+)
+def test_wild_values_are_listed_and_leave_no_mark(clean, rows, value):
+    model = fit(X, spoiled(rows, value))
+    assert_array_equal(np.flatnonzero(model.outliers_), rows)
+    assert error(model) < 1.1 * error(clean)
+    assert model.noise_std_ == pytest.approx(clean.noise_std_, rel=0.05)
+    assert_allclose(model.fitted_values_[rows], wave(X[rows]), atol=0.2)
+    assert_allclose(model.residuals_[rows], value - model.fitted_values_[rows])
+    assert_array_equal(model.equivalent_kernel(X[rows])[:, rows], 0)
+
+
+def test_normal_noise_has_no_outliers(clean):
+    assert_array_equal(clean.outliers_, np.zeros(600, dtype=bool), strict=True)
+
+
+def test_a_wild_reading_among_replicates_is_the_only_one_left_out():
+    y = wave(X[:200]).repeat(3) + Y - wave(X)
+    y[31] = 50
+    model = fit(X[:200].repeat(3, axis=0), y)
+    assert_array_equal(np.flatnonzero(model.outliers_), [31])
+
+
+@pytest.mark.parametrize(
+    ("model", "left_out"),
+    [
+        (LaplacianSmoothing(robust=False), False),
+        (LaplacianSmoothing(0.1), False),
+        (LaplacianSmoothing(0.1, robust=True), True),
+        (LaplacianEigenmaps(), True),
+        (LaplacianEigenmaps(20), False),
+        (LaplacianEigenmaps(20, robust=True), True),
+    ],
+    ids=repr,
+)
+def test_values_are_left_out_if_the_fit_is_tuned_or_if_asked(model, left_out):
+    model.fit(X[:300], spoiled(5, 1000)[:300])
+    assert model.outliers_.sum() == left_out
+    assert (model.fitted_values_[5] < 2) == (model.predict(X[[5]])[0] < 2) == left_out
+
+
+@pytest.mark.parametrize(
+    ("draw", "scale"),
+    [
+        (lambda rng, mean: mean * rng.lognormal(-0.72, 1.2, len(mean)), 1),
+        (lambda rng, mean: rng.exponential(mean), 1),
+        (lambda rng, mean: rng.poisson(mean), 0.3),
+        (lambda rng, mean: rng.random(len(mean)) < mean, 0.01),
+        (lambda rng, mean: (rng.random(len(mean)) < 0.05) * rng.exponential(20 * mean), 1),
+    ],
+    ids=["lognormal", "exponential", "counts", "rare events", "mostly zero"],
+)
+def test_skewed_outcomes_keep_their_mean(draw, scale):
+    points = sample(2000, 0)[0]
+    y = draw(np.random.default_rng(1), scale * (1 + 0.5 * wave(points)))
+    model = fit(points, y)
+    assert model.fitted_values_.mean() == pytest.approx(y.mean(), rel=0.03)
+    assert model.predict(QUERIES).mean() == pytest.approx(y.mean(), rel=0.06)
+
+
+@pytest.mark.parametrize("height", [8, -300])
+def test_a_narrow_peak_that_several_rows_agree_on_stays(height):
+    """About a dozen of the rows are on its upper half, and the ground around it is flat."""
+    points = sample(8000, 0)[0]
+    peak = height * np.exp(-((points - points[0]) ** 2).sum(axis=1) / 0.019**2)
+    model = fit(points, peak + np.random.default_rng(1).normal(0, 0.1, 8000))
+    assert not model.outliers_[peak / height > 0.5].any()
+    assert model.predict(points[:1])[0] == pytest.approx(height, rel=0.25)
+    assert model.fitted_values_[0] == pytest.approx(height, rel=0.25)
+    flat = np.linalg.norm(points - points[0], axis=1) > 0.2
+    assert model.predict(points[flat][:500]).std() < 0.07
