@@ -111,27 +111,23 @@ def test_the_equivalent_kernel_reproduces_the_predictions(extension):
         model.equivalent_kernel(rows=[120])
 
 
-@pytest.mark.parametrize(
-    "data", ["replicates", "pooled by noise", "a peak and an outlier", "rings"]
-)
-def test_the_equivalent_kernel_reproduces_a_default_fit(data):
-    points, y, weights, more = X, Y, WEIGHTS, UNLABELED
-    if data == "pooled by noise":
-        (points, y), weights = sample(3000, 3), None
-    elif data == "a peak and an outlier":
-        (points, y), weights = sample(1000, 0.05), None
-        y[np.argsort(distances(points)[0])[:4]] += 5
-        y[1] = -99
-    elif data == "rings":
-        ring = np.c_[np.cos(np.arange(100)), np.sin(np.arange(100))]
-        points, y, weights, more = (
-            np.r_[ring[:2], -2 * ring[:2]],
-            np.array([0, 0.1, 5, 5.1]),
-            None,
-            np.r_[ring, 2 * ring],
-        )
+def default_fits():
+    """Points, values, weights, unlabelled points, and the extension that they lead to."""
+    yield pytest.param(X, Y, WEIGHTS, UNLABELED, "kriging", id="replicates")
+    yield pytest.param(*sample(3000, 3), None, None, "kriging", id="pooled by noise")
+    points, y = sample(1000, 0.05)
+    y[np.argsort(np.linalg.norm(points - points[0], axis=1))[:4]] += 5
+    y[1] = -99
+    yield pytest.param(points, y, None, None, "kriging", id="a peak and an outlier")
+    ring, y = np.c_[np.cos(np.arange(100)), np.sin(np.arange(100))], [0, 0.1, 5, 5.1]
+    points, rings = np.r_[ring[:2], -2 * ring[:2]], np.r_[ring, 2 * ring]
+    yield pytest.param(points, y, None, rings, "neighbors", id="rings")
+
+
+@pytest.mark.parametrize(("points", "y", "weights", "more", "extension"), list(default_fits()))
+def test_the_equivalent_kernel_reproduces_a_default_fit(points, y, weights, more, extension):
     model = LaplacianSmoothing().fit(points, y, weights, X_unlabeled=more)
-    assert model.extension_ == ("neighbors" if data == "rings" else "kriging")
+    assert model.extension_ == extension
     new = np.r_[QUERIES, points[:2], [[3, -2]]]
     for kernel, expected in [
         (model.equivalent_kernel(new), model.predict(new)),
