@@ -166,7 +166,7 @@ def uneven_points(layout, dims):
 
 
 @pytest.mark.parametrize("layout", ["towns", "repeats", "rounded", "nearly rounded", "heavy tails"])
-@pytest.mark.parametrize("dims", [2, 3])
+@pytest.mark.parametrize("dims", [1, 2, 3])
 def test_screening_in_floats_changes_no_graph(layout, dims):
     """The portable path measures every pair in doubles."""
     tree = lg.KDTree(X := uneven_points(layout, dims))

@@ -52,6 +52,15 @@ def test_queries_among_ties_take_the_lower_rows(n, d, k, n_jobs):
     assert lists.tolist() == [np.flatnonzero(row <= 2).tolist() for row in truth]
 
 
+@pytest.mark.parametrize("offset", [0, 1e7])
+def test_radius_queries_in_many_dimensions(instruction_set, offset):
+    rng = np.random.default_rng(0)
+    points, queries = (rng.integers(0, 3, (n, 30)) + offset for n in (900, 300))
+    radii = rng.choice([0, 5, 6, np.inf], 300)
+    expected = [np.flatnonzero(row).tolist() for row in cdist(queries, points) <= radii[:, None]]
+    assert lg.KDTree(points).query_radius(queries, radii).tolist() == expected
+
+
 def test_queries_on_the_globe_and_under_cosine():
     places, asked = (
         pd.DataFrame(P[:, :2] * [170, 360] - 85, columns=["lat", "lon"]) for P in (X, Q)

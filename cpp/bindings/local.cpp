@@ -120,7 +120,6 @@ void bind_clusters(py::module_ module) {
 py::tuple measure(const Graph& graph, const Array<Node>& rows) {
   const SetMeasures set = without_gil(1, [&](const Execution& execution) {
     LocalWorkspace workspace;
-    workspace.region.max_kept_edges = 0;
     return measure_set(graph, view(rows), workspace, execution);
   });
   return py::make_tuple(set.cut, set.volume, set.normalized_cut, set.local_spread);

@@ -103,16 +103,24 @@ inline Rows<> one_way_sources(const KdTree& tree, const NearestLists& nearest,
   PerWorker<Buffer<Edge>> scratch(execution);
   parallel_for(execution, n, block, [&](Offset begin, Offset end, int worker) {
     Edge* edges = scratch[worker].spare(lists.offsets[end] - lists.offsets[begin]);
-    Offset count = 0;
-    tree.with_distance([&, edges, reach = nearest.reach.data()](auto squared) {
+    const auto list = [=, offsets = lists.offsets.data(), columns = lists.columns.data(),
+                       reach = nearest.reach.data()](auto squared) {
+      Offset count = 0;
       for (auto i = static_cast<Node>(begin); i < end; ++i) {
-        for (Offset e = lists.offsets[i], last = lists.offsets[i + 1]; e < last; ++e) {
-          const Node j = lists.columns[e];
+        for (Offset e = offsets[i], last = offsets[i + 1]; e < last; ++e) {
+          const Node j = columns[e];
           edges[count] = {i, j};
-          count += (lists.values.empty() ? squared(i, j) : lists.values[e]) > reach[j];
+          count += squared(i, j, e) > reach[j];
         }
       }
-    });
+      return count;
+    };
+    const auto measured = [&](auto squared) {
+      return list([=](Node i, Node j, Offset) { return squared(i, j); });
+    };
+    const Offset count = lists.values.empty()
+                             ? tree.with_distance(measured)
+                             : list([&](Node, Node, Offset e) { return lists.values[e]; });
     blocks[static_cast<std::size_t>(begin / block)].append({edges, count});
   });
 
@@ -132,24 +140,39 @@ inline Rows<> one_way_sources(const KdTree& tree, const NearestLists& nearest,
   return sources;
 }
 
-/// The lists with each one-way pair added in the other direction too.
-inline Rows<> union_rows(const KdTree& tree, const NearestLists& nearest, double max_edges,
+/// The lists with each one-way pair added in the other direction too. They grow in place, since
+/// fresh memory costs more than moving them.
+inline Rows<> union_rows(const KdTree& tree, NearestLists& nearest, double max_edges,
                          const Execution& execution) {
-  const Rows<>&lists = nearest.lists, sources = one_way_sources(tree, nearest, execution);
-  const Offset n = lists.size(), entries = lists.columns.size() + sources.columns.size();
+  const Rows<> sources = one_way_sources(tree, nearest, execution);
+  Rows<> rows(std::move(nearest.lists.offsets), std::move(nearest.lists.columns));
+  const Offset n = rows.size(), entries = rows.columns.size() + sources.columns.size();
   if (static_cast<double>(entries) > 2 * max_edges)
     throw TooManyEdges(static_cast<double>(entries) / 2);
-  Rows<> rows{Buffer<Offset>(n + 1), Buffer<Node>(entries)};
-  rows.offsets[0] = 0;
-  parallel_for(execution, n, rows_per_block(n, static_cast<double>(entries)),
-               [&](Offset begin, Offset end, int) {
-                 for (Offset i = begin; i < end; ++i) {
-                   rows.offsets[i + 1] = lists.offsets[i + 1] + sources.offsets[i + 1];
-                   std::merge(lists[i].begin(), lists[i].end(), sources[i].begin(),
-                              sources[i].end(),
-                              rows.columns.data() + lists.offsets[i] + sources.offsets[i]);
-                 }
-               });
+  rows.columns.reserve(entries);
+  rows.columns.resize(entries);
+  const Offset block = rows_per_block(n, static_cast<double>(entries));
+  const Offset *own = rows.offsets.data(), *added = sources.offsets.data();
+  Node* const columns = rows.columns.data();
+  // Each block moves to the start of its new place, and is then merged from the back.
+  for (Offset begin = (n - 1) / block * block; begin > 0; begin -= block) {
+    execution.poll();
+    const Offset length = own[std::min(begin + block, n)] - own[begin];
+    std::memmove(columns + own[begin] + added[begin], columns + own[begin],
+                 static_cast<std::size_t>(length) * sizeof(Node));
+  }
+  parallel_for(execution, n, block, [&](Offset begin, Offset end, int) {
+    Node *from = columns + own[end] + added[begin], *to = columns + own[end] + added[end];
+    for (Offset i = end - 1; i >= begin; --i) {
+      const Node* const first = columns + own[i] + added[begin];
+      for (Offset e = added[i + 1] - 1; e >= added[i]; --e) {
+        while (from > first && from[-1] > sources.columns[e]) *--to = *--from;
+        *--to = sources.columns[e];
+      }
+      while (from > first) *--to = *--from;
+    }
+  });
+  for_each_index(execution, n + 1, [&](Offset i) { rows.offsets[i] += added[i]; });
   return rows;
 }
 

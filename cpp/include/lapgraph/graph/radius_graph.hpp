@@ -99,10 +99,9 @@ class RadiusRows {
     block_.load(*tree_, begin, end, rule_->squared_reach());
     const double reach = rule_->squared_reach();
     block_.scan(0, tree_->size(), [&](Bounded pair) {
-      if (pair.point == begin + pair.query) return;
-      if (pair.upper > reach)
-        tree_->measure(block_.query(pair.query), {&pair.point, 1}, &pair.upper);
-      if (pair.upper <= reach) rows.data()[pair.query].add(pair.point, pair.upper);
+      if (pair.point != begin + pair.query && block_.within(pair, reach)) {
+        rows.data()[pair.query].add(pair.point, pair.upper);
+      }
     });
     for (Offset q = 0; q < end - begin; ++q) {
       Neighbors& row = rows.data()[q];

@@ -13,7 +13,9 @@ class ScreenedLists {
  public:
   ScreenedLists(const KdTree& tree, Offset k) : tree_(&tree), k_(k) {}
 
-  bool applies() const { return suits_float_vicinity(*tree_) && k_ <= small_list / 3; }
+  bool applies() const {
+    return suits_float_vicinity(*tree_) && tree_->dims() > 1 && k_ <= small_list / 3;
+  }
 
   /// Takes note of the squared distance to a point's k-th neighbour, however it was found. That is
   /// the guess for the points that follow.
@@ -37,6 +39,9 @@ class ScreenedLists {
 
  private:
 #if LAPGRAPH_HAS_AVX2
+  /// The entries of a shortlist that are ranked at once.
+  static constexpr Offset batch = 3 * scan_width;
+
   template <int Dims, class Found>
   LAPGRAPH_AVX2 Node write_avx2(Node leaf, Node first, Node last, Rows<>& out, Found& found) {
     // Few points have their k-th neighbour beyond this. A new reach costs a walk of the tree.
@@ -46,7 +51,7 @@ class ScreenedLists {
     // Beside a much denser region there are too many points to be of use.
     if (!near_.gather<Dims>(*tree_, leaf, reach_, Dims * (64 + 4 * k_))) return first;
     names_.resize(near_.size() + scan_width);
-    excesses_.resize(near_.size() + scan_width);
+    excesses_.resize(near_.size() + batch);
 
     for (Offset self = near_.place_of(first); first < last; ++first, ++self) {
       // A short list is quick to rank.
@@ -67,25 +72,51 @@ class ScreenedLists {
 
   /// Appends the k nearest of the shortlist, and returns the squared distance to the k-th, or -1
   /// if another is too close to that to call.
-  LAPGRAPH_AVX2 double choose_in_floats(Node point, Offset count, Rows<>& out) const {
-    RankOf<float> ranks[small_list];
-    count_below(excesses_.data(), count, ranks);
-    // Indexed by rank + 1. Tied values leave a place vacant, as NaN.
-    float sorted[small_list + 2];
-    Node by_rank[small_list + 1];
-    sorted[k_ - 1] = sorted[k_] = sorted[k_ + 1] = std::numeric_limits<float>::quiet_NaN();
-    sorted[0] = -2;
-    sorted[count + 1] = 0;
-    Node* next = out.columns.spare(count + 1);
-    for (Offset e = 0; e < count; ++e) {
-      sorted[ranks[e] + 1] = excesses_[e];
-      *next = by_rank[ranks[e] + 1] = names_[e];
-      next += ranks[e] < k_;
-    }
+  LAPGRAPH_AVX2 double choose_in_floats(Node point, Offset count, Rows<>& out) {
+    float* const excesses = excesses_.data();
+    for (Offset i = 0; i < batch; i += scan_width)
+      _mm256_storeu_ps(excesses + count + i, _mm256_set1_ps(1));
+    const Offset last = place_of_kth(count);
     const float margin = 3 * near_.doubt();  // two errors, and the slack of a tie
-    if (!(sorted[k_] - sorted[k_ - 1] > margin && sorted[k_ + 1] - sorted[k_] > margin)) return -1;
+    if (last < 0 || excesses[last] + margin >= 0) return -1;
+
+    Node *const row = out.columns.spare(count + scan_width), *next = row;
+    const Node* const names = names_.data();
+    const __m256 kth = _mm256_set1_ps(excesses[last]);
+    int clear = 0;
+    for (Offset i = 0; i < count; i += scan_width) {
+      const __m256 beyond = _mm256_loadu_ps(excesses + i) - kth;
+      const unsigned set = lanes_where(beyond - margin);
+      store_nodes(next, _mm256_permutevar8x32_epi32(load_nodes(names + i), lane_list(set)));
+      next += __builtin_popcount(set);
+      clear += __builtin_popcount(lanes_where(beyond + margin));
+    }
+    if (next - row != k_ || clear != k_ - 1) return -1;
     out.columns.resize(out.columns.size() + k_);
-    return tree_->squared_distance(point, by_rank[k_]);
+    return tree_->squared_distance(point, names[last]);
+  }
+
+  /// An entry of the padded shortlist that has k - 1 below it, or -1 if ties leave none.
+  LAPGRAPH_AVX2 Offset place_of_kth(Offset count) const {
+    constexpr int vectors = batch / scan_width;
+    const float* const excesses = excesses_.data();
+    const __m256i wanted = _mm256_set1_epi32(static_cast<int>(k_ - 1));
+    for (Offset first = 0; first < count; first += batch) {
+      __m256i below[vectors] = {};
+      for (Offset j = 0; j < round_up(count, scan_width); ++j) {
+        for (int v = 0; v < vectors; ++v) {
+          const __m256 own = _mm256_loadu_ps(excesses + first + v * scan_width);
+          const __m256 lower = _mm256_cmp_ps(_mm256_broadcast_ss(excesses + j), own, _CMP_LT_OQ);
+          below[v] = _mm256_sub_epi32(below[v], _mm256_castps_si256(lower));
+        }
+      }
+      unsigned set = 0;
+      for (int v = 0; v < vectors; ++v) {
+        set |= lanes_where(_mm256_castsi256_ps(_mm256_cmpeq_epi32(below[v], wanted))) << 8 * v;
+      }
+      if (set != 0) return first + __builtin_ctz(set);
+    }
+    return -1;
   }
 
   /// The same with ties, or -1 if they may lie beyond what the shortlist is sure to cover.

@@ -1,4 +1,4 @@
-// The rows of an unweighted radius graph in two or three dimensions, eight points to a vector.
+// The rows of an unweighted radius graph in up to three dimensions, eight points to a vector.
 //
 // Coordinates are taken from a nearby centre, in units of the radius, so single precision settles
 // all but about one row in a thousand. A row with a pair too close to call is left to the exact
@@ -20,6 +20,7 @@ class ScreenedRows {
              [[maybe_unused]] Rows<>& out) {
 #if LAPGRAPH_HAS_AVX2
     if (suits_float_vicinity(*tree_) && squared_reach_ > 0) {
+      if (tree_->dims() == 1) return write_avx2<1>(leaf, first, last, out);
       return tree_->dims() == 2 ? write_avx2<2>(leaf, first, last, out)
                                 : write_avx2<3>(leaf, first, last, out);
     }

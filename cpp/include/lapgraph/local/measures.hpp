@@ -25,21 +25,27 @@ SetMeasures measure_set(const AnyGraph& graph, Span<const Node> rows, LocalWorks
     if (region.add(graph.rank()[row]) % 4096 == 0) execution.poll();
   }
   const Node size = region.size();
+  const auto holds = [&](Node node) { return region.find(node) != detail::Numbering::absent; };
   SweepSet set{};
   double least_inner = std::numeric_limits<double>::infinity(), inner_volume = 0;
   for (Node i = 0; i < size; ++i) {
     if (i % 64 == 0) execution.poll();
-    const auto [ends, weights] = region.edges(graph, i);
-    double inner = 0;
-    for (Offset e = 0; e < ends.size(); ++e) {
-      (ends[e] < size ? inner : set.cut) += weights.empty() ? 1 : weights[e];
+    set.volume += region.measure(graph, i);
+    const auto [ends, weights] = region.fetch(graph, region.node(i));
+    double sums[2] = {};  // Of the edges that leave the set, and of the others.
+    for (Offset e = 0; e < weights.size(); ++e) sums[holds(ends[e])] += weights[e];
+    if (weights.empty()) {
+      Offset count = 0;
+      for (const Node end : ends) count += holds(end);
+      sums[0] = static_cast<double>(ends.size() - count);
+      sums[1] = static_cast<double>(count);
     }
-    set.volume += region.degree(i);
+    const auto [outer, inner] = sums;
+    set.cut += outer;
     inner_volume += inner;
     least_inner = std::min(least_inner, inner);
   }
-  workspace.inside.assign(region.size(), false);
-  std::fill_n(workspace.inside.begin(), size, true);
+  workspace.inside.assign(size, true);
   set.rest = detail::volume_outside(graph, set.volume, workspace, execution);
 
   const bool undefined = size == 0 || (set.rest == 0 && set.volume > 0);

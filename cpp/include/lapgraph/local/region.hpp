@@ -69,6 +69,20 @@ class Region {
     return std::accumulate(found.weights.begin(), found.weights.end(), 0.0);
   }
 
+  /// The edges of any node of the graph, under the graph's numbers. Valid until the next call.
+  Edges fetch(const Graph& graph, Node node) {
+    return {graph.neighbors(node), graph.weighted() ? graph.weights(node) : Span<const double>()};
+  }
+  template <class AnyGraph>
+  Edges fetch(const AnyGraph& graph, Node node) {
+    if (node != found_for_) {
+      execution_->poll();
+      graph.find_edges(node, found_ends_, found_weights_, scratch_);
+      found_for_ = node;
+    }
+    return {found_ends_, found_weights_};
+  }
+
   /// The edges of i, whose ends join the region. Valid until the next call.
   template <class AnyGraph>
   Edges edges(const AnyGraph& graph, Node i) {
@@ -88,19 +102,6 @@ class Region {
   Span<const double> kept_weights(Offset begin, Offset length) const {
     if (weights_.empty()) return {};
     return {weights_.data() + begin, length};
-  }
-
-  Edges fetch(const Graph& graph, Node node) {
-    return {graph.neighbors(node), graph.weighted() ? graph.weights(node) : Span<const double>()};
-  }
-  template <class AnyGraph>
-  Edges fetch(const AnyGraph& graph, Node node) {
-    if (node != found_for_) {
-      execution_->poll();
-      graph.find_edges(node, found_ends_, found_weights_, scratch_);
-      found_for_ = node;
-    }
-    return {found_ends_, found_weights_};
   }
 
   template <class AnyGraph>

@@ -91,6 +91,14 @@ class BlockSearch {
     }
   }
 
+  /// Whether a pair that scan() has offered is within a reach. Measures it if the bounds cannot
+  /// say.
+  bool within(Bounded pair, double squared_reach) const {
+    if (pair.upper > squared_reach)
+      tree_->measure(query(pair.query), {&pair.point, 1}, &pair.upper);
+    return pair.upper <= squared_reach;
+  }
+
  private:
   static constexpr double underflow = 1e-30;
 

@@ -1,4 +1,4 @@
-// The points near a leaf, as floats in units of the radius. For AVX2, in two or three dimensions.
+// The points near a leaf, as floats in units of the radius. For AVX2, in up to three dimensions.
 #pragma once
 
 #include "lapgraph/spatial/kd_tree.hpp"
@@ -6,7 +6,7 @@
 namespace lapgraph::detail {
 
 inline bool suits_float_vicinity(const KdTree& tree) {
-  return using_avx2() && !tree.space().periodic() && (tree.dims() == 2 || tree.dims() == 3);
+  return using_avx2() && !tree.space().periodic() && tree.dims() <= 3;
 }
 
 #if LAPGRAPH_HAS_AVX2

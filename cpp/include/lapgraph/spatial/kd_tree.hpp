@@ -91,12 +91,18 @@ class KdTree {
         return squared;
       });
     }
-    if (space_.periodic() || dims_ != 2) {
-      return body([this](Node a, Node b) { return squared_distance(a, b); });
+    const auto along = [this](int k) {
+      return [x = points().axis(k)](Node a, Node b) { return (x[b] - x[a]) * (x[b] - x[a]); };
+    };
+    if (!space_.periodic() && dims_ == 2) {
+      return body([x = along(0), y = along(1)](Node a, Node b) { return x(a, b) + y(a, b); });
     }
-    return body([x = points().axis(0), y = points().axis(1)](Node a, Node b) {
-      return (x[b] - x[a]) * (x[b] - x[a]) + (y[b] - y[a]) * (y[b] - y[a]);
-    });
+    if (!space_.periodic() && dims_ == 3) {
+      return body([x = along(0), y = along(1), z = along(2)](Node a, Node b) {
+        return x(a, b) + y(a, b) + z(a, b);
+      });
+    }
+    return body([this](Node a, Node b) { return squared_distance(a, b); });
   }
 
   /// The row of each point.

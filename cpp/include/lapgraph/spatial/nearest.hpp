@@ -91,8 +91,11 @@ class NearestSearch {
     bool worth_gathering = true;
     double gathered = -1;  // the squared reach of the vicinity
     for (Node i = first; i < last; ++i) {
+      bool repeated = i > first;  // Then the last answer stands.
+      for (int a = 0; a < queries.dims(); ++a)
+        repeated = repeated && query[a] == queries.points().axis(a)[i];
       queries.copy_point(i, query_.data());
-      if (gathered < 0 || !scan_vicinity(k, gathered)) {
+      if (!repeated && (gathered < 0 || !scan_vicinity(k, gathered))) {
         find(query, k);
         if (worth_gathering && last - i > 3) {
           // Beside a much denser region the vicinity is too large to be of use.

@@ -70,10 +70,14 @@ class NearestTable {
     ranked_.resize(count);
     if (count <= small_list) {
       // Counting takes no branches. Ties share the lowest of their ranks, which lowers the total.
-      RankOf<double> ranks[small_list];
+      RankOf<double> ranks[small_list], keys[small_list];
       count_below(found.squared.data(), count, ranks);
+      if (std::accumulate(ranks, ranks + count, Offset{0}) != count * (count - 1) / 2) {
+        for (Node i = 0; i < count; ++i) keys[i] = ranks[i] << 32 | tree_->order()[found.points[i]];
+        count_below(keys, count, ranks);
+      }
       for (Node i = 0; i < count; ++i) ranked_[ranks[i]] = i;
-      if (std::accumulate(ranks, ranks + count, Offset{0}) == count * (count - 1) / 2) return;
+      return;
     }
     std::iota(ranked_.begin(), ranked_.end(), 0);
     const auto key = [&](Node i) {
