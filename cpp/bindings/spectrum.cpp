@@ -41,14 +41,6 @@ py::object coarser_pencil(const py::object& self, int threads) {
       borrowed_array<Node>(next->groups->parent, self), borrowed_array<double>(next->share, self));
 }
 
-Array<double> dense(const Pencil& pencil) {
-  const Offset n = pencil.size();
-  Array<double> matrix({n, n});
-  const Block<double> out{matrix.mutable_data(), n, n};
-  without_gil(1, [&](const Execution&) { pencil.matrix().write_dense(out); });
-  return matrix;
-}
-
 /// Of the columns from `first` on, as many as there are shifts.
 template <class Real>
 Array<Real> product(const Pencil& pencil, const Array<Real>& x, const Array<Real>& shifts,
@@ -173,7 +165,6 @@ void bind_spectrum(py::module_ module) {
       .def("diagonal_bounds",
            [](const Pencil& self) { return to_array(self.matrix().diagonal_bounds()); })
       .def("coarsen", &coarser_pencil, "threads"_a)
-      .def("dense", &dense)
       .def("product", &product<double>, "x"_a.noconvert(), "shifts"_a, "begin"_a, "end"_a,
            "first"_a = 0)
       .def("product", &product<float>, "x"_a.noconvert(), "shifts"_a, "begin"_a, "end"_a,

@@ -1,7 +1,5 @@
 """ARPACK on the shifted inverse, applied by the factor where that is small, or by the solver."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable
 

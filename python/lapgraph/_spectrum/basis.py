@@ -1,7 +1,5 @@
 """Repeated eigenvalues, and one fixed choice of signs and bases."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 

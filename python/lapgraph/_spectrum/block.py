@@ -5,8 +5,6 @@ miss an eigenvector that the coarse levels do not see. Every column starts with 
 never damp what lies below a column's value, and so residuals stay large until that has a column.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 

@@ -1,7 +1,5 @@
 """Which way of improving a block is fastest. Costs are nanoseconds, estimated from sizes alone."""
 
-from __future__ import annotations
-
 import math
 
 from lapgraph._spectrum.filters import FactorFilter, Filter, MatrixFilter

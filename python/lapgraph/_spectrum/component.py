@@ -70,29 +70,27 @@ class Component:
         more._block = block
         return more
 
-    def write(self, out: Floats, symmetric: bool, workers: Workers) -> None:
-        """Fill the columns of ``out`` with the first eigenvectors, in the order of ``rows``."""
-        count, rank = out.shape[1], self.graph.rank
-        factors = (
-            None if symmetric or (self.masses == 1).all() else 1 / np.sqrt(self.masses[:, None])
-        )
+    def write(
+        self, out: Floats, columns: NDArray[np.intp], symmetric: bool, workers: Workers
+    ) -> None:
+        """Put the first eigenvectors in these ``columns``, and in the component's rows."""
+        count, order = len(columns), self.graph.order
+        rows, ends = self.rows[order], group_ends(self.values, self.slack)
+        block = self._block[:, : ends[np.searchsorted(ends, count)]]
+        if not (symmetric or (self.masses == 1).all()):
+            block = block / np.sqrt(self.masses[order, None])
+        vectors = block[:, :count]
+        flips, together = signs(vectors, rows, workers), columns[-1] - columns[0] < count
 
-        def gather(rows: slice, columns: slice) -> Floats:
-            part: Floats = self._block[rank[rows], columns]
-            return part if factors is None else part * factors[rows]
+        def fill(nodes: slice) -> None:
+            places = np.s_[rows[nodes], columns[0] : columns[-1] + 1]
+            out[places if together else np.ix_(rows[nodes], columns)] = vectors[nodes] * flips
 
-        def fill(rows: slice) -> None:
-            out[rows] = gather(rows, slice(count))
-
-        workers.each(fill, out.shape)
-        flips = signs(out, self.rows, workers)
-        workers.each(lambda rows: np.multiply(out[rows], flips, out=out[rows]), out.shape)
-
-        ends = group_ends(self.values, self.slack)
+        workers.each(fill, vectors.shape)
         for first, end in zip(np.append(0, ends[:-1]), ends, strict=True):
             if end - first > 1 and first < count:
-                group = gather(slice(None), slice(first, end))
-                out[:, first:end] = standard_basis(group, min(end, count) - first, self.rows)
+                basis = standard_basis(block[:, first:end], min(end, count) - first, rows)
+                out[np.ix_(rows, columns[first:end])] = basis
 
     def saved(self) -> dict[str, Any]:
         """The pairs found, with the rows ascending, so that the order of the nodes may change."""

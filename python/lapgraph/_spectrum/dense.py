@@ -1,10 +1,8 @@
 """The whole spectrum of a small problem, from LAPACK."""
 
-from __future__ import annotations
-
 import numpy as np
 
-from lapgraph._spectrum.problem import Problem
+from lapgraph._spectrum.problem import Problem, block_width
 from lapgraph._spectrum.workers import Floats, interruptibly
 
 
@@ -15,9 +13,14 @@ def dense_pairs(problem: Problem) -> tuple[Floats, Floats]:
     return interruptibly(lambda: solve(problem), problem.size)
 
 
+def _matrix(problem: Problem) -> Floats:
+    n, width = problem.size, block_width(problem.size)
+    return problem.residuals(np.eye(n, width), np.zeros(width), slice(0, n))[:, :n]
+
+
 def _directly(problem: Problem) -> tuple[Floats, Floats]:
     # Moving the null vector to the top keeps it from mixing with eigenvalues that are nearly zero.
-    matrix = problem.pencil.dense()
+    matrix = _matrix(problem)
     matrix += np.outer(2 * problem.bound * problem.null, problem.null)
     values, vectors = np.linalg.eigh(matrix)
     return values[:-1], vectors[:, :-1]
@@ -29,7 +32,7 @@ def _by_inverse(problem: Problem) -> tuple[Floats, Floats]:
     LAPACK's errors are relative to the largest eigenvalue, so the small ones are taken from the
     inverse, and then the huge ones from the matrix itself within the span that is left.
     """
-    matrix, shift = problem.pencil.dense(), problem.mean
+    matrix, shift = _matrix(problem), problem.mean
     balance = np.outer(*[1 / np.sqrt(problem.diagonal + shift)] * 2)
     inverse = np.linalg.inv((matrix + shift * np.eye(problem.size)) * balance) * (shift * balance)
     inverse -= np.outer(2 * problem.null, problem.null)

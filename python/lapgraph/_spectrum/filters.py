@@ -1,7 +1,5 @@
 """Polynomials that damp the spectrum above a cut, of the matrix itself or of its inverse."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

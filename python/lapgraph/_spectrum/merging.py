@@ -1,7 +1,5 @@
 """The positive eigenvalues of a graph, put together from those of its components."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Which solver suits a component, and what it will take."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from lapgraph._spectrum.block import width_for

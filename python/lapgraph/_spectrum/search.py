@@ -1,7 +1,5 @@
 """A block on one multigrid level: its start from the level below, and its rounds."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

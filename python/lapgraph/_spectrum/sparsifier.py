@@ -1,7 +1,5 @@
 """Dropping edges while keeping the Laplacian's quadratic form (sections 4.3.4 and 5.1.2)."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

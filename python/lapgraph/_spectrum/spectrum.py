@@ -1,7 +1,5 @@
 """The smallest eigenpairs of a graph's Laplacian."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -146,7 +144,10 @@ class Spectrum:
                 count = merged.end_of_run(count)
                 self._require_room(shown + count, 0, zeros + count)
             vectors = self._with_null_space(shown, count)
-            self._write(components, merged.owners[:count], vectors[:, shown:])
+            owners, workers = merged.owners[:count], Workers(self._threads)
+            for owner in np.unique(owners):
+                columns = shown + np.flatnonzero(owners == owner)
+                components[owner].write(vectors, columns, self._symmetric, workers)
         return np.append(np.zeros(shown), merged.values[:count]), vectors
 
     def boundaries(self, k: int) -> NDArray[np.intp]:
@@ -246,17 +247,6 @@ class Spectrum:
         heights = np.sqrt(self._masses[rows]) if self._symmetric else 1
         vectors[rows, columns[rows]] = heights / np.sqrt(totals[labels[rows]])
         return vectors
-
-    def _write(self, components: list[Component], owners: NDArray[np.intp], out: Floats) -> None:
-        workers = Workers(self._threads)
-        if self._graph.n_components == 1:
-            components[0].write(out, self._symmetric, workers)
-            return
-        for owner in np.unique(owners):
-            component, columns = components[owner], np.flatnonzero(owners == owner)
-            part = np.empty((component.size, len(columns)))
-            component.write(part, self._symmetric, workers)
-            out[np.ix_(component.rows, columns)] = part
 
 
 def _as_masses(masses: ArrayLike | None, laplacian: str, degree: Floats) -> Floats:

@@ -1,7 +1,5 @@
 """A block of approximate eigenvectors, and the Rayleigh-Ritz step that sorts it out."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Dense algebra on threads, with the same bits for any number of them."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait

@@ -12,8 +12,6 @@ struct Coarsening {
   Graph graph;
   /// The coarse node of each fine node; graph.n_nodes() for one that has no edge.
   Buffer<Node> parent;
-  /// The fine nodes of each coarse node.
-  Rows<> members;
 };
 
 inline Coarsening coarsen(const Graph& fine, const Execution& execution = {}) {
@@ -22,8 +20,7 @@ inline Coarsening coarsen(const Graph& fine, const Execution& execution = {}) {
   std::iota(identity.begin(), identity.end(), 0);
   Rows<> rows = detail::renamed(detail::contract(fine.adjacency(), aggregates, execution), identity,
                                 execution);
-  return {Graph(std::move(rows), std::move(identity), execution), std::move(aggregates.parent),
-          std::move(aggregates.members)};
+  return {Graph(std::move(rows), std::move(identity), execution), std::move(aggregates.parent)};
 }
 
 }  // namespace lapgraph

@@ -39,12 +39,10 @@ class Pencil {
     return coarser_.get([&] {
       Coarser next{std::make_unique<Coarsening>(coarsen(graph(), execution)),
                    Buffer<double>(size()), nullptr};
-      const Rows<>& members = next.groups->members;
-      Buffer<double> total(members.size(), 0.0);
-      for_each_index(execution, total.size(), [&](Offset a) {
-        for (const Node i : members[a]) total[a] += mass_[i];
-        for (const Node i : members[a]) next.share[i] = std::sqrt(mass_[i] / total[a]);
-      });
+      const Span<const Node> parent = next.groups->parent;
+      Buffer<double> total(next.groups->graph.n_nodes(), 0.0);
+      for (Offset i = 0; i < size(); ++i) total[parent[i]] += mass_[i];
+      for (Offset i = 0; i < size(); ++i) next.share[i] = std::sqrt(mass_[i] / total[parent[i]]);
       if (total.size() > 1) {
         next.pencil = std::make_unique<Pencil>(next.groups->graph, total, scale_, execution);
       }

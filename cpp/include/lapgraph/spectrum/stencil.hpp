@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <tuple>
 
 #include "lapgraph/core/lanes.hpp"
 #include "lapgraph/core/rows.hpp"
@@ -74,7 +75,7 @@ class Stencil {
   /// The diagonal of S, or a little more. No eigenvalue exceeds twice the largest.
   Buffer<double> diagonal_bounds() const {
     Buffer<double> bounds(size());
-    for (Offset i = 0; i < size(); ++i) bounds[node_in(i)] = nodes_[i].own;
+    for (Offset i = 0; i < size(); ++i) bounds[i - i % run + nodes_[i].place] = nodes_[i].own;
     return bounds;
   }
 
@@ -103,7 +104,8 @@ class Stencil {
   void apply(const Real* x, Stride stride, Offset begin, Offset end, Use use, Fetch fetch) const {
     const Offset* offsets = terms_.offsets.data();
     const Node* columns = terms_.columns.data();
-    const Real* weights = weights_as<Real>();
+    const Real* weights =
+        std::get<const Real*>(std::tuple(single_weights_.data(), terms_.values.data()));
     const NodeTerms* nodes = nodes_.data();
     const Offset last = size() - 1;
     vectorized([=]() LAPGRAPH_INLINE {
@@ -146,26 +148,6 @@ class Stencil {
     }
   }
 
-  /// Writes S as a dense matrix.
-  void write_dense(Block<double> out) const {
-    for (Offset row = 0; row < size(); ++row) {
-      double* const sum = out[node_in(row)];
-      if (nodes_[row].base == run) {
-        std::fill_n(sum, size(), 0.0);
-      } else {
-        std::copy_n(out[row - row % run + nodes_[row].base], size(), sum);
-      }
-      for (Offset e = terms_.offsets[row]; e < terms_.offsets[row + 1]; ++e) {
-        sum[terms_.columns[e]] += terms_.values[e];
-      }
-    }
-    for (Offset row = 0; row < size(); ++row) {
-      const Offset i = node_in(row);
-      for (Offset j = 0; j < size(); ++j) out[i][j] *= -nodes_[row].factor;
-      out[i][i] += nodes_[row].own;
-    }
-  }
-
  private:
   /// (S x)[i] = own * x[i] - factor * (the base's sum + the node's terms). Within a run, the rows
   /// are stored in an order that puts bases first.
@@ -175,8 +157,6 @@ class Stencil {
     std::uint8_t base;   ///< A place in the run, or `run` for none.
     Node hint = 0;       ///< A distant node that one of the next rows will read.
   };
-
-  Offset node_in(Offset row) const { return row - row % run + nodes_[row].place; }
 
   /// Has each distant node prefetched by one of the rows shortly before its first use in a while.
   void place_hints(const Execution& execution) {
@@ -193,15 +173,6 @@ class Stencil {
         }
       }
     });
-  }
-
-  template <class Real>
-  const Real* weights_as() const {
-    if constexpr (std::is_same_v<Real, float>) {
-      return single_weights_.data();
-    } else {
-      return terms_.values.data();
-    }
   }
 
   Buffer<NodeTerms> nodes_;
