@@ -62,6 +62,15 @@ def test_asymmetry_from_rounding_is_averaged():
     assert W[0, 1] == W[1, 0] == pytest.approx(0.3)
 
 
+@pytest.mark.parametrize("weight", [1, 0.5])
+def test_the_laplacian_has_sorted_rows_and_no_stored_zero(weight):
+    shuffle = np.random.default_rng(0).permutation(27)
+    W = sp.csr_array(sp.block_diag([weight * grid(5), sp.csr_array((2, 2))]))[shuffle][:, shuffle]
+    found, expected = lg.Graph(W).laplacian(), sp.csr_array(dense_laplacian(W))
+    for part in "indptr", "indices", "data":
+        assert_array_equal(getattr(found, part), getattr(expected, part))
+
+
 def out_of_range(form, index):
     W = path(4).asformat(form)
     (W.col if form == "coo" else W.indices)[2] = index
@@ -72,6 +81,8 @@ def out_of_range(form, index):
     ("W", "message"),
     [
         ([[0, 1], [2, 0]], r"not symmetric: adjacency\[0, 1\]"),
+        ([[0, 1, 2], [2, 0, 1], [1, 2, 0]], "not symmetric"),
+        (np.roll(np.eye(5), 1, axis=0), "not symmetric"),
         (sp.triu(path(9)), "not symmetric"),
         (sp.tril(path(9)), "not symmetric"),
         (path(9) + sp.coo_array(([1], ([7], [2])), shape=(9, 9)), r"adjacency\[7, 2\] differs"),

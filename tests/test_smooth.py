@@ -211,7 +211,7 @@ def test_rounded_weights_keep_a_dense_bipartite_graph_stable(weight):
 def test_the_product_on_slices_is_the_laplacians(instruction_set, n, radius, kernel):
     graph = lg.radius_graph(U[:n], radius, kernel=kernel)
     x = np.random.default_rng(n).integers(-(2**14), 2**14, n).astype(np.float32)
-    found, unit, _ = graph._laplacian.sliced_product(np.pad(x, (0, 16)))
+    found, unit = graph._laplacian.sliced_product(np.pad(x, (0, 16)))
     order = graph._core.order
     terms = graph.adjacency().toarray()[order][:, order] * (x[:, None] - x)
     # Unweighted sums of integers are exact, and a weight loses less than a ninth.

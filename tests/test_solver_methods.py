@@ -43,6 +43,19 @@ def test_a_block_of_columns_is_the_dense_solution(name, order, instruction_set):
         assert_allclose(smoother.smooth_transposed(Y), S.T @ Y, atol=1e-6)
 
 
+@pytest.mark.parametrize("across", [1, 1.5, 1e-3])
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_mesh_takes_few_steps_in_any_order(instruction_set, across, shuffled):
+    rng = np.random.default_rng(0)
+    W = sp.csr_array(sp.kronsum(path(70), across * path(61)))
+    order = rng.permutation(4270) if shuffled else np.arange(4270)
+    A = (sp.diags_array(W.sum(axis=1) + 1e-6) - W)[order][:, order]
+    x = rng.normal(size=4270)
+    result = lg.SDDSolver(A).solve(A @ x, rtol=1e-10)
+    assert_allclose(result.x, x, atol=1e-5)
+    assert result.n_iter < (40 if shuffled else 30)
+
+
 def test_a_block_has_the_same_bits_on_any_threads():
     G, Y = lg.Graph(grid(140)), np.random.default_rng(0).normal(size=(140**2, 5))
     assert_array_equal(lg.smooth(G, Y, 30, n_jobs=1), lg.smooth(G, Y, 30, n_jobs=3))

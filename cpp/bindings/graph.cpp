@@ -23,12 +23,13 @@ Graph restore(const Array<Offset>& offsets, const Array<Node>& columns, const Ar
 }
 
 template <class Index>
-py::tuple to_csr(const Graph& graph, int threads) {
+py::tuple to_csr(const Graph& graph, bool laplacian, int threads) {
+  const GraphMatrix matrix = laplacian ? GraphMatrix::laplacian : GraphMatrix::adjacency;
   Buffer<Offset> offsets(Offset{graph.n_nodes()} + 1);
-  Buffer<Index> columns(2 * graph.n_edges());
+  Buffer<Index> columns(n_entries(graph, matrix));
   Buffer<double> values(columns.size());
   without_gil(threads, [&](const Execution& execution) {
-    graph_to_csr<Index>(graph, offsets, columns, values, execution);
+    graph_to_csr<Index>(graph, offsets, columns, values, execution, matrix);
   });
   return py::make_tuple(to_array(std::move(offsets)), to_array(std::move(columns)),
                         to_array(std::move(values)));
@@ -102,8 +103,8 @@ void bind_graph(py::module_ module) {
       .def_property_readonly("order", array_property(std::mem_fn(&Graph::order)))
       .def_property_readonly("rank", array_property(std::mem_fn(&Graph::rank)))
       .def_property_readonly("labels", array_property(&labels))
-      .def("to_csr32", &to_csr<std::int32_t>, "threads"_a)
-      .def("to_csr64", &to_csr<std::int64_t>, "threads"_a)
+      .def("to_csr32", &to_csr<std::int32_t>, "laplacian"_a, "threads"_a)
+      .def("to_csr64", &to_csr<std::int64_t>, "laplacian"_a, "threads"_a)
       .def("laplacian_times", &laplacian_times, "x"_a, "threads"_a);
 
   module.def("from_csr", &from_csr<std::int32_t>, "offsets"_a, "columns"_a.noconvert(), "values"_a,

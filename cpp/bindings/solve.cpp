@@ -13,6 +13,16 @@ Graph graph_to_solve(const Array<Offset>& offsets, const Array<Index>& columns,
   });
 }
 
+template <class Index>
+py::tuple row_sums(const Array<Offset>& offsets, const Array<Index>& columns,
+                   const Array<double>& values, int threads) {
+  detail::RowSums sums = without_gil(threads, [&](const Execution& execution) {
+    return detail::row_sums(view(offsets), view(columns), view(values), execution);
+  });
+  return py::make_tuple(to_array(std::move(sums.diagonal)), to_array(std::move(sums.others)),
+                        sums.mixed);
+}
+
 Solver make_solver(const Laplacian& laplacian, double rho, const Array<double>& mass,
                    Preconditioner preconditioner, int threads) {
   return without_gil(threads, [&](const Execution& execution) {
@@ -67,8 +77,8 @@ Array<double> precondition(const Solver& solver, const Array<double>& rows, int 
                   });
 }
 
-/// The multigrid's product, in node order, for tests and benchmarks. x is padded with zeros.
-/// Returns the result, the factor that it holds, and the bytes of the graph that were read.
+/// The multigrid's product, in node order, for tests. x is padded with zeros.
+/// Returns the result, and the factor that it holds.
 py::tuple sliced_product(const Laplacian& laplacian, const Array<float>& x) {
   const Offset size = detail::padded(laplacian.graph().n_nodes());
   require(x.size() >= size, "x needs 16 zeros after the nodes");
@@ -79,7 +89,7 @@ py::tuple sliced_product(const Laplacian& laplacian, const Array<float>& x) {
     return level.slices.get();
   });
   out.resize(laplacian.graph().n_nodes());
-  return py::make_tuple(to_array(std::move(out)), slices->unit(), slices->bytes());
+  return py::make_tuple(to_array(std::move(out)), slices->unit());
 }
 
 }  // namespace
@@ -94,6 +104,10 @@ void bind_solve(py::module_ module) {
              "values"_a, "tolerance"_a, "threads"_a);
   module.def("matrix_graph", &graph_to_solve<std::int64_t>, "offsets"_a, "columns"_a, "values"_a,
              "tolerance"_a, "threads"_a);
+  module.def("row_sums", &row_sums<std::int32_t>, "offsets"_a, "columns"_a.noconvert(), "values"_a,
+             "threads"_a);
+  module.def("row_sums", &row_sums<std::int64_t>, "offsets"_a, "columns"_a, "values"_a,
+             "threads"_a);
 
   py::class_<Laplacian>(module, "Laplacian")
       .def(py::init<const Graph&>(), "graph"_a, py::keep_alive<1, 2>())

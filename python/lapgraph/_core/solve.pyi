@@ -13,7 +13,7 @@ class Preconditioner:
 
 class Laplacian:
     def __init__(self, graph: Graph) -> None: ...
-    def sliced_product(self, x: NDArray[np.float32]) -> tuple[NDArray[np.float32], float, int]: ...
+    def sliced_product(self, x: NDArray[np.float32]) -> tuple[NDArray[np.float32], float]: ...
 
 class _Solves:
     def solve(
@@ -46,3 +46,9 @@ def matrix_graph(
     tolerance: float,
     threads: int,
 ) -> Graph: ...
+def row_sums(
+    offsets: NDArray[np.integer],
+    columns: NDArray[np.integer],
+    values: NDArray[np.float64],
+    threads: int,
+) -> tuple[NDArray[np.float64], NDArray[np.float64], bool]: ...

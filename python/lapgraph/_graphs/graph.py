@@ -97,7 +97,14 @@ class Graph:
 
     def adjacency(self, *, n_jobs: int | None = None) -> sp.csr_array:
         """The weights W, as a new matrix with sorted rows."""
-        entries = 2 * self.n_edges
+        return self._matrix(False, n_jobs)
+
+    def laplacian(self, *, n_jobs: int | None = None) -> sp.csr_array:
+        """The Laplacian D - W, unscaled, as a new matrix with sorted rows."""
+        return self._matrix(True, n_jobs)
+
+    def _matrix(self, laplacian: bool, n_jobs: int | None) -> sp.csr_array:
+        entries = 2 * self.n_edges + laplacian * self.n_nodes
         wide = entries > _MOST_INT32_ENTRIES
         require_memory(
             entries * (16 if wide else 12),
@@ -105,15 +112,11 @@ class Graph:
             "Pass the Graph itself to lapgraph's functions.",
         )
         export = self._core.to_csr64 if wide else self._core.to_csr32
-        offsets, columns, weights = export(resolve_threads(n_jobs))
+        offsets, columns, weights = export(laplacian, resolve_threads(n_jobs))
         shape = (self.n_nodes, self.n_nodes)
         matrix = sp.csr_array((weights, columns, offsets.astype(columns.dtype)), shape=shape)
         matrix.has_canonical_format = True
         return matrix
-
-    def laplacian(self, *, n_jobs: int | None = None) -> sp.csr_array:
-        """The Laplacian D - W, unscaled, as a new matrix with sorted rows."""
-        return sp.diags_array(self.degree, format="csr") - self.adjacency(n_jobs=n_jobs)
 
     def __repr__(self) -> str:
         return f"<Graph with {self.n_nodes:,} nodes and {self.n_edges:,} edges>"

@@ -105,7 +105,7 @@ def symmetry_tolerance(csr: sp.csr_array) -> float:
 def rounding_of(csr: sp.csr_array) -> float:
     """The relative error that its entries may carry: float32's, if that is where they came from."""
     with np.errstate(over="ignore"):
-        single = np.array_equal(csr.data, csr.data.astype(np.float32))
+        single = all(np.array_equal(x, x.astype(np.float32)) for x in (csr.data[:99], csr.data))
     whole = single and np.array_equal(csr.data, np.rint(csr.data))
     return float(np.finfo(np.float32 if single and not whole else np.float64).eps)
 

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
-from lapgraph._core.solve import Preconditioner, matrix_graph
+from lapgraph._core.solve import Preconditioner, matrix_graph, row_sums
 from lapgraph._errors import ConvergenceError
 from lapgraph._graphs import Graph, wrap_graph
 from lapgraph._input import (
@@ -77,16 +77,17 @@ class SDDSolver:
         choice = choose(_PRECONDITIONERS, preconditioner, "preconditioner")
         self._options = {"preconditioner": preconditioner, "n_jobs": n_jobs}
         self._threads = resolve_threads(n_jobs)
-        self._matrix, edges, excess, self._doubled = _split(as_csr(A, "A"))
+        matrix = as_csr(A, "A")
+        self._matrix, excess, self._doubled = _balanced(matrix, self._threads)
         # Gremban's reduction: each unknown gets a twin that holds its negative, and a positive
         # entry joins one to the other's twin. The result has no positive entry.
         if self._doubled:
-            edges = edges - sp.diags_array(edges.diagonal())
-            same, opposite = edges.maximum(0), (-edges).maximum(0)
-            edges = sp.block_array([[same, opposite], [opposite, same]], format="csr")
-            edges.sum_duplicates()
+            matrix = matrix - sp.diags_array(matrix.diagonal())
+            same, opposite = matrix.minimum(0), (-matrix).minimum(0)
+            matrix = sp.block_array([[same, opposite], [opposite, same]], format="csr")
+            matrix.sum_duplicates()
             excess = np.tile(excess, 2)
-        graph = _graph_of(edges, self.shape[0], self._threads)
+        graph = _graph_of(matrix, self.shape[0], self._threads)
         self._solver = make_solver(graph, 1.0, excess, self._threads, choice)
 
     @property
@@ -176,21 +177,12 @@ class SDDSolver:
         )
 
 
-def _split(matrix: sp.csr_array) -> tuple[sp.csr_array, sp.csr_array, Floats, bool]:
-    """The matrix to solve with, its negative, each row's excess diagonal, and whether any entry off
-    the diagonal is positive."""
-
-    def like(data: Floats) -> sp.csr_array:
-        return sp.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
-
-    diagonal, lengths = matrix.diagonal(), np.diff(matrix.indptr)
-    rows = np.repeat(np.arange(len(lengths), dtype=matrix.indices.dtype), lengths)
-    entries = np.abs(matrix.data)
-    entries[rows == matrix.indices] = 0
-    off_diagonal = like(entries) @ np.ones(len(lengths))
+def _balanced(matrix: sp.csr_array, threads: int) -> tuple[sp.csr_array, Floats, bool]:
+    """The matrix to solve with, each row's excess diagonal, and whether any entry off the diagonal
+    is positive."""
+    diagonal, off_diagonal, mixed = row_sums(matrix.indptr, matrix.indices, matrix.data, threads)
     excess = diagonal - off_diagonal
-    ulps = (1 + lengths) * off_diagonal
-    edges = like(np.negative(matrix.data, out=entries))
+    ulps = (1 + np.diff(matrix.indptr)) * off_diagonal
     noise = np.finfo(np.float64).eps * ulps
     if (excess < -noise).any():
         noise = rounding_of(matrix) * ulps
@@ -202,14 +194,14 @@ def _split(matrix: sp.csr_array) -> tuple[sp.csr_array, sp.csr_array, Floats, bo
             )
         balanced = sp.diags_array(np.where(excess <= noise, off_diagonal, diagonal))
         matrix = sp.csr_array(matrix - sp.diags_array(diagonal) + balanced)
-    mixed = np.count_nonzero(edges.data < 0) > np.count_nonzero(diagonal)
-    return matrix, edges, np.where(excess <= noise, 0.0, excess), bool(mixed)
+    excess[excess <= noise] = 0
+    return matrix, excess, mixed
 
 
-def _graph_of(edges: sp.csr_array, n: int, threads: int) -> Graph:
-    tolerance = symmetry_tolerance(edges)
+def _graph_of(matrix: sp.csr_array, n: int, threads: int) -> Graph:
+    arrays = matrix.indptr, matrix.indices, matrix.data
     try:
-        return wrap_graph(matrix_graph(edges.indptr, edges.indices, edges.data, tolerance, threads))
+        return wrap_graph(matrix_graph(*arrays, symmetry_tolerance(matrix), threads))
     except ValueError as error:
         # The message is to name entries of A, also where the graph has twins.
         message = re.sub(r"\d+(?=\]|, \d+\])", lambda index: str(int(index[0]) % n), str(error))

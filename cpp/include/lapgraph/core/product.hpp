@@ -23,12 +23,12 @@ LAPGRAPH_AVX2 inline __m256d gather_four(const float* x, const Node* j) {
   return _mm256_cvtps_pd(_mm_set_ps(x[j[3]], x[j[2]], x[j[1]], x[j[0]]));
 }
 
-/// Takes twelve entries at a time and masks those past the end of the row. Most rows then take as
+/// Takes `step` entries at a time and masks those past the end of the row. Most rows then take as
 /// many steps as the one before, and few branches are mispredicted.
-template <bool Weighted, class Real>
+template <Offset step, bool Weighted, class Real>
 LAPGRAPH_AVX2 void rows_product_avx2(const Rows<>& rows, const Real* x, Offset begin, Offset end,
                                      double* out) {
-  constexpr Offset step = 12, ahead = 256;
+  constexpr Offset ahead = 256;
   const Offset* offsets = rows.offsets.data();
   const Node* columns = rows.columns.data();
   const double* weights = rows.values.data();
@@ -63,7 +63,14 @@ LAPGRAPH_AVX2 void rows_product_avx2(const Rows<>& rows, const Real* x, Offset b
 template <bool Weighted, class Real>
 void rows_product(const Rows<>& rows, const Real* x, Offset begin, Offset end, double* out) {
 #if LAPGRAPH_HAS_AVX2
-  if (using_avx2()) return rows_product_avx2<Weighted>(rows, x, begin, end, out);
+  if (using_avx2()) {
+    const Offset entries = rows.offsets[end] - rows.offsets[begin];
+    if (entries <= 4 * (end - begin))
+      return rows_product_avx2<4, Weighted>(rows, x, begin, end, out);
+    if (entries <= 7 * (end - begin))
+      return rows_product_avx2<8, Weighted>(rows, x, begin, end, out);
+    return rows_product_avx2<12, Weighted>(rows, x, begin, end, out);
+  }
 #endif
   for (Offset i = begin; i < end; ++i) out[i - begin] = row_product<Weighted>(rows, x, i);
 }

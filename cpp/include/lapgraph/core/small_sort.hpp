@@ -60,9 +60,17 @@ inline double kth_smallest(Span<const double> values, Offset k, Buffer<double>& 
 /// Calls place(from, to) for each of the distinct keys, `to` being its position once sorted.
 template <class Place>
 void sort_distinct(Span<const Node> keys, Buffer<Node>& scratch, Place&& place) {
+  if (keys.size() <= 6) {  // Too few to fill a vector.
+    for (Node i = 0; i < keys.size(); ++i) {
+      Node below = 0;
+      for (const Node key : keys) below += key < keys[i];
+      place(i, below);
+    }
+    return;
+  }
   if (keys.size() <= small_list) {
     RankOf<Node> ranks[small_list];
-    if (!keys.empty()) count_below(keys.data(), keys.size(), ranks);
+    count_below(keys.data(), keys.size(), ranks);
     for (Node i = 0; i < keys.size(); ++i) place(i, ranks[i]);
     return;
   }

@@ -5,11 +5,25 @@
 
 namespace lapgraph::detail {
 
+/// Whether neighbours are close already, as in a mesh: sixteen consecutive rows then read about as
+/// few cache lines of a vector as they would in locality_order().
+inline bool is_local(const Rows<>& rows) {
+  constexpr Offset line = 16, samples = 64;
+  Buffer<Offset> read_by(ceil_div(rows.size(), line), -1);
+  Offset lines = 0;
+  for (Offset s = 0; s < samples; ++s) {
+    const Offset first = s * rows.size() / samples, last = std::min(first + line, rows.size());
+    for (Offset e = rows.offsets[first]; e < rows.offsets[last]; ++e) {
+      lines += std::exchange(read_by[rows.columns[e] / line], s) != s;
+    }
+  }
+  return lines <= 12 * samples;
+}
+
 /// Whether some order of the nodes would put neighbours close. None does on a network, where most
-/// of a ball is its surface. That holds for trees too, but there a traversal does.
+/// of a ball is its surface.
 inline bool has_locality(const Rows<>& rows) {
   const Offset n = rows.size();
-  if (10 * rows.columns.size() < 22 * n) return true;
   Buffer<bool> seen(n, false);
   Buffer<Node> ball(1, static_cast<Node>(n / 2));
   Offset inside = 0;
@@ -21,19 +35,49 @@ inline bool has_locality(const Rows<>& rows) {
   return ball.size() <= 5 * inside;
 }
 
-/// As graph_from_csr(), of which renumbering is three quarters.
+/// For each row of a matrix, its diagonal and the sum of the sizes of its other entries.
+struct RowSums {
+  Buffer<double> diagonal, others;
+  bool mixed;  ///< Whether any of those others is positive.
+};
+
+/// The offsets must have been checked.
+template <class Index>
+RowSums row_sums(Span<const Offset> offsets, Span<const Index> columns, Span<const double> values,
+                 const Execution& execution) {
+  const Offset n = offsets.size() - 1;
+  RowSums sums{Buffer<double>(n), Buffer<double>(n), false};
+  sums.mixed = 0 < max_over(execution, n, [&](Offset i) {
+                 double diagonal = 0, others = 0, largest = 0;
+                 for (Offset e = offsets[i]; e < offsets[i + 1]; ++e) {
+                   const double own = values[e] * static_cast<double>(columns[e] == i),
+                                other = values[e] - own;
+                   diagonal += own;
+                   others += std::abs(other);
+                   largest = std::max(largest, other);
+                 }
+                 sums.diagonal[i] = diagonal;
+                 sums.others[i] = others;
+                 return largest;
+               });
+  return sums;
+}
+
+/// As graph_from_csr(), for the negative of the matrix.
 template <class Index>
 Graph matrix_graph(Span<const Offset> offsets, Span<const Index> columns, Span<const double> values,
                    double tolerance, const Execution& execution) {
-  Rows<> rows = checked_rows(offsets, columns, values, execution);
+  auto [rows, symmetric] = checked_rows(offsets, columns, values, execution, -1);
   Buffer<Node> order(rows.size());
-  if (has_locality(rows)) {
+  const bool tree_like =
+      10 * rows.columns.size() < 22 * rows.size();  // A factor has its own order.
+  if (!tree_like && !is_local(rows) && has_locality(rows)) {
     order = locality_order(rows, execution);
     rows = renamed(rows, inverse_permutation(order, execution), execution);
   } else {
     std::iota(order.begin(), order.end(), 0);
   }
-  make_symmetric(rows, order, tolerance, execution);
+  if (!symmetric) make_symmetric(rows, order, tolerance, execution);
   return Graph(std::move(rows), std::move(order), execution);
 }
 

@@ -58,7 +58,7 @@ void weigh_rows(const Rows<>& rows, const Execution& execution, Visit&& visit) {
 
 /// The neighbour across a node's heaviest edge. The node must have one.
 inline Node heaviest_neighbor(const Rows<>& rows, Offset i, double heaviest) {
-  if (rows.values.empty()) return rows[i][rows.length(i) / 2];
+  if (rows.values.empty()) return rows[i][0];
   const double* weights = rows.values.data() + rows.offsets[i];
   return rows[i][std::find(weights, weights + rows.length(i), heaviest) - weights];
 }
@@ -92,8 +92,7 @@ inline Buffer<Node> choose_seeds(const Rows<>& rows, Span<const double> heaviest
         const bool is_strong = !weighted || 2 * rows.values[e] >= heaviest[j];
         count += ours & (seed[j] < 0) & is_strong;
       }
-      // Pairs coarsen too slowly, except on a path.
-      if (count < (rows.length(i) > 2 ? 2 : 1)) {
+      if (count < 2) {  // Pairs coarsen too slowly.
         passed.push_back(i);
         continue;
       }

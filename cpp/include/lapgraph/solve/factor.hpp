@@ -21,6 +21,7 @@ class Factor {
       : order_(Span<const Node>(plan.order)), inverse_pivots_(order_.size()) {
     require(size() == graph.n_nodes() && size() <= ground.size(), "sizes must agree");
     const Buffer<Node> place = inverse_permutation(order_, execution);
+    const Buffer<Burden> burdens = eliminate_leaves(graph, rho, ground, plan.stalks, place);
     Buffer<Node> last_front(size(), -1), slot(size());  // For each place: its row in that front.
     shares_.reserve(static_cast<Offset>(1.5 * plan.cost.entries));
     std::vector<Front> fronts;  // A stack of those that wait, and above it spares.
@@ -56,7 +57,8 @@ class Factor {
           const Node other = place[graph.neighbors(i)[e]];
           if (other > p) row[slot[other]] = rho * (graph.weighted() ? graph.weights(i)[e] : 1);
         }
-        row[front.ground()] = ground[i];
+        row[front.ground()] = burdens[p].ground;
+        front.least = std::min(front.least, burdens[p].least);
       }
       for (auto child = children; child != top; ++child) child->add_to(front, slot);
       eliminate(front, anchor, execution);
@@ -72,25 +74,43 @@ class Factor {
   /// Overwrites the right-hand sides, W numbers for each place, with the solutions.
   template <int W>
   void solve(double* x, const Execution& execution = {}) const {
-    const Offset n_groups = groups_.size(), stretch = 256;
-    for (Offset from = 0; from < n_groups; from += stretch) {
-      execution.poll();
-      vectorized([=]() LAPGRAPH_INLINE {
-        for (Offset g = from; g < std::min(from + stretch, n_groups); ++g)
-          forward<W>(groups_[g], x);
-      });
-    }
-    for (Offset to = n_groups; to > 0; to -= stretch) {
-      execution.poll();
-      vectorized([=]() LAPGRAPH_INLINE {
-        for (Offset g = to - 1; g >= std::max<Offset>(to - stretch, 0); --g)
-          backward<W>(groups_[g], x);
-      });
-    }
+    const auto each = [&](Offset count, Offset stretch, auto step) {
+      for (Offset begin = 0; begin < count; begin += stretch) {
+        execution.poll();
+        vectorized([=]() LAPGRAPH_INLINE {
+          for (Offset k = begin; k < std::min(begin + stretch, count); ++k) step(k);
+        });
+      }
+    };
+    const Offset n_leaves = leaves_.size(), n_groups = groups_.size();
+    each(n_leaves, light_block, [=](Offset p) LAPGRAPH_INLINE {
+      const auto [stem, share] = leaves_[p];
+      LAPGRAPH_LANES
+      for (int c = 0; c < W; ++c) x[stem * W + c] += share * x[p * W + c];
+    });
+    each(n_groups, 256, [=](Offset g) LAPGRAPH_INLINE { forward<W>(groups_[g], x); });
+    each(n_groups, 256,
+         [=](Offset g) LAPGRAPH_INLINE { backward<W>(groups_[n_groups - 1 - g], x); });
+    each(n_leaves, light_block, [=](Offset k) LAPGRAPH_INLINE {
+      const Offset p = n_leaves - 1 - k;
+      const auto [stem, share] = leaves_[p];
+      const double inverse = inverse_pivots_[p];
+      LAPGRAPH_LANES
+      for (int c = 0; c < W; ++c) x[p * W + c] = inverse * x[p * W + c] + share * x[stem * W + c];
+    });
   }
 
  private:
   static constexpr int width = 16;
+
+  struct Leaf {
+    Offset stem;  ///< The place that it hangs on.
+    double share;
+  };
+  /// A place's edge to the ground, and the least pivot, of all the leaves that hang on it.
+  struct Burden {
+    double ground, least;
+  };
 
   /// A group's part of the factor: a row of `own` shares for each place of its front.
   struct Group {
@@ -127,6 +147,27 @@ class Factor {
     for (Offset k = 0; k + 1 < count; k += 2) sum = sum + (term(k) + term(k + 1));
     if (count % 2 != 0) sum = sum + term(count - 1);
     return sum;
+  }
+
+  Buffer<Burden> eliminate_leaves(const Graph& graph, double rho, Span<const double> ground,
+                                  Span<const Offset> stalks, Span<const Node> place) {
+    const Rows<>& rows = graph.adjacency();
+    Buffer<Burden> burdens(size());
+    for (Offset p = 0; p < size(); ++p)
+      burdens[p] = {ground[order_[p]], std::numeric_limits<double>::max()};
+    leaves_.resize(stalks.size());
+    for (Offset p = 0; p < stalks.size(); ++p) {  // Apart, so that the cache misses overlap.
+      leaves_[p] = {place[rows.columns[stalks[p]]],
+                    rho * (graph.weighted() ? rows.values[stalks[p]] : 1)};
+    }
+    for (Offset p = 0; p < stalks.size(); ++p) {
+      auto& [stem, share] = leaves_[p];
+      const double pivot = share + burdens[p].ground;
+      share *= inverse_pivots_[p] = 1 / std::max(pivot, 1e-300);
+      burdens[stem].ground += share * burdens[p].ground;
+      burdens[stem].least = std::min({burdens[stem].least, burdens[p].least, pivot});
+    }
+    return burdens;
   }
 
   /// Each row of the front takes its share of the rows of the group before it.
@@ -210,6 +251,7 @@ class Factor {
   }
 
   Buffer<Node> order_, places_;
+  Buffer<Leaf> leaves_;
   Buffer<Group> groups_;
   Buffer<double> inverse_pivots_, shares_;
 };

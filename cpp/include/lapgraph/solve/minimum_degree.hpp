@@ -19,37 +19,72 @@ struct FactorCost {
   }
 };
 
-/// Nodes are eliminated in groups, whose members have the same neighbours by then.
+/// Leaves are eliminated first, each of which has one edge left when its turn comes. The other
+/// nodes follow in groups, whose members have the same neighbours by then.
 struct Elimination {
   struct Group {
     Node begin, end;  ///< Its places.
     Node subtree;     ///< The first place of the groups that hand their cliques on to it.
   };
-  Buffer<Node> order;  ///< The node at each place.
+  Buffer<Node> order;     ///< The node at each place.
+  Buffer<Offset> stalks;  ///< For each leaf, the entry of its row that is that edge.
   Buffer<Group> groups;
   FactorCost cost;
 };
 
 namespace detail {
 
+/// Adds the leaves to the plan. Returns the degrees that they leave behind, and -1 for themselves.
+inline Buffer<Node> pluck_leaves(const Rows<>& graph, Elimination& plan,
+                                 const Execution& execution) {
+  Buffer<Node> degree(graph.size()), queue(graph.size() + 1);
+  Offset end = 0;
+  for (Node i = 0; i < graph.size(); ++i) {
+    queue[end] = i;
+    end += (degree[i] = static_cast<Node>(graph.length(i))) == 1;
+  }
+  for (Offset k = 0; k < end; ++k) {
+    if (k % light_block == 0) execution.poll();
+    prefetch(graph[queue[std::min(k + 8, end - 1)]].data());
+    if (degree[queue[k]] == 0) continue;  // The last of a tree.
+    Offset e = graph.offsets[queue[k]];
+    while (degree[graph.columns[e]] < 0) ++e;
+    degree[queue[k]] = -1;
+    plan.order.push_back(queue[k]);
+    plan.stalks.push_back(e);
+    queue[end] = graph.columns[e];
+    end += --degree[graph.columns[e]] == 1;
+  }
+  return degree;
+}
+
 /// The approximate minimum degree rule of Amestoy, Davis and Duff. Eliminating a node links all its
 /// neighbours. That clique is kept as a list, under the node's number, and never as edges.
 class MinimumDegree {
  public:
-  explicit MinimumDegree(const Rows<>& graph)
-      : items_(graph.size()),
-        lists_(Span<const Node>(graph.columns)),
-        first_of_degree_(graph.size(), none),
-        seen_(graph.size(), 0),
-        left_(static_cast<Node>(graph.size())) {
-    for (Node i = left_ - 1; i >= 0; --i) {
-      const auto degree = static_cast<Node>(graph.length(i));
-      items_[i] = {graph.offsets[i], degree, degree};
+  MinimumDegree(const Rows<>& graph, const Execution& execution) {
+    plan_.order.reserve(graph.size());
+    plan_.stalks.reserve(graph.size());
+    Buffer<Node> item_of = pluck_leaves(graph, plan_, execution);
+    plan_.cost = {1.5 * static_cast<double>(plan_.stalks.size()), 0};
+    for (Node i = 0; i < graph.size(); ++i) {
+      if (item_of[i] < 0) continue;
+      item_of[i] = left_++;
+      nodes_.push_back(i);
     }
-    drop_leaves();
-    for (auto i = static_cast<Node>(graph.size() - 1); i >= 0; --i) {
-      if (present(items_[i])) enqueue(i);
+    items_.resize(left_);
+    lists_.reserve(graph.columns.size());
+    for (const Node i : nodes_) {
+      const Offset start = lists_.size();
+      for (const Node j : graph[i]) {
+        if (item_of[j] >= 0) lists_.push_back(item_of[j]);
+      }
+      const auto degree = static_cast<Node>(lists_.size() - start);
+      items_[item_of[i]] = {start, degree, degree};
     }
+    first_of_degree_.assign(left_, none);
+    seen_.assign(left_, 0);
+    for (Node i = left_ - 1; i >= 0; --i) enqueue(i);
   }
 
   std::optional<Elimination> run(FactorCost most, const Execution& execution) {
@@ -58,9 +93,9 @@ class MinimumDegree {
       while (first_of_degree_[lowest_] == none) ++lowest_;
       const Node pivot = first_of_degree_[lowest_];
       eliminate(pivot);
-      cost_ = cost_.with_group(items_[pivot].weight, items_[pivot].degree);
+      plan_.cost = plan_.cost.with_group(items_[pivot].weight, items_[pivot].degree);
       // The clique will have to go too. Hubs make the search itself slow, so its steps count.
-      const FactorCost least = cost_.with_group(items_[pivot].degree, 0);
+      const FactorCost least = plan_.cost.with_group(items_[pivot].degree, 0);
       if (least.entries > most.entries || least.work + 10 * steps_ > most.work) return std::nullopt;
     }
     return subtrees_together();
@@ -86,21 +121,6 @@ class MinimumDegree {
 
   Span<Node> list(const Item& item) { return {lists_.data() + item.start, item.length}; }
   static bool present(const Item& node) { return node.into == none && !node.eliminated; }
-
-  /// Leaves go first, and leave no clique: a hub's list would be read once for each of them.
-  void drop_leaves() {
-    for (Node first = left_ - 1; first >= 0; --first) {
-      for (Node i = first; i >= first && items_[i].degree == 1 && present(items_[i]); --left_) {
-        const Span<Node> others = list(items_[i]);
-        items_[i].eliminated = true;
-        pivots_.push_back(i);
-        cost_ = cost_.with_group(1, 1);
-        i = items_[i].into =
-            *std::find_if(others.begin(), others.end(), [&](Node j) { return present(items_[j]); });
-        --items_[i].degree;
-      }
-    }
-  }
 
   /// The pivot whose group holds a node.
   Node pivot_of(Node i) {
@@ -246,30 +266,33 @@ class MinimumDegree {
       Node& into = items_[p].into;
       if (into != none) subtree[into = pivot_of(into)] += subtree[p];
     }
-    Elimination result{Buffer<Node>(n), {n, {0, 0, 0}}, cost_};
-    Node end_of_roots = n;
+    const auto leaves = static_cast<Node>(plan_.stalks.size());
+    Buffer<Elimination::Group>& groups = plan_.groups;
+    groups.assign(n, {0, 0, 0});
+    plan_.order.resize(leaves + n);
+    Node end_of_roots = leaves + n;
     for (Offset k = pivots_.size() - 1; k >= 0; --k) {
       const Node p = pivots_[k];
       Node& end = items_[p].into == none ? end_of_roots : end_of_children[items_[p].into];
       end_of_children[p] = next_place[p] = end - items_[p].weight;
-      result.groups[next_place[p]] = {next_place[p], end, end - subtree[p]};
+      groups[next_place[p] - leaves] = {next_place[p], end, end - subtree[p]};
       end -= subtree[p];
     }
     const auto vacant = [](Elimination::Group group) { return group.end == 0; };
-    result.groups.resize(std::remove_if(result.groups.begin(), result.groups.end(), vacant) -
-                         result.groups.begin());
-    for (Node i = 0; i < n; ++i) result.order[next_place[pivot_of(i)]++] = i;
-    return result;
+    groups.resize(std::remove_if(groups.begin(), groups.end(), vacant) - groups.begin());
+    for (Node i = 0; i < n; ++i) plan_.order[next_place[pivot_of(i)]++] = nodes_[i];
+    return std::move(plan_);
   }
 
+  Elimination plan_;
   Buffer<Item> items_;
+  Buffer<Node> nodes_;  ///< Of the graph, for each item.
   Buffer<Node> lists_, first_of_degree_, pivots_, clique_;
   Buffer<std::uint64_t> hashes_;  ///< Of each list in the clique, above its node.
   Buffer<Offset> seen_;
   Offset comparisons_ = 0;
-  Node left_, lowest_ = 0;
+  Node left_ = 0, lowest_ = 0;
   double steps_ = 0;
-  FactorCost cost_;
 };
 
 }  // namespace detail
@@ -277,7 +300,7 @@ class MinimumDegree {
 /// Gives up as soon as the factor is known to cost more than `most`.
 inline std::optional<Elimination> minimum_degree(const Rows<>& graph, FactorCost most,
                                                  const Execution& execution = {}) {
-  return detail::MinimumDegree(graph).run(most, execution);
+  return detail::MinimumDegree(graph, execution).run(most, execution);
 }
 
 }  // namespace lapgraph

@@ -28,8 +28,6 @@ class Slices {
   virtual double unit() const = 0;
   /// Weights below this are left out.
   virtual double lost() const = 0;
-  /// What a product reads, beside x.
-  virtual Offset bytes() const = 0;
 };
 
 /// One row for each slice of `height` nodes. pack(begin, end, marks, listed, weights) writes that

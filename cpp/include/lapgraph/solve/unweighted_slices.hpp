@@ -24,7 +24,6 @@ class UnweightedSlices final : public Slices {
 
   double unit() const override { return 1; }
   double lost() const override { return 0; }
-  Offset bytes() const override { return pairs_.bytes() + degrees_.bytes(); }
 
   void product(const float* x, Offset begin, Offset end, float* out) const override {
 #if LAPGRAPH_HAS_AVX2

@@ -1,6 +1,7 @@
 // How much each edge matters to the Laplacian: its weight times its effective resistance.
 #pragma once
 
+#include "lapgraph/core/csr.hpp"
 #include "lapgraph/solve/solver.hpp"
 
 namespace lapgraph {
@@ -20,15 +21,6 @@ void for_each_entry(const Graph& graph, const Execution& execution, Body&& body)
       }
     }
   });
-}
-
-/// Random bits that both ends of an edge agree on: the SplitMix64 generator, at the edge's place.
-inline std::uint64_t edge_bits(std::uint64_t seed, Node i, Node j) {
-  const auto place = static_cast<std::uint64_t>((Offset{std::min(i, j)} << 31) + std::max(i, j));
-  std::uint64_t bits = seed + place * 0x9e3779b97f4a7c15;
-  bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
-  bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
-  return bits ^ (bits >> 31);
 }
 
 }  // namespace detail
