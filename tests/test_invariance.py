@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import LATTICE
-from surfaces import QUERIES, error, fit, rms, sample, wave
+from surfaces import QUERIES, fit, sample, wave
 
 X, Y = sample(150, 0.2)
 LAYOUTS = {
@@ -84,11 +84,6 @@ def test_threads_and_global_random_state():
     assert_array_equal(np.random.get_state()[1], state)  # noqa: NPY002
 
 
-@pytest.mark.parametrize(
-    ("layout", "n"), [("scattered", 500), ("scattered", 6000), ("lines", 4000)]
-)
-def test_the_seed_moves_the_surface_by_a_small_part_of_its_error(layout, n):
-    points = LAYOUTS[layout](sample(n, 0)[0])
-    y = wave(points) + np.random.default_rng(1).normal(0, 0.1, n)
-    one, other = (fit(points, y, random_state=seed) for seed in (1, 2))
-    assert rms(one.predict(QUERIES) - other.predict(QUERIES)) < error(one) / 3
+def test_the_seed_does_not_move_the_surface():
+    one, other = (fit(*sample(6000, 0.1), random_state=seed) for seed in (1, 2))
+    assert_array_equal(one.predict(QUERIES, True), other.predict(QUERIES, True))

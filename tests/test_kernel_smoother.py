@@ -102,7 +102,7 @@ def test_threads_row_order_and_containers_change_nothing():
 
 def test_prediction_needs_little_memory_beside_its_output():
     model = KernelSmoother(0.2, column_scales=[1, 2], kernel="boxcar").fit(U[:20], NOISE[:20])
-    queries = np.random.default_rng(0).random((1_500_000, 2), dtype=np.float32)
+    queries = np.random.default_rng(0).random((1_500_000, 2))
     tracemalloc.start()
     predictions = model.predict(queries)
     peak = tracemalloc.get_traced_memory()[1]

@@ -30,7 +30,8 @@ class NodeValues:
     @cached_property
     def spacing(self) -> float:
         """The typical distance to the tenth neighbour."""
-        distances = self.nodes.nearest(self.nodes.points[self.draw < 1000], 11)[0][:, -1]
+        some = self.nodes.points[self.draw < 1000]
+        distances = self.nodes.nearest(some, min(11, self.size))[0][:, -1]
         return float(np.exp(np.log(distances[distances > 0]).mean())) if distances.any() else 1.0
 
     def sample(self, count: int) -> Indices:

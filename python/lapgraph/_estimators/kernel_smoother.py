@@ -13,7 +13,15 @@ from lapgraph._estimators.grid import GridMixin
 from lapgraph._estimators.stored import upgrade_attributes
 from lapgraph._estimators.targets import Targets
 from lapgraph._estimators.unlabeled import Regressor
-from lapgraph._extend import Observations, Readings, blocks, learn_model, tune_window, window
+from lapgraph._extend import (
+    Geometry,
+    Observations,
+    Readings,
+    blocks,
+    learn_model,
+    tune_window,
+    window,
+)
 from lapgraph._graphs import Nodes, core_of, query_tree
 from lapgraph._input import Floats, as_count, as_number, read_weights
 from lapgraph._progress import progress_bar
@@ -143,7 +151,7 @@ class KernelSmoother(Regressor, GridMixin):
         if bandwidth is None:  # A given bandwidth says which distances matter.
             points, learns = euclidean(space, data[rows]), self._learns_scales()
             groups = scale_groups(space, data.shape[1]) if learns else None
-            model = learn_model(points, y, weights, groups=groups, seed=seed, threads=threads)
+            model = learn_model(Geometry.of(points, groups), points, y, weights, threads)
             space, resolution = learned_space(space, model, learns)
         kept = np.asarray(targets.weights.any(axis=0))
         nodes = self._nodes = Nodes.of(

@@ -15,7 +15,15 @@ from lapgraph._estimators.explain import LinearSmoother
 from lapgraph._estimators.predictor import as_bounds
 from lapgraph._estimators.targets import Targets
 from lapgraph._estimators.unlabeled import Regressor, refuse_untransformed
-from lapgraph._extend import DEFAULTS, Learned, Surface, check_extension, learn
+from lapgraph._extend import (
+    DEFAULTS,
+    Geometry,
+    Learned,
+    Surface,
+    check_extension,
+    learn,
+    learn_model,
+)
 from lapgraph._graphs import ON_GRAPH, Data, GraphOptions, Nodes, Space, count_rows
 from lapgraph._input import Floats, as_number, as_per_column, read_weights
 from lapgraph._progress import Bar, progress_bar
@@ -105,7 +113,7 @@ class GraphRegressor(Regressor, LinearSmoother):
             noise_std = as_per_column(self.noise_std, len(targets.group), "noise_std")
 
         bar.describe("Model")
-        models, space, resolution = self._learn(data, targets, kept, noise_std, seed)
+        models, space, resolution = self._learn(data, targets, kept, noise_std)
         outliers, peaks = np.zeros((2, *targets.weights.shape), dtype=bool)
         for group, model in enumerate(models):
             labeled = targets.weights[group] > 0
@@ -147,7 +155,7 @@ class GraphRegressor(Regressor, LinearSmoother):
         bar.advance()
 
     def _learn(
-        self, data: Data, targets: Targets, kept: Any, noise_std: Floats | None, seed: int
+        self, data: Data, targets: Targets, kept: Any, noise_std: Floats | None
     ) -> tuple[list[Learned], Space, float | None]:
         """A model for each group of outputs, and the space and resolution that the first implies.
 
@@ -164,16 +172,20 @@ class GraphRegressor(Regressor, LinearSmoother):
             model = learn(
                 *(points if len(rows) == len(points) else points[rows], y, weights),
                 groups=groups,
-                everywhere=points if kept.all() else points[kept],
                 noise_std=None if noise_std is None else noise_std[targets.group == group],
                 robust=self._is_robust(),
-                seed=seed,
                 threads=threads,
             )
             models.append(model)
             self._surfaces.append(Surface(model.model, model.calibration, model.sites, threads))
             self._shares.append((rows, model.site, model.share))
-        return models, *learned_space(space, models[0].model, self._scales_are_learned)
+        first, (rows, y, weights) = models[0].model, targets.labeled(0)
+        if groups is not None and len(rows) < np.count_nonzero(kept):
+            # The graph's scales must suit the unlabelled rows too, which may spread much farther.
+            footing = Geometry.of(points[kept], groups)
+            if not np.allclose(footing.width, first.geometry.width, rtol=0.1, atol=0):
+                first = learn_model(footing, points[rows], y, weights, threads)
+        return models, *learned_space(space, first, self._scales_are_learned)
 
     def _is_robust(self) -> bool:
         if not (is_auto(self.robust) or isinstance(self.robust, bool | np.bool_)):

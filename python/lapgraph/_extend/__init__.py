@@ -9,6 +9,7 @@ from lapgraph._extend.extension import (
     extension_mass,
     extension_weights,
 )
+from lapgraph._extend.geometry import Geometry
 from lapgraph._extend.learning import Learned, learn, learn_model, relearn
 from lapgraph._extend.local_average import window
 from lapgraph._extend.model import Model
@@ -20,6 +21,7 @@ from lapgraph._extend.window_tuning import Readings, tune_window
 __all__ = [
     "DEFAULTS",
     "Calibration",
+    "Geometry",
     "Learned",
     "Model",
     "Observations",

@@ -39,19 +39,16 @@ def learn(
     weights: Floats,
     *,
     groups: Indices | None,
-    everywhere: Floats | None = None,
     noise_std: Floats | None = None,
     robust: bool = True,
-    seed: int = 0,
     threads: int = 1,
 ) -> Learned:
     """Takes Euclidean points, (n, m) finite values and positive weights.
 
     A scale is learned for each of the `groups` of columns. Without `robust`, no row is an outlier.
-    `everywhere` are these points and the unlabelled ones, which help to set the columns' footing.
     """
-    geometry = Geometry.of(points if everywhere is None else everywhere, groups)
-    survey = Survey(geometry, points, values, weights, seed, threads)
+    geometry = Geometry.of(points, groups)
+    survey = Survey(geometry, points, values, weights, threads)
     noise = None
     if noise_std is not None:
         variances = (noise_std / survey.units[1]) ** 2 / survey.units[2]
@@ -76,17 +73,10 @@ def learn(
 
 
 def learn_model(
-    points: Floats,
-    values: Floats,
-    weights: Floats,
-    *,
-    groups: Indices | None,
-    seed: int,
-    threads: int,
+    geometry: Geometry, points: Floats, values: Floats, weights: Floats, threads: int
 ) -> Model:
     """The first round of `learn`, which is enough for the scales and the resolution."""
-    geometry = Geometry.of(points, groups)
-    survey = Survey(geometry, points, values, weights, seed, threads)
+    survey = Survey(geometry, points, values, weights, threads)
     return survey.learn(geometry, survey.suspects, None)
 
 
@@ -98,12 +88,11 @@ def relearn(
     weights: Floats,
     *,
     robust: bool = True,
-    seed: int = 0,
     threads: int = 1,
 ) -> Learned:
     """The sites and outliers of any compact part of the rows, under a model of them all."""
     units = calibration.centre, calibration.spread, calibration.weight
-    survey = Survey(model.geometry, points, values, weights, seed, threads, units)
+    survey = Survey(model.geometry, points, values, weights, threads, units)
     errors = survey.errors(model, survey.suspects)
     muted = _flags(errors.probes[(errors.sizes > calibration.limit).any(axis=1)], survey.rows.size)
     if (muted & ~survey.suspects).any():

@@ -17,39 +17,57 @@ from lapgraph._graphs import Indices
 from lapgraph._input import Floats
 
 _HUBER = 4  # A squared error beyond this many variances counts by its size, not by its square.
+_FREEDOM, _WIDTH = 4, 2.76  # Of Student's errors. With this width, normal ones get their variance.
 _SETTLED = 5e-4  # A gain in the log likelihood of each term that is not worth another step.
 _MOST_STEPS = 25
 # Precisions of the prior: on the spectrum's height, slope and bend; on the noise; on the scales.
 _SPECTRUM, _NOISE, _MAP_SCALE, _TABLE_SCALE = (1e-3, 0.02, 0.2), 0.02, 4.0, 1.0
 
 
+def _huber(squares: Floats) -> tuple[Floats, Floats]:
+    """What squared errors of unit variance cost, and the slope of that."""
+    say = np.sqrt(_HUBER / np.maximum(squares, _HUBER))
+    return squares * say * (2 - say), say
+
+
+def _student(squares: Floats) -> tuple[Floats, Floats]:
+    return (_FREEDOM + 1) * np.log1p(squares / _WIDTH), (_FREEDOM + 1) / (_WIDTH + squares)
+
+
 @dataclass(frozen=True)
 class Likelihood:
-    """With `learns_geometry` the points of the terms' sites are features, and else coordinates."""
+    """With `learns_geometry` the points of the terms' sites are features, and else coordinates.
+
+    One that `doubts` the sites gives up on those that contradict the rest, and keeps the variogram
+    below its ceiling. It would give up on rare events too, so it is the second choice.
+    """
 
     terms: Terms
     prior: Model
     scatter: tuple[float, float]  # The variance among readings at one site, and its freedom.
     noise: float | None  # If it is known.
     threads: int
+    doubts: bool
     learns_geometry: bool = False
 
     def maximize(self, start: Model) -> Model:
         start = start if self.noise is None else replace(start, noise=self.noise)
         if not len(self.terms.members):
             return start
-        theta, damping, stretch = self._vector(start), 1.0, 1.0
-        free = np.arange(len(theta)) != (-1 if self.noise is None else RUNGS)
+        floor, ceiling, damping, stretch = self._centre - 30, self._centre + 20, 1.0, 1.0
+        if self.doubts:
+            ceiling[:RUNGS] = np.log(self.prior.ceiling)
+        theta = self._vector(start)
+        learned = np.arange(len(theta)) != (-1 if self.noise is None else RUNGS)
         cost, gradient, information = self._evaluate(self._model(theta, start))
         for _ in range(_MOST_STEPS):
+            free = learned & ((theta < ceiling) | (gradient > 0))
             step, system = np.zeros(len(theta)), information + damping * np.eye(len(theta))
             step[free] = -np.linalg.solve(system[np.ix_(free, free)], gradient[free])
             if -gradient @ step < _SETTLED * len(self.terms.members):
                 break
             step *= min(stretch, 3 / np.abs(step).max())
-            trial = np.where(
-                free, np.clip(theta + step, self._centre - 30, self._centre + 20), theta
-            )
+            trial = np.where(learned, np.clip(theta + step, floor, ceiling), theta)
             outcome = self._evaluate(self._model(trial, start))
             gain = (outcome[0] - cost) / (gradient @ step)  # It is 1/2 where the cost is quadratic.
             damping = damping / 3 if gain > 0.25 else max(6 * damping, 1)
@@ -58,7 +76,7 @@ class Likelihood:
             if gain > 0:
                 theta, (cost, gradient, information) = trial, outcome
         # Rounded, so that the last bits of the data cannot grow into a different model.
-        return self._model(np.where(free, theta.round(3), theta), start)
+        return self._model(np.where(learned, theta.round(3), theta), start)
 
     @cached_property
     def _first(self) -> Indices:
@@ -126,10 +144,10 @@ class Likelihood:
         by_mean /= variance[:, None] * errors.shape[1]
         by_variance /= variance[:, None]
         squares = np.einsum("ij,ij->i", errors, errors) / (variance * errors.shape[1])
-        say = np.sqrt(_HUBER / np.maximum(squares, _HUBER))
+        loss, say = (_student if self.doubts else _huber)(squares)
         away = self._vector(model) - self._centre
         pull = self._precision @ away
-        cost = (np.log(variance).sum() + squares @ (say * (2 - say)) + away @ pull) / 2
+        cost = (np.log(variance).sum() + loss.sum() + away @ pull) / 2
         gradient = (1 - say * squares) @ by_variance / 2 - say @ by_mean + pull
         by_mean *= np.sqrt(errors.shape[1] / (squares + 1e-300))[:, None]
         information = by_mean.T @ by_mean + by_variance.T @ by_variance / 2

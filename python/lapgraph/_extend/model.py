@@ -11,6 +11,7 @@ from lapgraph._graphs import Indices, KDTree, core_of
 from lapgraph._input import Floats
 
 RUNGS = 12  # The ranges in a variogram.
+LONGEST_RANGE = 8  # In extents of the data.
 _LEAST_POOLS = 300
 _NEGLIGIBLE = 0.1  # A semivariance, as a share of the noise.
 
@@ -28,6 +29,16 @@ class Model:
     variogram: Floats  # The weights of the rungs, above their ranges.
     noise: float
     least_pools: int = _LEAST_POOLS  # Fewer for a part of the sites.
+
+    @property
+    def ceiling(self) -> Floats:
+        """The weights at which each rung alone would vary several times as much as the data."""
+        return np.asarray(2 + 10 * (LONGEST_RANGE * self.variogram[1] / self.variogram[1, -1]) ** 2)
+
+    def swings(self) -> bool:
+        """Whether the surface dwarfs the data, as a smooth one must to pass through contradictions,
+        such as those of a bad track that crosses good ones."""
+        return bool((self.variogram[0] > 5 * self.ceiling).any())
 
     def resolution(self) -> float:
         """The distance below which the surface does not change, as far as the noise lets us see."""

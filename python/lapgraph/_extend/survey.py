@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from lapgraph._extend.surprises import Flags, departures, tail_ends
 from lapgraph._extend.terms import Terms, coarse_to_fine, lowest
 from lapgraph._graphs import Indices, KDTree, query_tree
 from lapgraph._input import Floats
+
+Likelihoods: TypeAlias = Callable[..., Likelihood]
 
 _COARSE = 2000  # The sites that the geometry is learned from.
 _TERMS = 3000
@@ -43,11 +46,10 @@ class Survey:
         points: Floats,
         values: Floats,
         weights: Floats,
-        seed: int,
         threads: int,
         units: tuple[Floats, Floats, float] | None = None,
     ) -> None:
-        columns, self.seed, self.threads = geometry.columns(points), seed, threads
+        columns, self.threads = geometry.columns(points), threads
         self.rows = Observations.of(columns, values, weights, threads)
         self.columns = columns.take(self.rows.row, axis=0)
         halves = self.rows.values / 2  # Their differences are finite.
@@ -64,6 +66,7 @@ class Survey:
         self.weight = np.maximum(self.rows.weight / usual, 1e-100)
         self._placed: tuple[Geometry, Floats, KDTree] | None = None
         self._pool: Indices | None = None
+        self._doubts = False
 
     def place(self, geometry: Geometry) -> tuple[Floats, KDTree]:
         """The observations' coordinates, and a tree of the sites."""
@@ -99,39 +102,49 @@ class Survey:
     def learn(
         self, geometry: Geometry, muted: Flags, noise: float | None, start: Model | None = None
     ) -> Model:
-        """First the geometry, unless there is a `start`. Then the variogram at all scales; and
-        again on pooled sites, which shows a surface that noise hides from a few neighbours."""
+        """First the geometry, unless there is a `start`. Then the variogram. If either swings,
+        both are learned afresh, in doubt of the sites."""
         squares, freedom = self.scatter(muted)
         scatter = squares.mean() / max(freedom, 1) + 1e-20, min(freedom, _TERMS)
-        likelihood = partial(Likelihood, scatter=scatter, noise=noise, threads=self.threads)
+        likelihood = partial(
+            Likelihood, scatter=scatter, noise=noise, threads=self.threads, doubts=self._doubts
+        )
         if start is None and len(geometry.parameter):
             start = self._learn_geometry(geometry, muted, likelihood)
-        geometry = start.geometry if start else geometry
+        model = self._learn_variogram(geometry, muted, likelihood, start)
+        if self._doubts or not (model.swings() or (start and start.swings())):
+            return model
+        self._doubts = True
+        return self.learn(geometry, muted, noise)
 
+    def _learn_variogram(
+        self, geometry: Geometry, muted: Flags, likelihood: Likelihoods, start: Model | None
+    ) -> Model:
+        """At all scales; and again on pooled sites, which shows a surface that noise hides from a
+        few neighbours."""
+        geometry = start.geometry if start else geometry
         points, tree = self.place(geometry)
         sites = self.merged(self.observed(points, muted))
-        terms = Terms.of(sites, tree, _TERMS, self.seed, self.threads)
+        terms = Terms.of(sites, tree, _TERMS, self.threads)
         prior = terms.prior(geometry)
         model = likelihood(terms, prior).maximize(_moved(start, prior) if start else prior)
         self._pool = model.pools(sites, tree)
         if self._pool.max() < sites.size / 2:
             pooled = sites.pooled(self._pool)
             tree = KDTree(pooled.points, n_jobs=self.threads)
-            terms += Terms.of(pooled, tree, _TERMS // 2, self.seed, self.threads)
+            terms += Terms.of(pooled, tree, _TERMS // 2, self.threads)
             model = likelihood(terms, prior).maximize(model)
             self._pool = model.pools(pooled, tree)[self._pool]
         return model
 
-    def _learn_geometry(
-        self, geometry: Geometry, muted: Flags, likelihood: Callable[..., Likelihood]
-    ) -> Model:
+    def _learn_geometry(self, geometry: Geometry, muted: Flags, likelihood: Likelihoods) -> Model:
         """From evenly spread sites: along survey lines the data show only one direction."""
         sites = self.merged(self.observed(self.columns, muted))
-        sites = sites.take(lowest(coarse_to_fine(self.rows.tree, self.seed), _COARSE))
+        sites = sites.take(lowest(coarse_to_fine(self.rows.tree), _COARSE))
         model = prior = None
         for _ in range(3 if len(geometry.knots) else 2):  # The neighbours change with it.
             tree = KDTree(geometry.coordinates(sites.points), n_jobs=self.threads)
-            terms = Terms.of(sites, tree, _COARSE, self.seed, self.threads)
+            terms = Terms.of(sites, tree, _COARSE, self.threads)
             prior = prior or terms.at(geometry.coordinates).prior(geometry)
             model = likelihood(terms.at(geometry.features), prior, learns_geometry=True).maximize(
                 model or prior
@@ -150,7 +163,7 @@ class Survey:
     def errors(self, model: Model, muted: Flags) -> Errors:
         """At a sample of the observations, at the muted ones, and at those that depart most."""
         rows, points = self.rows, self.place(model.geometry)[0]
-        sampled = even_draw(rows.size, self.seed + 1) < _PROBES / rows.size
+        sampled = even_draw(rows.size, 1) < _PROBES / rows.size
         chosen = sampled | muted
         chosen[lowest(-self._away.max(axis=1), _TERMS)] = True
         probes = np.flatnonzero(chosen)

@@ -12,7 +12,7 @@ import numpy as np
 from lapgraph._core import kriging as core
 from lapgraph._core.local_fit import leaf_starts
 from lapgraph._extend.geometry import Geometry
-from lapgraph._extend.model import RUNGS, Model, neighbor_counts
+from lapgraph._extend.model import LONGEST_RANGE, RUNGS, Model, neighbor_counts
 from lapgraph._extend.observations import even_draw
 from lapgraph._extend.sites import Sites
 from lapgraph._graphs import Indices, KDTree, core_of
@@ -21,7 +21,7 @@ from lapgraph._input import Floats
 _SORTED_SITES = 10  # For each term.
 
 
-def coarse_to_fine(tree: KDTree, seed: int) -> Floats:
+def coarse_to_fine(tree: KDTree) -> Floats:
     """A key for each point, in tree order. Those below any bound are spread evenly over the space
     that the points cover, however dense they are in places."""
     points, starts = core_of(tree).points, leaf_starts(core_of(tree))
@@ -29,7 +29,7 @@ def coarse_to_fine(tree: KDTree, seed: int) -> Floats:
     sides = np.maximum.reduceat(points, starts) - np.minimum.reduceat(points, starts)
     areas = np.einsum("ij,ij->i", sides, sides)
     areas[areas == 0] = np.median(areas) + 1e-30
-    return np.asarray(even_draw(tree.n_points, seed) * np.repeat(counts / areas, counts))
+    return np.asarray(even_draw(tree.n_points, 0) * np.repeat(counts / areas, counts))
 
 
 def lowest(keys: Floats, count: int) -> Indices:
@@ -44,9 +44,9 @@ class Terms:
     members: Indices  # A row for each term: its site's predecessors, padded with -1, and the site.
 
     @classmethod
-    def of(cls, sites: Sites, tree: KDTree, count: int, seed: int, threads: int) -> Self:
+    def of(cls, sites: Sites, tree: KDTree, count: int, threads: int) -> Self:
         """At most `count` terms, most of them early. Sites with next to no mass take no part."""
-        keys = coarse_to_fine(tree, seed)[core_of(tree).rank]
+        keys = coarse_to_fine(tree)[core_of(tree).rank]
         keys[muted := sites.mass < 1e-8 * np.median(sites.mass)] = np.inf
         size = sites.size - int(np.count_nonzero(muted))
         ranks = np.arange(1, min(count, size))
@@ -83,6 +83,6 @@ class Terms:
             middle = members[np.arange(len(found)), (found - 2) // 2]
             extent = 1.5 * np.median(np.linalg.norm(points[middle] - own[:30], axis=1))
             nearest = np.quantile(np.linalg.norm(points[members[:, 0]] - own, axis=1), 0.1)
-        ranges = np.geomspace(np.clip(nearest / extent / 4, 1e-13, 0.01), 8, RUNGS)
+        ranges = np.geomspace(np.clip(nearest / extent / 4, 1e-13, 0.01), LONGEST_RANGE, RUNGS)
         weights = ranges**2 / np.sum(ranges**2 / (1 + ranges**2))
         return Model(geometry, np.array([weights, extent * ranges]), noise=0.05)

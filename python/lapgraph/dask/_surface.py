@@ -63,16 +63,12 @@ class TiledSurface:
             raise ValueError(f"{name} has no label: each value is NaN or has weight 0.")
         sample = drawn if len(drawn["row"]) < size else with_patches(labelled, drawn)
         data, threads = (sample["at"], sample["values"], sample["weights"]), resolve_threads(None)
-        learned = learn(
-            *data, groups=groups, noise_std=noise_std, robust=robust, seed=seed, threads=threads
-        )
+        learned = learn(*data, groups=groups, noise_std=noise_std, robust=robust, threads=threads)
         seams = Seams.of(learned.model.geometry.embed(drawn["at"]), n_tiles)
         shared = Shared(space, learned.model, learned.calibration, seams)
 
         known = Stage.of_values([shared])
-        fits = shuffle(labelled.map(_to_tile, known), len(seams)).map(
-            _fit_tile, known, robust, seed
-        )
+        fits = shuffle(labelled.map(_to_tile, known), len(seams)).map(_fit_tile, known, robust)
         surfaces = shuffle(fits.map(_summaries, known), len(seams)).map(_surface, known)
         held = Stage.joined(surfaces, fits.map(_rows)).persist()
         surfaces, rows = (held.only(*half) for half in np.arange(len(held)).reshape(2, -1))
@@ -112,14 +108,12 @@ def _to_tile(table: Table, index: int, shared: Shared) -> Table:
     return addressed({name: column for name, column in table.items() if name != "at"}, held)
 
 
-def _fit_tile(
-    table: Table, index: int, shared: Shared, robust: bool, seed: int
-) -> tuple[Sites, Table]:
+def _fit_tile(table: Table, index: int, shared: Shared, robust: bool) -> tuple[Sites, Table]:
     at, model = shared.space.embed(table["X"]), shared.model
     model = replace(model, least_pools=math.ceil(model.least_pools / len(shared.seams)))
     with one_blas_thread:
         data = at, table["values"], table["weights"]
-        found = relearn(model, shared.calibration, *data, robust=robust, seed=seed)
+        found = relearn(model, shared.calibration, *data, robust=robust)
 
     # Each site keeps the mass of the tile's own rows in it. An outlier's has next to none.
     own = np.flatnonzero(shared.seams.tiling.holds(index, model.geometry.embed(at)))
