@@ -60,6 +60,36 @@ def test_an_offset_is_found_on_either_side_of_skewed_noise(name, offset):
     assert run(name, X, y, null=0).pvalue == 0.01
 
 
+@both_tests
+@pytest.mark.parametrize("method", ["resample", "moments"])
+def test_no_event_is_a_departure_only_where_several_were_due(name, method):
+    # Such a sample has the probability 0.55 at the first rate, and 1e-9 at the second.
+    none = np.zeros(200)
+    assert run(name, X, none, null=0.003, method=method).pvalue > 0.3
+    assert run(name, X, none, null=0.1, method=method).pvalue < 0.05
+
+
+def test_the_size_of_a_departure_is_the_same_in_whole_numbers():
+    step = 1.0 * (X[:, 0] > 0.5)
+    whole, halves = (run("smoothing", X, unit * step, null=unit * X[:, 0]) for unit in (1, 0.5))
+    assert whole.pvalue == 0.01
+    assert whole.explained == pytest.approx(halves.explained)
+
+
+@pytest.mark.parametrize("expected", [0.6, 3])
+@pytest.mark.parametrize("kind", ["yes or no", "counts", "shared at sites"])
+def test_rare_events_keep_the_level(kind, expected):
+    rng = np.random.default_rng(0)
+    site = np.arange(200) // (4 if kind == "shared at sites" else 1)
+    rates = np.exp(3 * X[site, 0])
+    rates *= expected / rates.sum()
+    prepared, rejections = PreparedTest("smoothing", X[site]), 0
+    for _ in range(100):
+        y = rng.poisson(rates) if kind == "counts" else rng.random(200)[site] < rates
+        rejections += prepared.pvalue(1.0 * y, rates, rng) <= ALPHA
+    assert rejections / 100 <= ALPHA + margin(100, 6)
+
+
 def test_the_allowance_for_skew_leaves_the_statistic_of_one_scale():
     y = np.random.default_rng(0).lognormal(0, 1.5, 200) - 4
     result = run("smoothing", path(200), y, null=0, rho=50)

@@ -44,8 +44,8 @@ def smoothing_test(
     Parameters
     ----------
     G_or_X : graph, or points of shape (n_samples, n_features)
-        Points get a weighted 10-nearest-neighbour graph on the ranks of their columns, so units do
-        not matter. Repeats and near repeats share a node, and may share their noise.
+        Points get a weighted 10-nearest-neighbour graph, each column over a robust spread, so units
+        do not matter. Repeats and near repeats share a node, and may share their noise.
     y : array-like of shape (n_samples,)
         The response: numbers, or any two labels if `null` is a classifier.
     null : None, float, array-like, callable or scikit-learn model, default=None

@@ -11,7 +11,7 @@ from sklearn.preprocessing import maxabs_scale
 
 from lapgraph._core import resample as core
 from lapgraph._fit_tests.quadrature import Quadrature
-from lapgraph._graphs import Data, Graph, Indices, Nodes, Space, core_of, wrap_graph
+from lapgraph._graphs import Data, Graph, Indices, Nodes, Space, core_of, without_unit, wrap_graph
 from lapgraph._input import Floats
 from lapgraph._solve import smooth
 
@@ -31,7 +31,7 @@ class Design:
     def of(cls, data: Data, metric: str, threads: int) -> Self:
         """The default nodes and graph, with the columns on a common footing."""
         if isinstance(data, np.ndarray):
-            data = np.column_stack([*map(_without_unit, Space(metric).embed(data).T)])
+            data = np.column_stack([*map(without_unit, Space(metric).embed(data).T)])
         nodes = Nodes.of(maxabs_scale(data) if sp.issparse(data) else data, threads=threads)
         return cls(nodes.graph, nodes.node_of_row, threads)
 
@@ -110,17 +110,6 @@ class Design:
     def _for_core(self) -> tuple[Any, NDArray[np.int32], Floats]:
         inner = core_of(self.graph)
         return inner, inner.rank[self.node_of_row], self.mass[inner.order]
-
-
-def _without_unit(column: Floats) -> Floats:
-    """Over the median width of an eighth of the values, which no gap or far value sways."""
-    octiles = np.quantile(np.unique(column / 2), np.linspace(0, 1, 9))
-    # Among a few levels that median may be their jitter, which must stay small.
-    width = max(np.median(np.diff(octiles)), (octiles[7] - octiles[1]) / 1000) or 1.0
-    with np.errstate(over="ignore"):
-        scaled = (column / 2 - octiles[4]) / width
-    # Rounded, or the unit would decide which of two equally near neighbours is the nearer.
-    return np.asarray(np.round(np.clip(scaled, -1e15, 1e15), 9))
 
 
 def _group_sums(block: Floats, group: Indices, n_groups: int) -> Floats:

@@ -19,10 +19,7 @@ from lapgraph._input import Floats, as_real, largest_magnitude
 
 @dataclass(frozen=True)
 class Null:
-    """What is left of y under a null: ``unit * residuals``, the latter with a mean square of 1.
-
-    If nothing is left, both are zero.
-    """
+    """What is left of y under a null: ``unit * residuals``, where `unit` is the noise level."""
 
     question: Question
     sharing: Sharing
@@ -100,7 +97,14 @@ def _left_over(
         return Null(question, sharing, tangent, np.zeros_like(y), 0.0)
     residuals, unit = _normalize(pooled)
     kept = (unit / max(_normalize(raw)[1], unit, 1e-300)) ** 2
-    return Null(question, sharing, tangent, residuals, unit, kept, to_y)
+    level = max(unit, _normalize(_least_noise(sharing.pooled(y), pooled * to_y) / to_y)[1])
+    return Null(question, sharing, tangent, residuals * (unit / level), level, kept, to_y)
+
+
+def _least_noise(y: Floats, residuals: Floats) -> Floats:
+    """Whole numbers must vary about a mean that is not whole, even if the sample has no event."""
+    fraction = np.abs(residuals) % 1
+    return np.asarray(np.sqrt(fraction * (1 - fraction)) * np.all(y % 1 == 0))
 
 
 def _normalize(values: Floats) -> tuple[Floats, float]:

@@ -51,7 +51,7 @@ def resampling_test(
         # The statistic is that of the residuals as they are: a correction for skew moves the null.
         squares = table[:, 0] - table[0, 0] + np.square(fit).sum()
         values = squares / len(fit) * null.unit * null.unit
-    return _result(null, scales[column], fit, values, pvalue, _explained(table, ceilings))
+    return _result(null, scales[column], fit, values, pvalue, _explained(null, table, ceilings))
 
 
 def gains(table: Floats, bands: list[Band]) -> Floats:
@@ -73,13 +73,13 @@ def threshold_test(
     mean, variance = scale.degrees_of_freedom, 2 * fourth_trace
     score = (squares * signal_to_noise * signal_to_noise - mean) / variance**0.5
     values = np.array([squares / len(fit) * null.unit * null.unit])
-    share = _explained(np.array([[squares], [mean]]), np.array([len(fit)]))
+    share = _explained(null, np.array([[squares], [mean]]), np.array([len(fit)]))
     threshold = (mean + (variance / alpha) ** 0.5) / len(fit) * noise_std * noise_std
     pvalue = 1.0 if score <= 1 else 1 / score / score
     return _result(null, scale, fit, values, pvalue, share, threshold=threshold)
 
 
-def _explained(table: Floats, ceilings: Floats) -> float:
+def _explained(null: Null, table: Floats, ceilings: Floats) -> float:
     """An adjusted R squared: how far the statistic has gone from chance towards its ceiling.
 
     Coarse scales miss some of the signal and fine ones are noisy, so the scale with the highest
@@ -87,7 +87,7 @@ def _explained(table: Floats, ceilings: Floats) -> float:
     """
     chance, spread = table[1:].mean(axis=0), table[1:].std(axis=0)
     room = np.where(chance < 0.999 * ceilings, ceilings - chance, np.inf)
-    shares = (table[0] - chance) / room
+    shares = (table[0] / (np.square(null.residuals).mean() or 1) - chance) / room
     return float(np.clip(shares[np.argmax(shares - 2 * spread / room)], 0, 1))
 
 

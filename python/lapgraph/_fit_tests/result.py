@@ -39,7 +39,7 @@ class FitTestResult:
         lies in a model's linear family, or whether a model's held-out fit leaves any structure.
     explained : float
         The size of the departure: the share of the residuals' variance that the graph explains,
-        beyond what it would of noise. Like `question`, it is None in a result saved before 0.3.0.
+        beyond what it would of noise.
     """
 
     __module__ = "lapgraph"

@@ -1,6 +1,7 @@
 """The tree, the graph, its builders, and the nodes that rows become."""
 
 from lapgraph._graphs.builders import knn_graph, radius_graph
+from lapgraph._graphs.footing import scales_for_unlike_units, without_unit
 from lapgraph._graphs.graph import Graph, as_graph
 from lapgraph._graphs.groups import Indices, filled, mean_by, tempered
 from lapgraph._graphs.inner import (
@@ -62,7 +63,9 @@ __all__ = [
     "radius_graph",
     "read",
     "safe_scale",
+    "scales_for_unlike_units",
     "tempered",
     "unit_vectors",
+    "without_unit",
     "wrap_graph",
 ]

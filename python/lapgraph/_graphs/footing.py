@@ -1,0 +1,72 @@
+"""Putting columns on a common footing, with no help from y."""
+
+import numpy as np
+
+from lapgraph._graphs.nodes import Nodes
+from lapgraph._input import Floats
+
+#: In multiples of a column's spread: another's that is alike, and one that drowns it.
+_ALIKE, _DROWNING = 4, 30
+_CHANCE = 0.8  # Over the root of the sample's size, a gain in purity that chance seldom gives.
+
+
+def without_unit(column: Floats) -> Floats:
+    """From its middle, in multiples of its spread."""
+    middle, spread = _middle_and_spread(column)
+    with np.errstate(over="ignore"):
+        scaled = (column / 2 - middle) / (spread or 1.0)
+    # Rounded, or the unit would decide which of two equally near neighbours is the nearer.
+    return np.asarray(np.round(np.clip(scaled, -1e15, 1e15), 9))
+
+
+def scales_for_unlike_units(points: Floats, threads: int) -> Floats | None:
+    """Factors that even out the columns' spreads, or None if the columns seem to share a unit.
+
+    Principal components and long, thin maps have unequal spreads for good reason. So the units
+    stand unless they drown most of a table, or hide structure that even spreads reveal.
+    """
+    middles, spreads = np.transpose([*map(_middle_and_spread, points.T)])
+    varies = spreads > 1e-13 * np.abs(middles)
+    if not varies.any():
+        return None
+    spreads = spreads[varies]
+    given = spreads / spreads.max()
+    if given.min() > 1 / _ALIKE:
+        return None
+    if np.count_nonzero(given < 1 / _DROWNING) <= max(2, len(given) / 2):
+        sample = _sample(points, threads)[:, varies] / 4
+        with np.errstate(over="ignore"):
+            even = np.clip((sample - np.median(sample, axis=0)) / spreads, -1e15, 1e15)
+        rng = np.random.default_rng(0)
+        # These have the columns' spreads, but neither their gaps nor their dependence.
+        decoys = (rng.permuted(even, axis=0) + rng.permuted(even, axis=0)) / np.sqrt(2)
+        gain = _purity(even, decoys, threads) - _purity(even * given, decoys * given, threads)
+        if gain < _CHANCE / np.sqrt(len(even)):
+            return None
+    scales = np.zeros(len(varies))
+    scales[varies] = spreads.min() / spreads
+    return scales
+
+
+def _middle_and_spread(column: Floats) -> tuple[float, float]:
+    """Both halved. The spread is the median width of an eighth of the distinct values, which no gap
+    or far value sways."""
+    values = np.unique(column / 2)
+    octiles = np.interp(np.linspace(0, len(values) - 1, 9), np.arange(len(values)), values)
+    # Among a few levels that median may be their jitter, which must stay small.
+    return octiles[4], max(np.median(np.diff(octiles)), (octiles[7] - octiles[1]) / 1000)
+
+
+def _sample(points: Floats, threads: int) -> Floats:
+    """Distinct rows, whatever their order; fewer where many columns make the search dear."""
+    count = int(np.clip(10_000 // points.shape[1], 300, 1000))
+    nodes = Nodes.of(points, resolution=0, threads=threads)
+    return np.asarray(nodes.points[np.argsort(nodes.draw(0))[:count]])
+
+
+def _purity(points: Floats, decoys: Floats, threads: int) -> float:
+    """When the two are mixed, the share of neighbours that are of a row's own kind."""
+    mixed = Nodes.of(np.vstack([points, decoys]), merge=False, threads=threads)
+    found = mixed.neighbors(min(10, mixed.size - 1))[1]
+    is_real = np.arange(mixed.size) < len(points)
+    return float(np.mean(is_real[found] == is_real[:, None]))
