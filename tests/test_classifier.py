@@ -66,9 +66,10 @@ def test_as_many_labels_in_a_small_class_as_in_a_large_one():
     assert np.mean(fit(X, keep_first(blob, 3)).transduction_ == blob) > 0.98
 
 
-def test_a_loud_column_of_noise():
+@pytest.mark.parametrize(("count", "column_scales"), [(1, "auto"), (20, "auto"), (20, None)])
+def test_a_loud_column_of_noise(count, column_scales):
     X, truth = make_blobs(600, centers=[[0, 0], [0, 6]], random_state=0)
-    model = fit(X[:400] * [1e4, 1], keep_first(truth[:400], 20))
+    model = fit(X[:400] * [1e4, 1], keep_first(truth[:400], count), column_scales=column_scales)
     assert model.score(X[400:] * [1e4, 1], truth[400:]) > 0.95
 
 

@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from scipy.cluster.hierarchy import fcluster, is_monotonic, is_valid_linkage
-from sklearn.datasets import load_digits, make_blobs, make_circles
+from sklearn.datasets import load_breast_cancer, load_digits, make_blobs, make_circles
+from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score as agreement
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -37,6 +38,38 @@ def test_unequal_clusters_are_numbered_from_the_largest():
     assert np.mean(fit(X, 3).labels_ == blob) > 0.99
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_equal_clusters_that_touch_are_found_as_by_the_nearest_centre(seed):
+    blob, centres = np.arange(2500) // 100, 4.5 * np.column_stack(np.divmod(np.arange(25), 5))
+    X = centres[blob] + np.random.default_rng(seed).normal(size=(2500, 2))
+    best = agreement(np.linalg.norm(X[:, None] - centres, axis=2).argmin(axis=1), blob)
+    assert agreement(fit(X, 25).labels_, blob) > best - 0.06
+
+
+@pytest.mark.parametrize("units", [(1, 1000), (1e-3, 0.1), (1e-40, 1e40)])
+def test_a_loud_column_of_noise_hides_no_cluster(units):
+    X, blob = make_blobs(600, centers=[[0, 0], [8, 0]], random_state=0)
+    X = np.c_[X * units, np.full(600, 0.3)]
+    model = fit(X[:500], 2)
+    assert agreement(np.r_[model.labels_, model.predict(X[500:])], blob) == 1
+    assert agreement(fit(X, 2, column_scales=None).labels_, blob) < 0.1
+
+
+def test_a_table_has_the_same_clusters_in_any_unlike_units():
+    X, kind = load_breast_cancer(return_X_y=True)
+    labels = fit(X, 2).labels_
+    assert agreement(labels, kind) > 0.7
+    assert_array_equal(fit(X * np.logspace(-3, 3, 30), 2).labels_, labels)
+
+
+def test_pixels_principal_components_and_thin_maps_keep_their_units():
+    pixels = load_digits().data
+    row = make_blobs(1000, centers=[[8 * i, 0] for i in range(20)], random_state=0)[0]
+    strip = np.random.default_rng(0).random((1000, 2)) * [100, 1]
+    for X in (pixels, PCA(50, svd_solver="full").fit_transform(pixels), row, strip):
+        assert_array_equal(fit(X, 2).column_scales_, 1)
+
+
 def test_digits():
     X, digit = load_digits(return_X_y=True)
     assert agreement(fit(X, 10).labels_, digit) > 0.78
@@ -60,6 +93,12 @@ def test_surplus_components_of_a_graph_stay_whole():
 def test_strays_take_no_cluster_from_a_network():
     G = lg.Graph(sp.block_diag([cliques(40, 40, 40), cliques(*[1, 2] * 10, bridge=0)]))
     assert agreement(fit(G, 3).labels_[:120], np.arange(120) // 40) == 1
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_one_stray_takes_no_cluster_either(count):
+    G = lg.Graph(sp.block_diag([cliques(*[40] * count), cliques(2)]))
+    assert agreement(fit(G, count).labels_[:-2], np.arange(40 * count) // 40) == 1
 
 
 def test_merges_match_brute_force():

@@ -1,6 +1,6 @@
 """Clusters around seeds (chapter 2 of the thesis), partitions, and classes from a few labels."""
 
-from lapgraph._cluster.affinity import affinity_nodes
+from lapgraph._cluster.affinity import affinity_nodes, sharpness_for
 from lapgraph._cluster.classes import Classes, classify
 from lapgraph._cluster.measures import (
     cut,
@@ -27,6 +27,7 @@ __all__ = [
     "normalized_cut",
     "pagerank",
     "partition",
+    "sharpness_for",
     "sweep_cut",
     "symmetric_difference_volume",
     "volume",

@@ -3,24 +3,47 @@
 import numpy as np
 import scipy.sparse as sp
 
-from lapgraph._graphs import Data, Graph, GraphOptions, Indices, Nodes, Space
+from lapgraph._graphs import (
+    Data,
+    Graph,
+    GraphOptions,
+    Indices,
+    Nodes,
+    Space,
+    scales_for_unlike_units,
+)
 from lapgraph._input import Floats
 
 _SHARPNESS = 8  # In many dimensions all neighbours are about as far, so the kernel must be steep.
 _DELEGATES = 2000
 
 
-def affinity(t: Floats) -> Floats:
-    """The weight of an edge that is t times as long as the farthest neighbour of either end."""
-    return np.exp(-_SHARPNESS * t * t)
+def sharpness_for(labelled_share: float) -> float:
+    """A steep kernel carries a few labels far, and a flat one averages the noise of many."""
+    return 12 - 9 * labelled_share
 
 
-def affinity_nodes(data: Data, space: Space, n_neighbors: int, threads: int) -> tuple[Nodes, Graph]:
-    """The nodes, which hold plain data only, and their graph."""
+def affinity_nodes(
+    data: Data,
+    space: Space,
+    n_neighbors: int,
+    threads: int,
+    *,
+    learn_scales: bool,
+    sharpness: float = _SHARPNESS,
+) -> tuple[Nodes, Graph]:
+    """The nodes, which hold plain data only, and their graph.
+
+    An edge that is t times as long as the farthest neighbour of either end has the weight
+    ``exp(-sharpness * t**2)``.
+    """
+    if learn_scales and isinstance(data, np.ndarray) and space.metric == "euclidean":
+        space = Space(scales=scales_for_unlike_units(data, threads))
     nodes = Nodes.of(data, space, GraphOptions(n_neighbors=n_neighbors), threads=threads)
     if isinstance(data, Graph):
         return nodes, data
-    return nodes, nodes.joined(GraphOptions(n_neighbors=n_neighbors, kernel=affinity))
+    options = GraphOptions(n_neighbors=n_neighbors, kernel=lambda t: np.exp(-sharpness * t * t))
+    return nodes, nodes.joined(options)
 
 
 def bridges(nodes: Nodes, graph: Graph, ranks: Indices) -> sp.coo_array:

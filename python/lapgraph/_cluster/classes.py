@@ -11,7 +11,7 @@ from lapgraph._input import Floats
 _FOLDS = 4
 _ENOUGH = 2000  # Held-out nodes, after which no further fold is tried.
 #: Normal priors for the weights of the labels, the guesses and the discriminant, and for each bias.
-_USUAL_WEIGHTS = np.array([1.0, 0.8, 0.0])
+_USUAL_WEIGHTS = np.array([0.5, 1.2, 0.0])
 _WEIGHT_SPREADS = np.array([1.0, 1.0, 3.0])
 _BIAS_SPREAD = 1.0
 
@@ -51,7 +51,7 @@ class Classes(NamedTuple):
 
 def classify(nodes: Nodes, graph: Graph, counts: Floats) -> Classes:
     """`counts` has each node's number of labels of each class."""
-    evidence = Evidence(nodes, graph)
+    evidence = Evidence(nodes, graph, float(counts.any(axis=1).mean()))
     scores, truths = [], []
     for held in _folds(counts, nodes.draw(0)):
         kept = counts.copy()

@@ -10,7 +10,7 @@ from lapgraph._graphs import Graph, Nodes, mean_by
 from lapgraph._input import Floats
 from lapgraph._solve import smooth
 
-_RHO_OF_LABELS = 10  # In units of one over the mean degree.
+_RHO_OF_LABELS = 2.5  # Over the mean degree, if every node has one. Fewer must reach farther.
 _RHO_OF_GUESSES = 30
 _CONFIDENCE = 3  # A guess is the softmax of this many times the standardised scores.
 _CLEAR_GAIN = 1.5
@@ -38,8 +38,9 @@ class Discriminant(NamedTuple):
 class Evidence:
     """Methods take the (nodes, classes) counts of labels, and give a score for each entry."""
 
-    def __init__(self, nodes: Nodes, graph: Graph) -> None:
+    def __init__(self, nodes: Nodes, graph: Graph, labelled_share: float) -> None:
         self._nodes, self._graph = nodes, graph
+        self._rho = _RHO_OF_LABELS / labelled_share**0.6 / (graph.degree.mean() or 1)
         self._edges = graph.adjacency(n_jobs=nodes.threads)
         self.has_columns = nodes.has_coordinates and nodes.points.shape[1] <= _MOST_COLUMNS
 
@@ -54,13 +55,13 @@ class Evidence:
         graph, mass = self._graph, counts.sum(axis=1)
         shares = counts / np.maximum(mass, 1)[:, None]
         reached = np.bincount(graph.components, mass)[graph.components] > 0
-        rho = _RHO_OF_LABELS / (graph.degree.mean() or 1)
-        plain, centred = self._smoothed(shares, rho, mass, 1e-3, reached)
+        plain, centred = self._smoothed(shares, self._rho, mass, 1e-3, reached)
         uneven = _CLEAR_GAIN * self._normalized_cut(plain) < self._normalized_cut(centred)
         first = self._standardise(plain if uneven else centred, reached)
 
         guesses = softmax(_CONFIDENCE * first)
         guesses[mass > 0] = shares[mass > 0]
+        reached |= self._nodes.has_distances  # The other components now have guesses.
         degree = np.where(graph.degree > 0, graph.degree, 1)
         plain, centred = self._smoothed(guesses, _RHO_OF_GUESSES, degree, 1e-2, reached)
         return np.arcsinh(first), self._standardise(plain if uneven else centred, reached), guesses

@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import NDArray
 
 from lapgraph._graphs import Indices
 from lapgraph._input import Floats
@@ -19,9 +20,9 @@ def merge_tree(cuts: sp.csr_array, sizes: Indices, n_clusters: int) -> Floats:
     bond relative to that of the whole graph with itself, or just above the merge before it.
     """
     tree = _Tree(cuts, sizes)
-    # A component this small is a stray, which must not take a cluster from a large one.
-    least_size = math.sqrt(sizes.sum() / n_clusters) / 2
-    strays = [i for i, size in enumerate(sizes) if size < least_size and not tree.cuts[i]]
+    strays = [
+        i for i, small in enumerate(is_stray(sizes, n_clusters)) if small and not tree.cuts[i]
+    ]
     if len(sizes) - len(strays) >= n_clusters:
         host = int(sizes.argmax())
         for stray in strays:
@@ -41,6 +42,20 @@ def merge_tree(cuts: sp.csr_array, sizes: Indices, n_clusters: int) -> Floats:
         merged = tree.merge(heapq.heappop(apart)[1], heapq.heappop(apart)[1], height)
         heapq.heappush(apart, (tree.sizes[merged], merged))
     return np.array(tree.rows, dtype=np.float64).reshape(-1, 4)
+
+
+def is_stray(sizes: Indices, n_clusters: int) -> NDArray[np.bool_]:
+    """Which of these components are too small to take a cluster from a large one."""
+    return sizes < math.sqrt(sizes.sum() / n_clusters) / 2
+
+
+def attachment(cuts: sp.csr_array, sizes: Indices) -> float:
+    """The sum of each group's strongest bond."""
+    tree, strongest = _Tree(cuts, sizes), np.zeros(len(sizes))
+    for group in tree.sizes:
+        for negated, *pair in tree.bonds(group):
+            strongest[pair] = np.maximum(strongest[pair], -negated)
+    return float(strongest.sum())
 
 
 def cut_tree(linkage: Floats, n_clusters: int) -> Indices:

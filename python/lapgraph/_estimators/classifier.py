@@ -1,6 +1,6 @@
 """Semi-supervised classification on a neighbourhood graph."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,7 +8,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import column_or_1d
 
 from lapgraph._blas import one_blas_thread
-from lapgraph._cluster import Classes, affinity_nodes, classify
+from lapgraph._cluster import Classes, affinity_nodes, classify, sharpness_for
 from lapgraph._estimators.base import Estimator
 from lapgraph._graphs import Indices, count_rows
 from lapgraph._input import Floats, read_labels, read_weights
@@ -30,8 +30,9 @@ class LaplacianClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         X holds distances to the training rows: all of them, or a sparse matrix of the nearest.
     boxsize : float or array-like of shape (d,), optional
         The sides of a periodic box.
-    column_scales : array-like of shape (d,), optional
-        Factors on the columns, applied before distances are measured.
+    column_scales : "auto", None or array-like of shape (d,), default="auto"
+        Factors on the columns, applied before distances are measured. "auto" evens out the spreads
+        of columns that seem to be in unlike units. None, a `metric` or a `boxsize` keeps the units.
     n_jobs : int, optional
         Threads; by default every core the process may use. The result does not depend on it.
 
@@ -43,6 +44,8 @@ class LaplacianClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         The label of each training row: the one that it was given, or else the most probable.
     label_distributions_ : ndarray of shape (n, c)
         The probabilities of the training rows.
+    column_scales_ : ndarray of shape (d,)
+        The factors that were applied.
     graph_ : Graph
         Its nodes are the distinct rows, in order of first appearance.
     node_of_row_ : ndarray of shape (n,)
@@ -62,7 +65,7 @@ class LaplacianClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     _FORMAT = 1
     _STORED = (
         *("classes_", "transduction_", "label_distributions_", "graph_", "node_of_row_"),
-        "_model",
+        *("column_scales_", "_model"),
     )
 
     def __init__(
@@ -71,7 +74,7 @@ class LaplacianClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         n_neighbors: int = 10,
         metric: str | None = None,
         boxsize: ArrayLike | None = None,
-        column_scales: ArrayLike | None = None,
+        column_scales: ArrayLike | Literal["auto"] | None = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
@@ -136,10 +139,18 @@ class LaplacianClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         self.classes_, codes = _read_classes(y, count_rows(data))
         what = f"Classifying {len(codes):,} rows into {len(self.classes_):,} classes"
         require_memory(80 * len(codes) * len(self.classes_), what, "Merge some classes.")
-        threads = resolve_threads(self.n_jobs)
-        nodes, self.graph_ = affinity_nodes(data, self._space(), self.n_neighbors, threads)
+        threads, known = resolve_threads(self.n_jobs), codes >= 0
+        nodes, self.graph_ = affinity_nodes(
+            data,
+            self._space(),
+            self.n_neighbors,
+            threads,
+            learn_scales=self._learns_scales(),
+            sharpness=sharpness_for(known.mean()),
+        )
+        self.column_scales_ = self._scales_by_column(nodes.space)
         self._nodes, self.node_of_row_ = nodes, nodes.node_of_row
-        counts, known = np.zeros((nodes.size, len(self.classes_))), codes >= 0
+        counts = np.zeros((nodes.size, len(self.classes_)))
         np.add.at(counts, (nodes.node_of_row[known], codes[known]), 1)
         model = classify(nodes, self.graph_, counts)
         self._model: tuple[Any, ...] = tuple(model)

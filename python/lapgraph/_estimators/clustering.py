@@ -1,6 +1,6 @@
 """Spectral clustering, with a tree of merges."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +17,8 @@ class LaplacianClustering(ClusterMixin, Estimator):  # type: ignore[misc]
     """Partition points, or the nodes of a graph, into clusters of any shape and size.
 
     The Laplacian's eigenvectors split the data into about three parts for each cluster, and the
-    most strongly joined parts are merged until `n_clusters` remain.
+    most strongly joined parts are merged until `n_clusters` remain. Clusters of even sizes that
+    touch are found directly, and are then the only parts.
 
     Parameters
     ----------
@@ -30,8 +31,9 @@ class LaplacianClustering(ClusterMixin, Estimator):  # type: ignore[misc]
         X holds distances to the training rows: all of them, or a sparse matrix of the nearest.
     boxsize : float or array-like of shape (d,), optional
         The sides of a periodic box.
-    column_scales : array-like of shape (d,), optional
-        Factors on the columns, applied before distances are measured.
+    column_scales : "auto", None or array-like of shape (d,), default="auto"
+        Factors on the columns, applied before distances are measured. "auto" evens out the spreads
+        of columns that seem to be in unlike units. None, a `metric` or a `boxsize` keeps the units.
     random_state : int, Generator or RandomState, optional
         For k-means. None is the same as 0, so that a fit can be repeated.
     n_jobs : int, optional
@@ -47,6 +49,8 @@ class LaplacianClustering(ClusterMixin, Estimator):  # type: ignore[misc]
         How the m parts merge, in the format of `scipy.cluster.hierarchy.linkage`.
     parts_ : ndarray of shape (n,)
         Each row's leaf in that tree: ``fcluster(linkage_, k, "maxclust")[parts_]`` has k clusters.
+    column_scales_ : ndarray of shape (d,)
+        The factors that were applied.
     graph_ : Graph
         Its nodes are the distinct rows, in order of first appearance.
     node_of_row_ : ndarray of shape (n,)
@@ -63,7 +67,10 @@ class LaplacianClustering(ClusterMixin, Estimator):  # type: ignore[misc]
     __module__ = "lapgraph"
 
     _FORMAT = 1
-    _STORED = ("labels_", "linkage_", "parts_", "graph_", "node_of_row_", "_node_labels")
+    _STORED = (
+        *("labels_", "linkage_", "parts_", "column_scales_", "graph_", "node_of_row_"),
+        "_node_labels",
+    )
 
     def __init__(
         self,
@@ -72,7 +79,7 @@ class LaplacianClustering(ClusterMixin, Estimator):  # type: ignore[misc]
         n_neighbors: int = 10,
         metric: str | None = None,
         boxsize: ArrayLike | None = None,
-        column_scales: ArrayLike | None = None,
+        column_scales: ArrayLike | Literal["auto"] | None = "auto",
         random_state: Any = None,
         n_jobs: int | None = None,
         progress: bool = False,
@@ -123,7 +130,10 @@ class LaplacianClustering(ClusterMixin, Estimator):  # type: ignore[misc]
     def _fit(self, X: Any) -> None:
         count, seed = as_count(self.n_clusters, "n_clusters"), self._draw_seed()
         data, threads = self._read_training(X), resolve_threads(self.n_jobs)
-        nodes, self.graph_ = affinity_nodes(data, self._space(), self.n_neighbors, threads)
+        nodes, self.graph_ = affinity_nodes(
+            data, self._space(), self.n_neighbors, threads, learn_scales=self._learns_scales()
+        )
+        self.column_scales_ = self._scales_by_column(nodes.space)
         if count > nodes.size:
             raise ValueError(
                 f"n_clusters={count} is more than the {nodes.size:,} distinct rows or nodes of X "
