@@ -64,12 +64,9 @@ template <bool Weighted, class Real>
 void rows_product(const Rows<>& rows, const Real* x, Offset begin, Offset end, double* out) {
 #if LAPGRAPH_HAS_AVX2
   if (using_avx2()) {
-    const Offset entries = rows.offsets[end] - rows.offsets[begin];
-    if (entries <= 4 * (end - begin))
-      return rows_product_avx2<4, Weighted>(rows, x, begin, end, out);
-    if (entries <= 7 * (end - begin))
-      return rows_product_avx2<8, Weighted>(rows, x, begin, end, out);
-    return rows_product_avx2<12, Weighted>(rows, x, begin, end, out);
+    const bool short_rows = rows.offsets[end] - rows.offsets[begin] <= 5 * (end - begin);
+    return short_rows ? rows_product_avx2<4, Weighted>(rows, x, begin, end, out)
+                      : rows_product_avx2<12, Weighted>(rows, x, begin, end, out);
   }
 #endif
   for (Offset i = begin; i < end; ++i) out[i - begin] = row_product<Weighted>(rows, x, i);

@@ -69,9 +69,9 @@ Graph matrix_graph(Span<const Offset> offsets, Span<const Index> columns, Span<c
                    double tolerance, const Execution& execution) {
   auto [rows, symmetric] = checked_rows(offsets, columns, values, execution, -1);
   Buffer<Node> order(rows.size());
-  const bool tree_like =
-      10 * rows.columns.size() < 22 * rows.size();  // A factor has its own order.
-  if (!tree_like && !is_local(rows) && has_locality(rows)) {
+  // A forest is solved by a factor, which has an order of its own.
+  const bool forest_like = rows.columns.size() < 2 * rows.size();
+  if (!forest_like && !is_local(rows) && has_locality(rows)) {
     order = locality_order(rows, execution);
     rows = renamed(rows, inverse_permutation(order, execution), execution);
   } else {
