@@ -48,7 +48,11 @@ def compete(model: BaseEstimator, pixels: pd.DataFrame) -> list[str]:
     z, outside = (y - mean) / std, np.maximum(low - y, 0) + np.maximum(y - high, 0)
     crps = std * (z * (2 * norm.cdf(z) - 1) + 2 * norm.pdf(z) - np.pi**-0.5)
     scores = np.sqrt(np.mean((y - mean) ** 2)), crps.mean(), np.mean(high - low + 40 * outside)
-    return [*(f"{score:.2f}" for score in scores), f"{np.mean(outside == 0):.1%}", f"{seconds:.3g} s"]
+    return [
+        *(f"{score:.2f}" for score in scores),
+        f"{np.mean(outside == 0):.1%}",
+        f"{seconds:.3g} s",
+    ]
 
 
 def satellite(folder: Path, memory: Memory) -> str:

@@ -36,7 +36,9 @@ print(f"Fitting {len(X):,} heights, and mapping {len(pixels):,}.\n\n{'':42}{'RMS
 model = LaplacianSmoothing()
 report("lapgraph, all tuning included", lambda: model.fit(X, y).predict(pixels))
 report("scipy, linear", lambda: griddata(X, y, pixels))
-report("scipy, thin-plate spline, 40 neighbours", lambda: RBFInterpolator(X, y, neighbors=40)(pixels))
+report(
+    "scipy, thin-plate spline, 40 neighbours", lambda: RBFInterpolator(X, y, neighbors=40)(pixels)
+)
 rebuilt, std = model.predict(pixels, return_std=True)
 low, high = model.predict_interval(pixels[~flown], coverage=0.9)
 print(f"\n90% intervals hold {np.mean((low <= heights[~flown]) & (heights[~flown] <= high)):.0%}.")

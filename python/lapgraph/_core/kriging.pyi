@@ -19,6 +19,7 @@ class Kriging:
         variogram: _Reals,
         n_sites: int,
         n_cells: int,
+        tolerated: float = ...,
     ) -> None: ...
     def predict(
         self,

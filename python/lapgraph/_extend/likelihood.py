@@ -113,7 +113,7 @@ class Likelihood:
             factor = np.where(geometry.is_shear[self._first], rest, np.exp(rest))
             geometry = replace(geometry, factor=self._sharing @ factor)
         variogram = np.array([np.exp(theta[:RUNGS]), like.variogram[1]])
-        return Model(geometry, variogram, float(np.exp(theta[RUNGS])))
+        return Model(geometry, variogram, float(np.exp(theta[RUNGS])), self.doubts)
 
     @cached_property
     def _sharing(self) -> Floats:

@@ -13,6 +13,7 @@ from lapgraph._input import Floats
 RUNGS = 12  # The ranges in a variogram.
 LONGEST_RANGE = 8  # In extents of the data.
 _LEAST_POOLS = 300
+_TOLERATED = 10, 3  # Times the expected mean square of a prediction's sources; and in doubt.
 _NEGLIGIBLE = 0.1  # A semivariance, as a share of the noise.
 
 
@@ -28,6 +29,7 @@ class Model:
     geometry: Geometry
     variogram: Floats  # The weights of the rungs, above their ranges.
     noise: float
+    doubts: bool = False  # Whether it expects sites that contradict the rest.
     least_pools: int = _LEAST_POOLS  # Fewer for a part of the sites.
 
     @property
@@ -57,6 +59,5 @@ class Model:
         """Its last column is the sites' level."""
         arrays = sites.mass / self.noise, sites.spread, sites.detail
         columns = np.column_stack([sites.values, sites.level])
-        return core.Kriging(
-            core_of(tree), *arrays, columns, self.variogram, *neighbor_counts(tree.n_features)[1:]
-        )
+        limits = *neighbor_counts(tree.n_features)[1:], _TOLERATED[self.doubts]
+        return core.Kriging(core_of(tree), *arrays, columns, self.variogram, *limits)

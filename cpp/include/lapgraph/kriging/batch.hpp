@@ -79,7 +79,6 @@ class Batch {
   /// Sources that contradict the model, such as two tracks that disagree, would make a smooth
   /// surface overshoot. Gives them as much more noise as they show, and returns whether any did.
   bool distrust(Offset size) {
-    constexpr double tolerated = 10;  // Times the mean square that the model expects.
     const Means& means = sources_->means;
     const Offset outputs = means.columns() - 1;
     double squares[width] = {};
@@ -99,7 +98,7 @@ class Batch {
     bool any = false;
     for (int lane = 0; lane < lane_; ++lane) {
       const double excess =
-          squares[lane] / static_cast<double>(outputs * system_.capacity()) - tolerated;
+          squares[lane] / static_cast<double>(outputs * system_.capacity()) - sources_->tolerated;
       if (excess <= 0) continue;
       // At most the surface's own rise, so that the large values of skewed noise keep their weight.
       const double rise = sources_->variogram(reach_[lane]);
