@@ -38,6 +38,9 @@ before = resource.getrlimit(resource.RLIMIT_AS)
 for name, call in calls.items():
     expected = call(fresh())
     G, failures, spare = fresh(), 0, 0
+    used, ballast = psutil.Process().memory_info().vms, []
+    while psutil.Process().memory_info().vms <= used:  # Takes up what the heap has free.
+        ballast.append(bytearray(30_000))
     while True:
         used = psutil.Process().memory_info().vms
         resource.setrlimit(resource.RLIMIT_AS, (used + spare, before[1]))

@@ -32,8 +32,7 @@ def assert_same(found, expected):
 
 
 def test_this_release_has_stored_every_kind():
-    newer = {"0.2.0": {"LaplacianClassifier", "LaplacianClustering"}}.get(lg.__version__, set())
-    assert {path.stem for path in (FOLDER / lg.__version__).iterdir()} == set(KINDS) - newer
+    assert {path.stem for path in (FOLDER / lg.__version__).iterdir()} == set(KINDS)
 
 
 @pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parent.name}-{path.stem}")

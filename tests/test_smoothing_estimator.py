@@ -152,7 +152,7 @@ def spoiled(array, value):
         ({"extension": "local_spline", "extension_params": {"smoothness": 2}}, {}, "smoothness"),
         ({"extension": "local_spline", "extension_params": {"n_neighbors": 999}}, {}, "at most"),
         ({"residual_share": 2}, {}, "residual_share"),
-        ({"robust": "yes"}, {}, "robust .* 'yes'"),
+        ({"robust": "yes"}, {}, "robust .* .yes."),
         ({"bounds": 0}, {}, "bounds must be a pair"),
         ({"bounds": (1, 0)}, {}, "bounds"),
         ({"bounds": (np.nan, 1)}, {}, "bounds"),

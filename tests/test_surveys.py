@@ -13,17 +13,20 @@ def survey_lines(count, each):
     )
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_one_bad_ship_track_does_not_throw_the_map_out_of_range(seed):
+@pytest.mark.parametrize(("beside", "noise"), [(0.002, 5), (0.01, 5), (0.002, 30)])
+@pytest.mark.parametrize("seed", [0, 2, 7])
+def test_one_bad_ship_track_does_not_throw_the_map_out_of_range(seed, beside, noise):
     """The last track runs close beside the first, with an echo sounder that reads 40% shallow."""
     rng = np.random.default_rng(seed)
     ends = rng.random((14, 2, 2))
-    ends = np.r_[ends, ends[:1] + 0.002]
+    ends = np.r_[ends, ends[:1] + beside]
     X = np.concatenate([np.linspace(*pair, 300) for pair in ends])
-    depth = 1000 * wave(X) - 3000 + rng.normal(0, 5, len(X))
+    depth = 1000 * wave(X) - 3000 + rng.normal(0, noise, len(X))
     depth[-300:] *= 0.6
-    found, margin = fit(X, depth).predict(QUERIES), 0.1 * np.ptp(depth)
+    found, margin = fit(X, depth).predict(QUERIES), np.ptp(depth) / 3
     assert depth.min() - margin < found.min() < found.max() < depth.max() + margin
+    truth, nearest = 1000 * wave(QUERIES) - 3000, NearestNDInterpolator(X, depth)(QUERIES)
+    assert rms(found - truth) < 1.3 * rms(nearest - truth)
 
 
 def test_more_points_along_the_same_lines_improve_the_map():

@@ -60,10 +60,10 @@ Array<Node> pools(const KdTree& tree, Reals precision, Reals spread, Reals detai
 }
 
 Kriging make_kriging(const KdTree& tree, Reals precision, Reals spread, Reals detail, Reals values,
-                     Reals variogram, Offset n_sites, Offset n_cells, double tolerated) {
+                     Reals variogram, Offset n_sites, Offset n_cells) {
   const Sites sites{view(precision), view(spread), view(detail), view(values), columns_of(values)};
   return without_gil(1, [&, shape = variogram_of(variogram)](const Execution&) {
-    return Kriging(tree, sites, shape, n_sites, n_cells, tolerated);
+    return Kriging(tree, sites, shape, n_sites, n_cells);
   });
 }
 
@@ -97,8 +97,7 @@ void bind_kriging(py::module_ module) {
   module.def("semivariance", &semivariance, "variogram"_a, "squared"_a);
   py::class_<Kriging>(module, "Kriging")
       .def(py::init(&make_kriging), "tree"_a, "precision"_a, "spread"_a, "detail"_a, "values"_a,
-           "variogram"_a, "n_sites"_a, "n_cells"_a, "tolerated"_a = infinity,
-           py::keep_alive<1, 2>())
+           "variogram"_a, "n_sites"_a, "n_cells"_a, py::keep_alive<1, 2>())
       .def("predict", &krige, "queries"_a, "rows"_a, "precision"_a, "values"_a, "threads"_a)
       .def("weights", &kriging_weights, "queries"_a, "threads"_a);
 }

@@ -19,7 +19,6 @@ class Kriging:
         variogram: _Reals,
         n_sites: int,
         n_cells: int,
-        tolerated: float = ...,
     ) -> None: ...
     def predict(
         self,

@@ -229,5 +229,5 @@ class Predictor(GridMixin):
 
 def check_flags(**flags: object) -> None:
     for name, value in flags.items():
-        if not isinstance(value, bool | np.bool_ | int):
+        if not isinstance(value, int | np.bool_) or value not in (0, 1):
             raise TypeError(f"{name} must be True or False, not {value!r}.")

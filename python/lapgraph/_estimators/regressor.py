@@ -12,7 +12,7 @@ from lapgraph._denoise import Estimate, NodeValues, held_out_error
 from lapgraph._estimators.base import is_auto
 from lapgraph._estimators.coordinates import euclidean, learned_space, scale_groups
 from lapgraph._estimators.explain import LinearSmoother
-from lapgraph._estimators.predictor import as_bounds
+from lapgraph._estimators.predictor import as_bounds, check_flags
 from lapgraph._estimators.targets import Targets
 from lapgraph._estimators.unlabeled import Regressor, refuse_untransformed
 from lapgraph._extend import (
@@ -188,9 +188,10 @@ class GraphRegressor(Regressor, LinearSmoother):
         return models, *learned_space(space, first, self._scales_are_learned)
 
     def _is_robust(self) -> bool:
-        if not (is_auto(self.robust) or isinstance(self.robust, bool | np.bool_)):
-            raise TypeError(f"robust must be True, False or 'auto', not {self.robust!r}.")
-        return self._is_tuned() if is_auto(self.robust) else bool(self.robust)
+        if is_auto(self.robust):
+            return self._is_tuned()
+        check_flags(robust=self.robust)
+        return bool(self.robust)
 
     def _learns_scales(self) -> bool:
         has_length = self.radius is not None or (self.extension_params or {}).get("bandwidth")

@@ -55,9 +55,10 @@ class Likelihood:
         if not len(self.terms.members):
             return start
         floor, ceiling, damping, stretch = self._centre - 30, self._centre + 20, 1.0, 1.0
+        theta = self._vector(start)
         if self.doubts:
             ceiling[:RUNGS] = np.log(self.prior.ceiling)
-        theta = self._vector(start)
+            theta[:RUNGS] = np.minimum(theta, ceiling)[:RUNGS]
         learned = np.arange(len(theta)) != (-1 if self.noise is None else RUNGS)
         cost, gradient, information = self._evaluate(self._model(theta, start))
         for _ in range(_MOST_STEPS):
@@ -113,7 +114,7 @@ class Likelihood:
             factor = np.where(geometry.is_shear[self._first], rest, np.exp(rest))
             geometry = replace(geometry, factor=self._sharing @ factor)
         variogram = np.array([np.exp(theta[:RUNGS]), like.variogram[1]])
-        return Model(geometry, variogram, float(np.exp(theta[RUNGS])), self.doubts)
+        return Model(geometry, variogram, float(np.exp(theta[RUNGS])))
 
     @cached_property
     def _sharing(self) -> Floats:

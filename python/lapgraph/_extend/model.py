@@ -13,7 +13,6 @@ from lapgraph._input import Floats
 RUNGS = 12  # The ranges in a variogram.
 LONGEST_RANGE = 8  # In extents of the data.
 _LEAST_POOLS = 300
-_TOLERATED = 10, 3  # Times the expected mean square of a prediction's sources; and in doubt.
 _NEGLIGIBLE = 0.1  # A semivariance, as a share of the noise.
 
 
@@ -29,7 +28,6 @@ class Model:
     geometry: Geometry
     variogram: Floats  # The weights of the rungs, above their ranges.
     noise: float
-    doubts: bool = False  # Whether it expects sites that contradict the rest.
     least_pools: int = _LEAST_POOLS  # Fewer for a part of the sites.
 
     @property
@@ -39,8 +37,8 @@ class Model:
 
     def swings(self) -> bool:
         """Whether the surface dwarfs the data, as a smooth one must to pass through contradictions,
-        such as those of a bad track that crosses good ones."""
-        return bool((self.variogram[0] > 5 * self.ceiling).any())
+        such as those of a bad track that crosses good ones. Trends get the most slack."""
+        return bool((self.variogram[0] > 3 * self.ceiling**2).any())
 
     def resolution(self) -> float:
         """The distance below which the surface does not change, as far as the noise lets us see."""
@@ -59,5 +57,6 @@ class Model:
         """Its last column is the sites' level."""
         arrays = sites.mass / self.noise, sites.spread, sites.detail
         columns = np.column_stack([sites.values, sites.level])
-        limits = *neighbor_counts(tree.n_features)[1:], _TOLERATED[self.doubts]
-        return core.Kriging(core_of(tree), *arrays, columns, self.variogram, *limits)
+        return core.Kriging(
+            core_of(tree), *arrays, columns, self.variogram, *neighbor_counts(tree.n_features)[1:]
+        )

@@ -53,6 +53,9 @@ def judge(
         own = residuals[rows]
         along = np.einsum("ikj,ij->ik", residuals[around], own) / (own**2).sum(axis=1)[:, None]
         company = (around != rows[:, None]) & (surprise[around] > 0.5) & (np.abs(along) > 0.1)
-        lone[rows] = (company.sum(axis=1) < _SEVERAL) & (surprise[rows] > 1)
         agreed[rows] = (company & (along > 0)).sum(axis=1) >= _SEVERAL
+        # A neighbour that has company itself is enough, as at the foot of a peak.
+        lone[rows] = ((company * (1 + agreed[around])).sum(axis=1) < _SEVERAL) & (
+            surprise[rows] > 1
+        )
     return lone, agreed

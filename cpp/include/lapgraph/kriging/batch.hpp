@@ -19,6 +19,7 @@ class Batch {
         system_(sources.n_sites + sources.n_cells, sources.means.tree().dims()),
         chosen_(width * system_.capacity(), 0),
         nearness_(width * system_.capacity(), 0),
+        presence_(width * system_.capacity(), 0),
         values_(width * system_.capacity()),
         weights_(system_.capacity()) {}
 
@@ -56,6 +57,7 @@ class Batch {
     for (int lane = 0; lane < lane_; ++lane) {
       const Offset first = lane * system_.capacity();
       for (Offset i = 0; i < taken_[lane]; ++i) weights_[i] = system_.weights()[i * width + lane];
+      if (held_.row.empty()) restrain(lane);
       visit(Prediction{query_[lane], taken_[lane], &chosen_[first], weights_.data(),
                        &nearness_[first], system_.variance()[lane]});
     }
@@ -79,6 +81,7 @@ class Batch {
   /// Sources that contradict the model, such as two tracks that disagree, would make a smooth
   /// surface overshoot. Gives them as much more noise as they show, and returns whether any did.
   bool distrust(Offset size) {
+    constexpr double tolerated = 10;  // Times the mean square that the model expects.
     const Means& means = sources_->means;
     const Offset outputs = means.columns() - 1;
     double squares[width] = {};
@@ -97,8 +100,8 @@ class Batch {
     }
     bool any = false;
     for (int lane = 0; lane < lane_; ++lane) {
-      const double excess =
-          squares[lane] / static_cast<double>(outputs * system_.capacity()) - sources_->tolerated;
+      discord_[lane] = squares[lane] / static_cast<double>(outputs * system_.capacity());
+      const double excess = discord_[lane] - tolerated;
       if (excess <= 0) continue;
       // At most the surface's own rise, so that the large values of skewed noise keep their weight.
       const double rise = sources_->variogram(reach_[lane]);
@@ -106,6 +109,32 @@ class Batch {
       any = true;
     }
     return any;
+  }
+
+  /// Moves the weights towards those of a plain average, until the prediction is within half the
+  /// range of its sources beyond them; or less, as they contradict the model.
+  void restrain(int lane) {
+    const Means& means = sources_->means;
+    const Offset first = lane * system_.capacity(), size = taken_[lane];
+    const double* nearness = &nearness_[first];
+    const double total = sum_over(0, size, [=](Offset i) { return nearness[i]; });
+    double kept = 1;
+    for (Offset c = 0; c + 1 < means.columns(); ++c) {
+      const auto value = [&](Offset i) { return means.values(chosen_[first + i])[c]; };
+      const double plain =
+          sum_over(0, size, [&](Offset i) { return nearness[i] * value(i); }) / total;
+      double low = 0, high = 0, step = 0;
+      for (Offset i = 0; i < size; ++i) {
+        const double away = value(i) - plain, faded = presence_[first + i] * away;
+        low = std::min(low, faded), high = std::max(high, faded);
+        step += weights_[i] * away;
+      }
+      const double margin = (high - low) / 2 / std::max(discord_[lane], 1.0);
+      if (step != 0) kept = std::min(kept, std::clamp(step, low - margin, high + margin) / step);
+    }
+    for (Offset i = 0; kept < 1 && i < size; ++i) {
+      weights_[i] += (1 - kept) * (nearness[i] / total - weights_[i]);
+    }
   }
 
   void leave_out(int lane, Offset slot) {
@@ -155,6 +184,7 @@ class Batch {
     const Means::Mean& mean = means[i];
     const double lift = held_.lift(means, query_[lane_], i);
     chosen_[lane_ * system_.capacity() + slot] = i;
+    presence_[lane_ * system_.capacity() + slot] = 1 - fade;
     if (lift < 0) return leave_out(lane_, slot);
     for (int axis = 0; axis < means.tree().dims(); ++axis) {
       system_.steps(axis)[slot * width + lane_] = (1 + lift) * (means.centre(i)[axis] - at[axis]);
@@ -181,10 +211,10 @@ class Batch {
   CellSearch cells_;
   KrigingSystem system_;
   Buffer<Offset> chosen_;
-  Buffer<double> nearness_, values_, weights_, scratch_;
+  Buffer<double> nearness_, presence_, values_, weights_, scratch_;
   Node query_[width] = {};
   Offset taken_[width] = {};
-  double roughness_[width] = {}, reach_[width] = {};
+  double roughness_[width] = {}, reach_[width] = {}, discord_[width] = {};
   int lane_ = 0;
 };
 

@@ -9,10 +9,9 @@ namespace lapgraph {
 /// to be displaced by another. Immutable, so threads may share it. The tree must outlive it.
 class Kriging {
  public:
-  /// Sources whose mean square is over `tolerated` times what the model expects get more noise.
   Kriging(const KdTree& tree, const Sites& sites, const Variogram& variogram, Offset n_sites,
-          Offset n_cells, double tolerated = infinity)
-      : sources_(tree, sites, variogram, n_sites, n_cells, tolerated) {}
+          Offset n_cells)
+      : sources_(tree, sites, variogram, n_sites, n_cells) {}
 
   const Means& means() const { return sources_.means; }
 

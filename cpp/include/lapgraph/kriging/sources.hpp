@@ -40,17 +40,15 @@ struct Sources {
   CellWeights weights;
   Variogram variogram;
   Offset n_sites, n_cells;
-  double tolerated;
   Buffer<double> misfit;  ///< For each cell, the variance that comes of taking it for a point.
 
   Sources(const KdTree& tree, const Sites& sites, const Variogram& shape, Offset most_sites,
-          Offset most_cells, double most_squares)
+          Offset most_cells)
       : means(tree, sites),
         weights(means),
         variogram(shape),
         n_sites(std::min<Offset>(most_sites, tree.size())),
         n_cells(std::min(most_cells, weights.count)),
-        tolerated(most_squares),
         misfit(means.cells()) {
     require(most_sites >= 1 && most_sites <= 256 && most_cells >= 0 && most_cells <= 256,
             "a prediction takes 1 to 256 sites, and up to 256 cells");
