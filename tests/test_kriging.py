@@ -178,7 +178,7 @@ def test_threads_and_other_queries_change_no_bit(instruction_set):
 def test_sites_are_pooled_as_far_as_the_noise_hides_them():
     def pools(precision, most=500, detail=np.zeros(500)):  # noqa: B008
         arrays = np.full(500, precision), np.zeros(500), detail, VARIOGRAM
-        return core.pools(core_of(KDTree(U)), *arrays, most, 0.0)
+        return core.pools(core_of(KDTree(U)), *arrays, 3.0, most, 0.0)
 
     assert_array_equal(np.sort(pools(1e9)), np.arange(500))
     assert_array_equal(pools(1e-9), 0)
@@ -201,7 +201,7 @@ def test_the_bindings_check_their_arguments():
         (core.Kriging, fitted, {"values": [ones], "precision": [0 * ones], "n_sites": [0, 999]}),
         (core.Kriging, fitted, {"tree": [core_of(KDTree(U[:9], boxsize=1))], "n_cells": [-1]}),
         (core.Kriging, fitted, {"variogram": [0 * VARIOGRAM, np.nan * VARIOGRAM]}),
-        (core.pools, {"tree": tree, **arrays, "most": 3, "tiny": 0.0}, {}),
+        (core.pools, {"tree": tree, **arrays, "blur": 3.0, "most": 3, "tiny": 0.0}, {}),
         (
             core.Kriging(**fitted).predict,
             {**queries, "rows": rows, "precision": ones / 2, "values": ones},

@@ -3,6 +3,7 @@
 #include "common.hpp"
 #include "lapgraph/kriging/earlier.hpp"
 #include "lapgraph/kriging/likelihood.hpp"
+#include "lapgraph/kriging/pools.hpp"
 
 namespace lapgraph::bindings {
 namespace {
@@ -52,10 +53,10 @@ Array<Node> earlier(const KdTree& tree, Reals keys, const Array<Node>& rows, Off
 }
 
 Array<Node> pools(const KdTree& tree, Reals precision, Reals spread, Reals detail, Reals variogram,
-                  Offset most, double tiny) {
+                  double blur, Offset most, double tiny) {
   const Sites sites{view(precision), view(spread), view(detail), {}, 0};
   return to_array(without_gil(1, [&, shape = variogram_of(variogram)](const Execution&) {
-    return pool_sites(Means(tree, sites), shape, most, tiny);
+    return pool_sites(Means(tree, sites), shape, {blur, most, tiny});
   }));
 }
 
@@ -93,7 +94,7 @@ void bind_kriging(py::module_ module) {
              "variogram"_a, "members"_a, "free_factors"_a, "threads"_a);
   module.def("earlier", &earlier, "tree"_a, "keys"_a, "rows"_a, "k"_a, "threads"_a);
   module.def("pools", &pools, "tree"_a, "precision"_a, "spread"_a, "detail"_a, "variogram"_a,
-             "most"_a, "tiny"_a);
+             "blur"_a, "most"_a, "tiny"_a);
   module.def("semivariance", &semivariance, "variogram"_a, "squared"_a);
   py::class_<Kriging>(module, "Kriging")
       .def(py::init(&make_kriging), "tree"_a, "precision"_a, "spread"_a, "detail"_a, "values"_a,

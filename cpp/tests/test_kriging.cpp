@@ -2,6 +2,7 @@
 #include "lapgraph/kriging/earlier.hpp"
 #include "lapgraph/kriging/kriging.hpp"
 #include "lapgraph/kriging/likelihood.hpp"
+#include "lapgraph/kriging/pools.hpp"
 #include "samples.hpp"
 
 namespace {
@@ -107,7 +108,7 @@ TEST(noise_pools_sites_and_precision_keeps_them_apart) {
   Soundings data(200, 2);
   for (const auto& [precision, count] : {std::pair(1e-9, 1), std::pair(1e9, 200)}) {
     data.precision.assign(200, precision);
-    const Buffer<Node> pool = pool_sites(Means(data.tree, data.sites()), power_law(), 200, 0);
+    const Buffer<Node> pool = pool_sites(Means(data.tree, data.sites()), power_law(), {3, 200, 0});
     CHECK(*std::max_element(pool.begin(), pool.end()) == count - 1);
   }
 }

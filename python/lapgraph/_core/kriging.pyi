@@ -50,6 +50,7 @@ def pools(
     spread: _Reals,
     detail: _Reals,
     variogram: _Reals,
+    blur: float,
     most: int,
     tiny: float,
 ) -> _Rows: ...

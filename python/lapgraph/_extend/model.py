@@ -47,11 +47,12 @@ class Model:
         rise = core.semivariance(self.variogram, distances**2)
         return float(np.interp(_NEGLIGIBLE * self.noise + 1e-6, rise, distances))
 
-    def pools(self, sites: Sites, tree: KDTree) -> Indices:
-        """For each site, its pool among those that the noise does not let us tell apart."""
+    def pools(self, sites: Sites, tree: KDTree, blur: float) -> Indices:
+        """Each site's pool. In one, the surface varies about a plane by at most `blur` times the
+        noise of their mean."""
         most, tiny = sites.size // self.least_pools, (self.variogram[1, -1] / _LEAST_POOLS / 8) ** 2
         arrays = sites.mass / self.noise, sites.spread, sites.detail, self.variogram
-        return core.pools(core_of(tree), *arrays, most, tiny)
+        return core.pools(core_of(tree), *arrays, blur, most, tiny)
 
     def kriging(self, sites: Sites, tree: KDTree) -> core.Kriging:
         """Its last column is the sites' level."""

@@ -22,6 +22,8 @@ Likelihoods: TypeAlias = Callable[..., Likelihood]
 _COARSE = 2000  # The sites that the geometry is learned from.
 _TERMS = 3000
 _PROBES = 10_000
+# Of a pool: see `Model.pools`. Coarse ones show the likelihood more, but would blur a prediction.
+_BLUR_TO_LEARN, _BLUR_TO_PREDICT = 10, 0.1
 _MUTED = 1e-12  # The share of its weight that a muted observation keeps.
 
 
@@ -128,13 +130,12 @@ class Survey:
         terms = Terms.of(sites, tree, _TERMS, self.threads)
         prior = terms.prior(geometry)
         model = likelihood(terms, prior).maximize(_moved(start, prior) if start else prior)
-        self._pool = model.pools(sites, tree)
-        if self._pool.max() < sites.size / 2:
-            pooled = sites.pooled(self._pool)
+        pool, self._pool = model.pools(sites, tree, _BLUR_TO_LEARN), None
+        if pool.max() < sites.size / 2:
+            pooled = sites.pooled(pool)
             tree = KDTree(pooled.points, n_jobs=self.threads)
             terms += Terms.of(pooled, tree, _TERMS // 2, self.threads)
             model = likelihood(terms, prior).maximize(model)
-            self._pool = model.pools(pooled, tree)[self._pool]
         return model
 
     def _learn_geometry(self, geometry: Geometry, muted: Flags, likelihood: Likelihoods) -> Model:
@@ -156,7 +157,9 @@ class Survey:
     def pooled(self, model: Model, observed: Sites) -> tuple[Sites, Indices]:
         """The pools of the observations, and each one's number."""
         if self._pool is None or observed.detail.any():
-            self._pool = model.pools(self.merged(observed), self.place(model.geometry)[1])
+            self._pool = model.pools(
+                self.merged(observed), self.place(model.geometry)[1], _BLUR_TO_PREDICT
+            )
         pool = self._pool[self.rows.site]
         return observed.pooled(pool), pool
 

@@ -59,23 +59,34 @@ class Means {
                     [=](Offset k) { return (x[k] - point[k]) * (x[k] - point[k]); });
   }
 
+  /// Of the means which(i), for i in [begin, end). Writes the first `width` numbers of its row.
+  template <class Which>
+  Mean average(Node begin, Node end, Which which, double* row, Offset width) const {
+    Mean mean{0, 0, 0, begin, end};
+    std::fill_n(row, width, 0);
+    for (Node i = begin; i < end; ++i) mean.precision += means_[which(i)].precision;
+    for (Node i = begin; i < end; ++i) {
+      const double share = means_[which(i)].precision / mean.precision;
+      for (Offset k = 0; k < width; ++k) row[k] += share * centre(which(i))[k];
+    }
+    for (Node i = begin; i < end; ++i) {
+      const Mean& part = means_[which(i)];
+      mean.spread +=
+          part.precision / mean.precision * (part.spread + squared_distance(which(i), row));
+      mean.detail = std::max(mean.detail, part.detail);
+    }
+    return mean;
+  }
+
  private:
   /// Children have higher numbers than their parent.
   void average(Node id) {
     const KdTree::Cell& cell = tree_->cell(id);
-    const Offset begin = cell.is_leaf() ? cell.begin : of_cell(cell.children);
-    const Offset end = cell.is_leaf() ? cell.end : begin + 2, own = of_cell(id);
-    Mean& mean = means_[own] = {0, 0, 0, cell.begin, cell.end};
-    for (Offset i = begin; i < end; ++i) mean.precision += means_[i].precision;
-    for (Offset i = begin; i < end; ++i) {
-      const double share = means_[i].precision / mean.precision;
-      for (Offset k = 0; k < stride_; ++k) rows_[own * stride_ + k] += share * centre(i)[k];
-    }
-    for (Offset i = begin; i < end; ++i) {
-      const double share = means_[i].precision / mean.precision;
-      mean.spread += share * (means_[i].spread + squared_distance(i, centre(own)));
-      mean.detail = std::max(mean.detail, means_[i].detail);
-    }
+    const Offset first = cell.is_leaf() ? cell.begin : of_cell(cell.children), own = of_cell(id);
+    const auto part = [=](Node i) { return first + i; };
+    const Node parts = cell.is_leaf() ? cell.end - cell.begin : 2;
+    means_[own] = average(0, parts, part, &rows_[own * stride_], stride_);
+    means_[own].begin = cell.begin, means_[own].end = cell.end;
   }
 
   const KdTree* tree_;
@@ -83,26 +94,5 @@ class Means {
   Buffer<Mean> means_;
   Buffer<double> rows_;
 };
-
-/// Pools the sites that the noise does not let us tell apart: those of the largest cells that have
-/// no detail, and in which the surface departs from a plane by about the noise of their mean.
-/// A pool has at most `most` sites, unless its spread is below `tiny`. Returns each row's pool.
-inline Buffer<Node> pool_sites(const Means& means, const Variogram& variogram, Offset most,
-                               double tiny) {
-  const KdTree& tree = means.tree();
-  Buffer<Node> pool(tree.size());
-  Node count = 0;
-  const auto stays_apart = [&](Node id) {
-    const Means::Mean& mean = means[means.of_cell(id)];
-    const bool apart = (mean.end - mean.begin > most && mean.spread > tiny) || mean.detail > 0 ||
-                       variogram.within(mean.spread) * mean.precision > 3;
-    if (apart && !tree.cell(id).is_leaf()) return true;
-    for (Node i = mean.begin; i < mean.end; ++i) pool[tree.order()[i]] = apart ? count++ : count;
-    count += !apart;
-    return false;
-  };
-  tree.for_each_leaf(stays_apart, [](Node) {});
-  return pool;
-}
 
 }  // namespace lapgraph
