@@ -48,22 +48,39 @@ template <class Loop>
 LAPGRAPH_AVX2 auto run_with_avx2(Loop loop) {
   return loop();
 }
+template <class Loop>
+__attribute__((target("avx512f"))) auto run_with_avx512(Loop loop) {
+  return loop();
+}
 #endif
 }  // namespace detail
 
 inline bool using_avx2() { return detail::avx2_enabled.load(std::memory_order_relaxed); }
 
+inline bool using_avx512() {
+#if LAPGRAPH_HAS_AVX2
+  if (using_avx2()) return __builtin_cpu_supports("avx512f");
+#endif
+  return false;
+}
+
 /// With false, the whole process takes the portable path.
 inline void allow_avx2(bool allowed) { detail::avx2_enabled = allowed && cpu_has_avx2(); }
 
-/// Runs a plain loop, written as `[=]() LAPGRAPH_INLINE { ... }`, with the widest vectors that the
-/// processor has. Both copies do the same arithmetic in the same order, so they give the same bits.
-template <class Loop>
+/// Runs a plain loop, written as `[=]() LAPGRAPH_INLINE { ... }`, with AVX2 if the processor has
+/// it. All copies do the same arithmetic in the same order, so they give the same bits. Vectors of
+/// 64 bytes pay only in loops that are bound by arithmetic, and need using_avx512().
+template <int Bytes = 32, class Loop>
 auto vectorized(Loop loop) {
 #if LAPGRAPH_HAS_AVX2
-  if (using_avx2()) return detail::run_with_avx2(loop);
-#endif
+  if constexpr (Bytes == 64) {
+    return detail::run_with_avx512(loop);
+  } else {
+    return using_avx2() ? detail::run_with_avx2(loop) : loop();
+  }
+#else
   return loop();
+#endif
 }
 
 /// Always inlined, or GCC takes it for a function with no effect and deletes the call.

@@ -10,9 +10,11 @@ namespace lapgraph {
 
 /// Compilers keep these in vector registers across a loop over a node's neighbours, which they do
 /// not do for plain arrays. Every lane is computed alike, whatever the width or the processor.
-template <class Real, int Width>
+template <class Real, int Width, int Bytes = 32>
 class Lanes {
  public:
+  static constexpr int width = Width, bytes = Bytes;
+
   template <class Given>
   LAPGRAPH_INLINE static Lanes load(const Given* from) {
     return each([=](Part& part, int p) LAPGRAPH_INLINE {
@@ -53,8 +55,8 @@ class Lanes {
 
  private:
 #if defined(__GNUC__)
-  static constexpr int lanes = 32 / sizeof(Real);
-  typedef Real Part __attribute__((vector_size(32)));
+  static constexpr int lanes = Bytes / sizeof(Real);
+  typedef Real Part __attribute__((vector_size(Bytes)));
 #else
   static constexpr int lanes = 1;
   using Part = Real;
@@ -75,5 +77,14 @@ class Lanes {
 
   Part parts_[parts];
 };
+
+/// Calls run(tag), where the tag points to the widest vector of doubles that the processor has.
+template <class Run>
+void with_widest_pack(Run run) {
+#if LAPGRAPH_HAS_AVX2
+  if (using_avx512()) return run(static_cast<Lanes<double, 8, 64>*>(nullptr));
+#endif
+  run(static_cast<Lanes<double, 4>*>(nullptr));
+}
 
 }  // namespace lapgraph

@@ -7,8 +7,9 @@
 namespace lapgraph::detail {
 
 /// One thread's scratch space.
+template <class Pack>
 class Batch {
-  static constexpr int width = KrigingSystem::width;
+  static constexpr int width = Pack::width;
 
  public:
   Batch(const Sources& sources, const HeldOut& held)
@@ -38,11 +39,13 @@ class Batch {
       const Neighbors& sites = sites_.found();
       const double ratio = nearest(sites) / (sites_.kth_squared() + 1e-300);
       const double among = std::clamp(2 - 10 * ratio, 0.0, 1.0);
-      take(sites, edge_of(sites, n_sites, among), 0, n_sites, at);
+      take(sites, edge_of(sites, n_sites, sites_.kth_squared(), among), 0, n_sites, at);
       if (n_cells > 0) {
         const Offset wanted = among == 1 && n_cells < offered ? fewer(n_cells) : n_cells;
-        const Neighbors& cells = cells_.find(at, std::min(wanted + 1, offered));
-        const double edge = wanted < n_cells ? cells_.kth() : edge_of(cells, n_cells, among);
+        const Neighbors& cells =
+            cells_.find(at, std::min(wanted + 1, offered), sites_.kth_squared());
+        const double edge =
+            wanted < n_cells ? cells_.kth() : edge_of(cells, n_cells, cells_.kth(), among);
         take(cells, edge, sources_->means.of_cell(0), n_cells, at);
       }
       if (++lane_ == width) flush(visit);
@@ -72,7 +75,8 @@ class Batch {
       for (Offset slot = taken_[lane]; slot <= size; ++slot) leave_out(lane, slot);
     }
     const auto run = [&] {
-      vectorized([&]() LAPGRAPH_INLINE { system_.solve(size, sources_->variogram, roughness_); });
+      vectorized<Pack::bytes>(
+          [&]() LAPGRAPH_INLINE { system_.solve(size, sources_->variogram, roughness_); });
     };
     run();
     if (held_.row.empty() && distrust(size)) run();
@@ -92,10 +96,9 @@ class Batch {
         for (Offset i = 0; i < taken_[lane]; ++i)
           values_[i * width + lane] = means.values(chosen[i])[c];
       }
-      vectorized([&]() LAPGRAPH_INLINE {
+      vectorized<Pack::bytes>([&]() LAPGRAPH_INLINE {
         system_.whiten(values_.data());
-        (KrigingSystem::Pack::load(squares) + system_.dot(values_.data(), values_.data(), size))
-            .store(squares);
+        (Pack::load(squares) + system_.dot(values_.data(), values_.data(), size)).store(squares);
       });
     }
     bool any = false;
@@ -147,17 +150,15 @@ class Batch {
   static double nearest(const Neighbors& found) {
     return *std::min_element(found.squared.begin(), found.squared.end());
   }
+  static double fourth(double x) { return (x * x) * (x * x); }
   static Offset fewer(Offset count) { return 2 * count / 3; }
 
-  /// Where the first source that is left out lies: after `count` of them, or, as `among` goes to 1,
-  /// after fewer.
-  double edge_of(const Neighbors& found, Offset count, double among) {
+  /// Where the first source that is left out lies: at `next`, after `count` of them, or, as `among`
+  /// goes to 1, after fewer.
+  double edge_of(const Neighbors& found, Offset count, double next, double among) {
     if (found.size() <= count) return infinity;
-    const auto after = [&](Offset taken) {
-      return kth_smallest(found.squared, taken + 1, scratch_);
-    };
-    if (among == 0 || among == 1) return after(among == 0 ? count : fewer(count));
-    return (1 - among) * after(count) + among * after(fewer(count));
+    if (among == 0) return next;
+    return (1 - among) * next + among * kth_smallest(found.squared, fewer(count) + 1, scratch_);
   }
 
   /// Takes up to `count` of those found. The nearer ones are trusted fully, and the second half
@@ -167,13 +168,14 @@ class Batch {
     const double trusted = edge == infinity ? edge : edge - (edge - first) / 2;
     // Far away, the sources are all but equally near, and a small step would swap them all.
     const double alike = edge == infinity ? 0 : edge / (edge - first + 1e-3 * edge + 1e-300);
-    const double blur = origin > 0 ? 0 : std::pow(alike / (8.0 * sources_->means.tree().dims()), 4);
+    const double blur = origin > 0 ? 0 : fourth(alike / (8.0 * sources_->means.tree().dims()));
+    const double per_fade = 1 / (edge - trusted), unit = sites_.kth_squared() + 1e-300;
     for (Offset i = 0; i < found.size() && count > 0; ++i) {
       const double squared = found.squared[i];
       if (squared >= edge && squared > first) continue;
-      const double fade = squared <= trusted ? 0 : (squared - trusted) / (edge - trusted);
-      const double nearness = (1 - fade) / (squared / (sites_.kth_squared() + 1e-300) + 0.1);
-      nearness_[lane_ * system_.capacity() + taken_[lane_]] = origin == 0 ? nearness : 0;
+      const double fade = squared <= trusted ? 0 : (squared - trusted) * per_fade;
+      nearness_[lane_ * system_.capacity() + taken_[lane_]] =
+          origin == 0 ? (1 - fade) * unit / (squared + 0.1 * unit) : 0;
       put(taken_[lane_]++, origin + found.points[i], fade, blur, at);
       --count;
     }
@@ -192,7 +194,7 @@ class Batch {
     const Offset cell = i - means.of_cell(0);
     // A source that others all but determine is lost at the least doubt, and one that brings news
     // only at a doubt near 1. The high power spares the first, and lets the second in gently.
-    const double power = (fade * fade) * (fade * fade), rest = 1 - fade;
+    const double power = fourth(fade), rest = 1 - fade;
     const double doubt = 0.5 * power * power / (rest * rest + 1e-30) + blur;
     system_.set(lane_, slot,
                 {mean.spread, (1 + lift) / mean.precision, 1.0 * mean.begin, mean.end - 1.0,
@@ -209,7 +211,7 @@ class Batch {
   HeldOut held_;
   NearestSearch sites_;
   CellSearch cells_;
-  KrigingSystem system_;
+  KrigingSystem<Pack> system_;
   Buffer<Offset> chosen_;
   Buffer<double> nearness_, presence_, values_, weights_, scratch_;
   Node query_[width] = {};

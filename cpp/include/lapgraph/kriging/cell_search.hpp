@@ -40,42 +40,79 @@ struct CellWeights {
 /// One thread's scratch space.
 class CellSearch {
  public:
-  CellSearch(const Means& means, const CellWeights& weights) : means_(&means), weights_(&weights) {}
+  CellSearch(const Means& means, const CellWeights& weights)
+      : means_(&means),
+        weights_(&weights),
+        last_(means.tree().dims(), 0),
+        anchor_(last_.size(), 0) {}
 
   /// The remoteness of the k-th cell of the last search.
   double kth() const { return kth_; }
 
-  /// The k least remote cells and their ties, in tree order, with their remoteness.
-  const Neighbors& find(const double* query, Offset k) {
+  /// The k least remote cells and their ties, in tree order, with their remoteness. Queries that
+  /// are much closer to each other than `squared_spacing` share one walk of the tree.
+  const Neighbors& find(const double* query, Offset k, double squared_spacing) {
     if (k == 0) return found_;
     // The last answer is a good guess, and any guess that is large enough gives the same result.
-    for (double reach = 1.3 * kth_; collect(query, k, reach) < k;) reach = infinity;
+    const double guess = 1.3 * kth_, squared_slack = 25 * squared_step(last_, query);
+    std::copy_n(query, last_.size(), last_.data());
+    if (squared_step(anchor_, query) >= slack_ * slack_ && squared_slack < squared_spacing) {
+      gather(query, 1.1 * guess, std::sqrt(squared_slack));
+    }
+    found_.resize(0);
+    if (squared_step(anchor_, query) < slack_ * slack_) {
+      for (const Node id : around_) offer(id, query, std::min(guess, gathered_));
+    }
+    if (found_.size() < k) slack_ = 0;
+    for (double reach = guess; found_.size() < k; reach = infinity) collect(query, k, reach);
     tighten(k);
     return found_;
   }
 
  private:
-  Offset collect(const double* query, Offset k, double reach) {
+  static double squared_step(const Buffer<double>& from, const double* to) {
+    return sum_over(0, from.size(),
+                    [&](Offset k) { return (to[k] - from[k]) * (to[k] - from[k]); });
+  }
+
+  /// Calls visit(id) for the offered cells that may be within reach of a point `slack` from the
+  /// query.
+  template <class Visit>
+  void walk(const double* query, const double& reach, double slack, Visit visit) const {
     const KdTree& tree = means_->tree();
-    const Box at{query, query};
-    found_.resize(0);
-    Offset tighten_at = 2 * k;
     const auto enter = [&](Node id) {
-      const double weight = weights_->weight[id];
+      double gap = tree.space().squared_gap(tree.box(id), {query, query}, tree.dims());
+      if (slack > 0) gap = std::pow(std::max(std::sqrt(gap) - slack, 0.0), 2);
       // With a margin, since a centre may round to just outside its box.
-      if (weight * tree.space().squared_gap(tree.box(id), at, tree.dims()) > 1.001 * reach)
-        return false;
-      if (!weights_->offered[id]) return true;
-      const double remoteness = weight * means_->squared_distance(means_->of_cell(id), query);
-      if (remoteness <= reach) found_.add(id, remoteness);
-      if (found_.size() >= tighten_at) {
-        reach = tighten(k);
-        tighten_at = found_.size() + k;
-      }
+      if (weights_->weight[id] * gap > 1.001 * reach) return false;
+      if (weights_->offered[id]) visit(id);
       return true;
     };
     tree.for_each_leaf(enter, [](Node) {});
-    return found_.size();
+  }
+
+  void offer(Node id, const double* query, double reach) {
+    const double remoteness =
+        weights_->weight[id] * means_->squared_distance(means_->of_cell(id), query);
+    if (remoteness <= reach) found_.add(id, remoteness);
+  }
+
+  void gather(const double* query, double reach, double slack) {
+    std::copy_n(query, anchor_.size(), anchor_.data());
+    gathered_ = reach, slack_ = slack;
+    around_.clear();
+    walk(query, reach, slack, [&](Node id) { around_.push_back(id); });
+  }
+
+  void collect(const double* query, Offset k, double reach) {
+    found_.resize(0);
+    Offset tighten_at = 2 * k;
+    walk(query, reach, 0, [&](Node id) {
+      offer(id, query, reach);
+      if (found_.size() < tighten_at) return;
+      reach = tighten(k);
+      tighten_at = found_.size() + k;
+    });
   }
 
   double tighten(Offset k) {
@@ -86,8 +123,10 @@ class CellSearch {
   const Means* means_;
   const CellWeights* weights_;
   Neighbors found_;
-  Buffer<double> scratch_;
-  double kth_ = 0;
+  Buffer<double> last_, anchor_, scratch_;
+  Buffer<Node>
+      around_;  // All that is within `gathered_` of any point within `slack_` of the anchor.
+  double kth_ = 0, gathered_ = 0, slack_ = 0;
 };
 
 }  // namespace lapgraph::detail

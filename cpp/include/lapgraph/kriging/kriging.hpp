@@ -24,9 +24,12 @@ class Kriging {
                 (held.row.empty() || held.row.size() == queries.size()),
             "there must be one held-out observation for each query, or none");
     for (const Node row : held.row) require(row < tree.size(), "held-out rows must be in the tree");
-    PerWorker<detail::Batch> batches(execution, sources_, held);
-    parallel_for(execution, queries.size(), 128, [&](Offset begin, Offset end, int worker) {
-      batches[worker].predict(queries, begin, end, visit);
+    with_widest_pack([&](auto* pack) {
+      PerWorker<detail::Batch<std::remove_pointer_t<decltype(pack)>>> batches(execution, sources_,
+                                                                              held);
+      parallel_for(execution, queries.size(), 128, [&](Offset begin, Offset end, int worker) {
+        batches[worker].predict(queries, begin, end, visit);
+      });
     });
   }
 

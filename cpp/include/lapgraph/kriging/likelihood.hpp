@@ -31,9 +31,10 @@ struct LikelihoodTerms {
 
 namespace detail {
 
+template <class Pack>
 class TermSolver {
-  static constexpr int width = KrigingSystem::width;
-  using Pack = KrigingSystem::Pack;
+  static constexpr int width = Pack::width;
+  using System = KrigingSystem<Pack>;
 
  public:
   TermSolver(const FeatureSites& sites, const Variogram& variogram, Offset sources, int dims)
@@ -47,7 +48,7 @@ class TermSolver {
         noise_(count_ * width),
         residual_(count_ * width),
         dual_(count_ * width) {
-    for (Buffer<double>& each : by_pair_) each.resize(KrigingSystem::row(count_));
+    for (Buffer<double>& each : by_pair_) each.resize(System::row(count_));
   }
 
   /// `members` holds the term's sources, with -1 for none, and then its own site.
@@ -91,10 +92,10 @@ class TermSolver {
     std::fill(dual_.begin(), dual_.end(), 0);
     for (Offset c = 0; c < sites_.outputs; ++c) {
       const double* values = &values_[c * count_ * width];
-      const Pack error = -1.0 * KrigingSystem::dot(values, system_.weights(), sources);
+      const Pack error = -1.0 * System::dot(values, system_.weights(), sources);
       write(out.errors, sites_.outputs, c, error);
       for (Offset i = 0; i < sources; ++i) {
-        (at(dual_, i) + error * KrigingSystem::at(values, i)).store(&dual_[i * width]);
+        (at(dual_, i) + error * System::at(values, i)).store(&dual_[i * width]);
       }
     }
     system_.whiten(dual_.data());
@@ -122,7 +123,7 @@ class TermSolver {
   };
 
   LAPGRAPH_INLINE static Pack at(const Buffer<double>& x, Offset i) {
-    return KrigingSystem::at(x.data(), i);
+    return System::at(x.data(), i);
   }
 
   LAPGRAPH_INLINE void place() {
@@ -146,7 +147,7 @@ class TermSolver {
         (2.0 * u * at(residual_, j)).store(variance + e);
       }
     }
-    const Offset entries = KrigingSystem::row(count_);
+    const Offset entries = System::row(count_);
     const double* squared = system_.squared();
     std::fill_n(slope, entries, 0);
     const Pack one = Pack::all(1);
@@ -181,10 +182,10 @@ class TermSolver {
 
   LAPGRAPH_INLINE Slopes by_factor(Offset k) {
     const double *x = system_.steps(sites_.axis[k]), *feature = &features_[k * count_ * width];
-    const auto entry = KrigingSystem::at;
+    const auto entry = System::at;
     Slopes sum;
     for (Offset i = 1; i < count_; ++i) {
-      const Offset first = KrigingSystem::row(i) / width;
+      const Offset first = System::row(i) / width;
       for (Offset j = 0; j < i; ++j) {
         sum.add((entry(x, i) - entry(x, j)) * (entry(feature, i) - entry(feature, j)),
                 at(by_pair_[0], first + j), at(by_pair_[1], first + j));
@@ -197,7 +198,7 @@ class TermSolver {
   Variogram variogram_;
   int dims_;
   Offset count_;
-  KrigingSystem system_;
+  System system_;
   Buffer<double> features_, values_, noise_, residual_, dual_, by_pair_[3];
 };
 
@@ -226,17 +227,20 @@ inline void likelihood_terms(const FeatureSites& sites, const Variogram& variogr
   for (const Node axis : sites.axis) require(axis >= 0 && axis < features, "axes must be in range");
   const int dims = 1 + *std::max_element(sites.axis.begin(), sites.axis.end());
 
-  constexpr int width = detail::KrigingSystem::width;
-  PerWorker<detail::TermSolver> solvers(execution, sites, variogram, sources, dims);
-  parallel_for(execution, terms, 16 * width, [&](Offset begin, Offset end, int worker) {
-    detail::TermSolver& solver = solvers[worker];
-    for (Offset first = begin; first < end; first += width) {
-      const auto lanes = static_cast<int>(std::min<Offset>(width, end - first));
-      for (int lane = 0; lane < width; ++lane) {
-        solver.load(lane, &members[(first + std::min(lane, lanes - 1)) * (sources + 1)]);
+  with_widest_pack([&](auto* pack) {
+    using Pack = std::remove_pointer_t<decltype(pack)>;
+    constexpr Offset width = Pack::width;
+    PerWorker<detail::TermSolver<Pack>> solvers(execution, sites, variogram, sources, dims);
+    parallel_for(execution, terms, 64, [&](Offset begin, Offset end, int worker) {
+      auto& solver = solvers[worker];
+      for (Offset first = begin; first < end; first += width) {
+        const auto lanes = static_cast<int>(std::min(Offset{width}, end - first));
+        for (int lane = 0; lane < width; ++lane) {
+          solver.load(lane, &members[(first + std::min(lane, lanes - 1)) * (sources + 1)]);
+        }
+        vectorized<Pack::bytes>([&]() LAPGRAPH_INLINE { solver.solve(first, lanes, out); });
       }
-      vectorized([&]() LAPGRAPH_INLINE { solver.solve(first, lanes, out); });
-    }
+    });
   });
 }
 

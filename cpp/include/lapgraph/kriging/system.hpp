@@ -23,22 +23,36 @@ struct Source {
   double doubt = 1e60;  ///< Yet more, as a multiple of all the rest. By default it is left out.
 };
 
+/// Zeros that start on a cache line, so that no vector of them lies across two.
+class Aligned {
+ public:
+  explicit Aligned(Offset size) : storage_(size + 8, 0), data_(storage_.data()) {
+    data_ += -reinterpret_cast<std::uintptr_t>(data_) % 64 / sizeof(double);
+  }
+  double* data() const { return data_; }
+  double& operator[](Offset i) const { return data_[i]; }
+
+ private:
+  Buffer<double> storage_;
+  double* data_;
+};
+
 /// Ordinary kriging. With C the covariance of the differences between the sources and the target,
 /// the best weights are proportional to C^-1 1. Written so, it needs only the variogram, and loses
 /// no digits to a large sill. Arrays hold one number for each lane, entry after entry.
+template <class Pack>
 class KrigingSystem {
  public:
-  static constexpr int width = 4;
-  using Pack = Lanes<double, width>;
+  static constexpr int width = Pack::width;
 
   KrigingSystem(Offset sources, int dims)
       : capacity_(sources),
         dims_(dims),
-        steps_((sources + 1) * dims * width, 0),
-        fields_((sources + 1) * 6 * width, 0),
-        squared_(row(sources + 1) + run, 0),
-        factor_(row(sources + 1 + rows_at_once), 0),
-        weights_(sources * width, 0) {}
+        steps_((sources + 1) * dims * width),
+        fields_((sources + 1) * 6 * width),
+        squared_(row(sources + 1) + run),
+        factor_(row(sources + 1 + rows_at_once)),
+        weights_(sources * width) {}
 
   Offset capacity() const { return capacity_; }
   /// Where row i starts in a lower triangle.
@@ -111,7 +125,7 @@ class KrigingSystem {
 
  private:
   static constexpr int rows_at_once = 4;
-  static constexpr int run = 3 * width;
+  static constexpr int chains = 3 * width / 4, run = chains * width;
   enum Field { spread, noise, first, last, misfit, doubt };
 
   const double* field(Offset i, Field which) const { return &fields_[(i * 6 + which) * width]; }
@@ -140,7 +154,8 @@ class KrigingSystem {
     const double* squared = squared_.data();
     double* out = factor_.data();
     const Offset entries = row(size_ + 1);
-    for (Offset e = 0; e < entries; e += run) variogram.evaluate<run>(squared + e, out + e);
+    for (Offset e = 0; e < entries; e += run)
+      variogram.evaluate<Pack, chains>(squared + e, out + e);
     if (*std::max_element(roughness, roughness + width) == 0) return;
     for (Offset e = 0; e < entries; ++e) out[e] += roughness[e % width] * std::sqrt(squared[e]);
     // A mean tells little of what is rough inside it: this becomes a misfit of its own.
@@ -179,41 +194,54 @@ class KrigingSystem {
   }
 
   /// C = L L', with the inverses of the pivots on the diagonal. The target's row is solved along.
+  /// Four rows go together, as they then share each earlier row, and stay in the cache.
   LAPGRAPH_INLINE void factor() {
     double* entries = factor_.data();
-    for (Offset j = 0; j < size_; ++j) {
-      double* pivot_line = entries + row(j);
-      double before[width], inverse[width];
-      at(pivot_line, j).store(before);
-      for (Offset i = j; i <= size_; i += rows_at_once) {
-        double *a = entries + row(i), *b = entries + row(i + 1);
-        double *c = entries + row(i + 2), *d = entries + row(i + 3);
-        Pack sum_a = at(a, j), sum_b = at(b, j), sum_c = at(c, j), sum_d = at(d, j);
-        for (Offset k = 0; k < j; ++k) {
-          const Pack shared = at(pivot_line, k);
-          sum_a = sum_a - shared * at(a, k), sum_b = sum_b - shared * at(b, k);
-          sum_c = sum_c - shared * at(c, k), sum_d = sum_d - shared * at(d, k);
+    for (Offset i = 0; i <= size_; i += rows_at_once) {
+      double* const lines[] = {entries + row(i), entries + row(i + 1), entries + row(i + 2),
+                               entries + row(i + 3)};
+      for (Offset j = 0; j < i; j += 2) eliminate_two(lines, j);
+      for (Offset r = 0; r < rows_at_once && i + r < size_; ++r) {
+        const Offset j = i + r;
+        double* line = lines[r];
+        double rest[width];
+        (at(line, j) - dot(line, line, j)).store(rest);
+        LAPGRAPH_SIMD
+        for (int lane = 0; lane < width; ++lane) {
+          // A source that the others determine must not turn rounding errors into weights.
+          double& pivot = line[j * width + lane];
+          pivot = 1 / std::sqrt(std::abs(rest[lane]) + 1e-12 * pivot);
         }
-        if (i == j) {
-          sum_a.store(inverse);
-          LAPGRAPH_SIMD
-          for (int lane = 0; lane < width; ++lane) {
-            // A source that the others determine must not turn rounding errors into weights.
-            inverse[lane] = 1 / std::sqrt(std::abs(inverse[lane]) + 1e-12 * before[lane]);
-          }
+        for (Offset below = r + 1; below < rows_at_once; ++below) {
+          ((at(lines[below], j) - dot(lines[below], line, j)) * at(line, j))
+              .store(lines[below] + j * width);
         }
-        const Pack scale = Pack::load(inverse);
-        (i == j ? scale : sum_a * scale).store(a + j * width);
-        (sum_b * scale).store(b + j * width);
-        (sum_c * scale).store(c + j * width);
-        (sum_d * scale).store(d + j * width);
       }
+    }
+  }
+
+  /// Finishes the columns j and j + 1 of the lines.
+  LAPGRAPH_INLINE void eliminate_two(double* const (&lines)[rows_at_once], Offset j) {
+    const double *upper = &factor_[row(j)], *lower = &factor_[row(j + 1)];
+    Pack left[rows_at_once], right[rows_at_once];
+    for (int r = 0; r < rows_at_once; ++r)
+      left[r] = at(lines[r], j), right[r] = at(lines[r], j + 1);
+    for (Offset k = 0; k < j; ++k) {
+      for (int r = 0; r < rows_at_once; ++r) {
+        left[r] = left[r] - at(upper, k) * at(lines[r], k);
+        right[r] = right[r] - at(lower, k) * at(lines[r], k);
+      }
+    }
+    for (int r = 0; r < rows_at_once; ++r) {
+      const Pack done = left[r] * at(upper, j);
+      done.store(lines[r] + j * width);
+      ((right[r] - at(lower, j) * done) * at(lower, j + 1)).store(lines[r] + (j + 1) * width);
     }
   }
 
   Offset capacity_, size_ = 0;
   int dims_;
-  Buffer<double> steps_, fields_, squared_, factor_, weights_;
+  Aligned steps_, fields_, squared_, factor_, weights_;
   double variance_[width] = {};
 };
 

@@ -25,14 +25,19 @@ class Variogram {
     require(*shortest > 0 && *longest < 1e16 * *shortest, "the ranges must be positive and alike");
     unit_ = 1 / (*longest * *longest);
     // As one fraction, the sum costs a single division. No coefficient is negative.
+    double above[terms + 1] = {}, below[terms + 1] = {1};
     for (int k = 0; k < terms; ++k) {
       weight_[k] = weights[k];
       rate_[k] = 1 / (ranges[k] * ranges[k]);
       const double rate = rate_[k] / unit_;
       for (int power = k + 1; power > 0; --power) {
-        above_[power] += rate * (above_[power - 1] + weight_[k] * below_[power - 1]);
-        below_[power] += rate * below_[power - 1];
+        above[power] += rate * (above[power - 1] + weight_[k] * below[power - 1]);
+        below[power] += rate * below[power - 1];
       }
+    }
+    for (int power = 0; power <= terms; ++power) {
+      std::fill_n(above_[power], widest, above[power]);
+      std::fill_n(below_[power], widest, below[power]);
     }
   }
 
@@ -40,24 +45,31 @@ class Variogram {
   /// The inverse square of a range.
   double rate(int k) const { return rate_[k]; }
 
-  /// The values at several squared distances, whose chains of arithmetic then overlap.
-  template <int Count>
+  /// The values at `Count` vectors of squared distances, whose chains of arithmetic then overlap.
+  template <class Pack, int Count>
   LAPGRAPH_INLINE void evaluate(const double* squared, double* out) const {
-    using Pack = Lanes<double, Count>;
-    for (int i = 0; i < Count; ++i) out[i] = std::min(unit_ * squared[i], double{level});
-    const Pack x = Pack::load(out);
-    Pack above = Pack::all(above_[terms]), below = Pack::all(below_[terms]);
-    for (int power = terms - 1; power >= 0; --power) {
-      above = above * x + Pack::all(above_[power]);
-      below = below * x + Pack::all(below_[power]);
+    LAPGRAPH_LANES
+    for (int i = 0; i < Count * Pack::width; ++i) {
+      const double scaled = unit_ * squared[i];
+      out[i] = scaled < level ? scaled : level;
     }
-    (above / below).store(out);
+    Pack above[Count], below[Count];
+    for (int c = 0; c < Count; ++c)
+      above[c] = Pack::load(above_[terms]), below[c] = Pack::load(below_[terms]);
+    for (int power = terms - 1; power >= 0; --power) {
+      for (int c = 0; c < Count; ++c) {
+        const Pack x = Pack::load(out + c * Pack::width);
+        above[c] = above[c] * x + Pack::load(above_[power]);
+        below[c] = below[c] * x + Pack::load(below_[power]);
+      }
+    }
+    for (int c = 0; c < Count; ++c) (above[c] / below[c]).store(out + c * Pack::width);
   }
 
   /// The value at a squared distance.
   double operator()(double squared) const {
     double x[4] = {squared};
-    evaluate<4>(x, x);
+    evaluate<Lanes<double, 4>, 1>(x, x);
     return x[0];
   }
 
@@ -70,9 +82,11 @@ class Variogram {
 
  private:
   static constexpr double level = 1e6;  // Far beyond the longest range, powers would overflow.
+  static constexpr int widest = 8;
 
   double weight_[terms], rate_[terms], unit_;
-  double above_[terms + 1] = {}, below_[terms + 1] = {1};
+  // Each coefficient fills a vector, since GCC broadcasts to the widest ones lane by lane.
+  double above_[terms + 1][widest], below_[terms + 1][widest];
 };
 
 }  // namespace lapgraph

@@ -80,7 +80,6 @@ LAPGRAPH_AVX2 inline void screen_avx2(TileSide queries, TileSide points, Offset 
   }
 }
 
-/// The one loop that is bound by arithmetic, and so gains from wider vectors.
 __attribute__((target("avx512f"))) inline void screen_avx512(TileSide queries, TileSide points,
                                                              Offset dims, ScreenedTile& tile) {
   __m512 sums[24];
@@ -109,7 +108,7 @@ __attribute__((target("avx512f"))) inline void screen_avx512(TileSide queries, T
 /// The fastest of those that may be used.
 inline auto tile_screen() {
 #if LAPGRAPH_HAS_AVX2
-  if (using_avx2()) return __builtin_cpu_supports("avx512f") ? &screen_avx512 : &screen_avx2;
+  if (using_avx2()) return using_avx512() ? &screen_avx512 : &screen_avx2;
 #endif
   return &screen_portably;
 }
