@@ -57,11 +57,14 @@ def model(one_process):
     ids=["even", "noisy", "uneven", "lines", "table"],
 )
 def test_the_errors_are_those_of_one_machine(points, new, noise):
-    y = wave(points) + noise * NOISE[: len(points)]
-    mean, std = da.compute(*fit(points, y).predict(chunked(new, 600), return_std=True))
-    expected, expected_std = lg.LaplacianSmoothing().fit(points, y).predict(new, return_std=True)
-    assert rmse(mean - wave(new)) < 1.1 * rmse(expected - wave(new))
-    assert np.median(std / expected_std) == pytest.approx(1, abs=0.05)
+    ratios = []  # One draw of the noise moves each by about 6%.
+    for shift in range(3):
+        y = wave(points) + noise * np.roll(NOISE, shift)[: len(points)]
+        mean, std = da.compute(*fit(points, y).predict(chunked(new, 600), return_std=True))
+        expected, expected_std = lg.LaplacianSmoothing().fit(points, y).predict(new, True)
+        ratios.append(rmse(mean - wave(new)) / rmse(expected - wave(new)))
+        assert np.median(std / expected_std) == pytest.approx(1, abs=0.05)
+    assert np.mean(ratios) < 1.1
 
 
 def test_a_sample_and_patches_are_enough_to_learn_from(monkeypatch):
@@ -106,6 +109,15 @@ def test_a_peak_on_a_face_is_kept_and_wild_rows_are_flagged(model):
     found = fit(X, y)
     assert_array_equal(np.flatnonzero(found.outliers_.compute()), [5, 2500])
     assert found.predict([centre]).compute() == pytest.approx(wave(centre[None]) + 5, abs=0.7)
+
+
+def test_a_patch_of_fill_values_is_left_out():
+    patch = np.abs(X - 0.5).max(axis=1) < 0.15
+    found = fit(X, np.where(patch, -9999, wave(X) + 0.05 * NOISE))
+    assert_array_equal(found.outliers_.compute(), patch)
+    assert found.predict([[0.5, 0.5]]).compute() == pytest.approx(
+        wave(np.full((1, 2), 0.5)), abs=0.2
+    )
 
 
 def test_queries_far_from_every_tile_and_empty_chunks(model):

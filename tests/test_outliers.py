@@ -34,6 +34,32 @@ def test_wild_values_are_listed_and_leave_no_mark(clean, rows, value):
     assert_array_equal(model.equivalent_kernel(X[rows])[:, rows], 0)
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [range(0, 600, 10), range(400), np.flatnonzero(np.hypot(*(X - 0.5).T) < 0.1)],
+    ids=["a tenth", "most", "a patch"],
+)
+def test_codes_for_missing_values_are_left_out_however_many_rows_hold_them(rows):
+    y = Y.copy()
+    y[rows] = np.resize([-999, -9999], len(rows))
+    model, expected = fit(X, y), fit(X, np.where(y < -900, np.nan, y))
+    assert_array_equal(np.flatnonzero(model.outliers_), rows)
+    assert_allclose(model.predict(X), expected.predict(X))
+
+
+def test_zeros_far_below_the_other_values_are_data():
+    absent = X[:, 0] < 0.2
+    assert fit(X, np.where(absent, 0, 1000 + Y)).predict([[0.05, 0.5]]) == pytest.approx(0, abs=30)
+
+
+def test_wild_values_that_meet_by_chance_are_no_peak():
+    points, y = sample(10_000, 0.1)
+    rng = np.random.default_rng(1)
+    wild = rng.random(len(y)) < 0.03
+    y[wild] = rng.uniform(20, 50, wild.sum())
+    assert error(fit(points, y)) < 0.02
+
+
 def test_normal_noise_has_no_outliers(clean):
     assert_array_equal(clean.outliers_, np.zeros(600, dtype=bool), strict=True)
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.interpolate import LinearNDInterpolator, NearestNDInterpolator
+from scipy.ndimage import gaussian_filter
 from surfaces import QUERIES, covered, error, fit, rms, sample, wave
 
 
@@ -90,6 +91,17 @@ def test_predictions_and_their_errors_do_not_jump_across_a_gap():
 def test_heavy_noise_is_averaged_over_more_than_the_nearest_points():
     """The mean of 64 readings, more than a prediction takes one by one, would be off by 0.25."""
     assert error(fit(*sample(40_000, 2))) < 0.08
+
+
+def test_heavy_noise_does_not_blur_rough_ground():
+    """The best that a Gaussian blur can do on this grid, knowing the truth, is the yardstick."""
+    rng = np.random.default_rng(0)
+    truth = sum(s**1.5 * gaussian_filter(rng.normal(size=(120, 120)), s) for s in (1, 2, 4, 8))
+    y = truth + truth.std() * rng.normal(size=truth.shape)
+    best = min(rms(gaussian_filter(y, s) - truth) for s in np.geomspace(0.5, 8, 20))
+    X = np.indices(y.shape).reshape(2, -1).T
+    model = fit(X, y.ravel())
+    assert rms(model.predict(X) - truth.ravel()) < 1.07 * best
 
 
 def test_far_from_the_data_predictions_level_off_and_say_that_they_are_unsure():

@@ -1,7 +1,6 @@
 """The fit of a regressor that smooths on a graph."""
 
 from abc import abstractmethod
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -113,15 +112,17 @@ class GraphRegressor(Regressor, LinearSmoother):
             noise_std = as_per_column(self.noise_std, len(targets.group), "noise_std")
 
         bar.describe("Model")
-        models, space, resolution = self._learn(data, targets, kept, noise_std)
         outliers, peaks = np.zeros((2, *targets.weights.shape), dtype=bool)
+        if self._is_robust():
+            targets = targets.without(outliers := targets.fills())
+        models, space, resolution = self._learn(data, targets, kept, noise_std)
         for group, model in enumerate(models):
             labeled = targets.weights[group] > 0
             outliers[group, labeled], peaks[group, labeled] = model.outliers, model.peaks
         # One rho cannot serve a peak and its surroundings, so the peak keeps its observed values.
         peaks &= self._is_robust()
         self.outliers_, self._peaks = outliers.any(axis=0)[: self._n_rows], peaks[0, : self._n_rows]
-        targets = replace(targets, weights=targets.weights * ~(outliers | peaks))
+        targets = targets.without(outliers | peaks)
         bar.advance()
 
         bar.describe("Graph")

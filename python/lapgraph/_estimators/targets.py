@@ -1,11 +1,13 @@
 """A regressor's observations: which rows count for each output, and in what units."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lapgraph._denoise import NodeValues
+from lapgraph._extend import fill_values
 from lapgraph._graphs import Indices, Nodes, mean_by
 from lapgraph._input import Floats
 
@@ -29,6 +31,17 @@ class Targets:
             first.setdefault(known[output].tobytes(), output)
         group = np.array([list(first).index(pattern.tobytes()) for pattern in known])
         return cls(y, group, known[list(first.values())] * weights)
+
+    def fills(self) -> NDArray[np.bool_]:
+        """For each group and row, whether one of its values is a code for a missing one."""
+        found = np.zeros(self.weights.shape, dtype=bool)
+        for group, column in zip(self.group, self.y.T, strict=True):
+            labeled = self.weights[group] > 0
+            found[group] |= labeled & np.isin(column, fill_values(column[labeled]))
+        return found
+
+    def without(self, left_out: NDArray[np.bool_]) -> Self:
+        return replace(self, weights=self.weights * ~left_out)
 
     def labeled(self, group: int) -> tuple[Indices, Floats, Floats]:
         """The rows that count for a group, with their values and weights."""

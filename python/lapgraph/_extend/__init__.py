@@ -16,6 +16,7 @@ from lapgraph._extend.model import Model
 from lapgraph._extend.observations import Observations
 from lapgraph._extend.sites import Sites
 from lapgraph._extend.surface import Calibration, Surface
+from lapgraph._extend.surprises import fill_values
 from lapgraph._extend.window_tuning import Readings, tune_window
 
 __all__ = [
@@ -34,6 +35,7 @@ __all__ = [
     "extend",
     "extension_mass",
     "extension_weights",
+    "fill_values",
     "learn",
     "learn_model",
     "relearn",

@@ -4,6 +4,7 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import bdtrc
 
 from lapgraph._graphs import KDTree
 from lapgraph._input import Floats
@@ -12,6 +13,8 @@ Flags: TypeAlias = NDArray[np.bool_]
 
 _NORMAL_RATIO = 1.53  # Of the quantiles 0.95 and 0.8 of the size of a normal variable.
 _AROUND, _SEVERAL = 8, 2  # The neighbours that are asked, and how many of them make company.
+_FEW_VALUES = 10  # Fewer distinct ones have no tail to judge by.
+_CHANCE = 0.02  # That any lone surprise has so much company.
 
 
 def departures(values: Floats) -> Floats:
@@ -41,6 +44,22 @@ def tail_ends(sizes: Floats) -> Floats:
     return ends
 
 
+def fill_values(column: Floats) -> Floats:
+    """Codes for a missing value, such as -9999, however many rows hold them.
+
+    Counted once, a code is a lone surprise among the distinct values, and twice as far out as the
+    next. Unlike the top of a peak, it recurs. Zero is never one: it often means none at all.
+    """
+    distinct, counts = np.unique(column, return_counts=True)
+    if len(distinct) < _FEW_VALUES:
+        return distinct[:0]
+    sizes = np.abs(distinct / 2 - distinct[len(distinct) // 2] / 2)
+    ranked = np.sort(sizes)
+    gaps = (ranked[1:] > tail_ends(ranked[:, None])) & (ranked[1:] / 2 > ranked[:-1])
+    apart = sizes >= ranked[1:][gaps].min(initial=np.inf)
+    return np.asarray(distinct[apart & (counts > 2 * counts.min()) & (distinct != 0)])
+
+
 def judge(
     tree: KDTree, points: Floats, residuals: Floats, surprise: Floats, threads: int
 ) -> tuple[Flags, Flags]:
@@ -53,9 +72,12 @@ def judge(
         own = residuals[rows]
         along = np.einsum("ikj,ij->ik", residuals[around], own) / (own**2).sum(axis=1)[:, None]
         company = (around != rows[:, None]) & (surprise[around] > 0.5) & (np.abs(along) > 0.1)
-        agreed[rows] = (company & (along > 0)).sum(axis=1) >= _SEVERAL
-        # A neighbour that has company itself is enough, as at the foot of a peak.
-        lone[rows] = ((company * (1 + agreed[around])).sum(axis=1) < _SEVERAL) & (
-            surprise[rows] > 1
-        )
+        # Among many lone surprises, a few meet by chance.
+        alone = np.count_nonzero(~company.any(axis=1) & (surprise[rows] > 1))
+        chance = alone * bdtrc(np.arange(_AROUND), _AROUND, alone / len(points))
+        several = max(_SEVERAL, 1 + int(np.count_nonzero(chance > _CHANCE)))
+        agreed[rows] = (company & (along > 0)).sum(axis=1) >= several
+        # One neighbour that has company itself is enough, as at the foot of a peak.
+        joined = (company.sum(axis=1) >= several) | (company & agreed[around]).any(axis=1)
+        lone[rows] = ~joined & (surprise[rows] > 1)
     return lone, agreed

@@ -23,7 +23,7 @@ _COARSE = 2000  # The sites that the geometry is learned from.
 _TERMS = 3000
 _PROBES = 10_000
 # Of a pool: see `Model.pools`. Coarse ones show the likelihood more, but would blur a prediction.
-_BLUR_TO_LEARN, _BLUR_TO_PREDICT = 10, 0.1
+_BLUR_TO_LEARN, _BLUR_TO_PREDICT = 10, 0.04
 _MUTED = 1e-12  # The share of its weight that a muted observation keeps.
 
 

@@ -132,7 +132,8 @@ class LaplacianSmoothing(Estimator):
             Stage.joined(*(each.rows for each in self._surfaces)),
             points.raw.starts,
         )
-        wild = shuffle(self._rows.map(_outliers, starts), len(points.clean))
+        judged = Stage.joined(self._rows, *(each.fills for each in self._surfaces))
+        wild = shuffle(judged.map(_outliers, starts), len(points.clean))
         self.outliers_ = wild.map(_as_flags, starts).to_array(points.raw.lengths, (), bool)
 
     def predict(self, X: Any, return_std: bool = False, *, include_noise: bool = True) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 from dask.sizeof import sizeof
 
 from lapgraph._blas import one_blas_thread
-from lapgraph._extend import Calibration, Model, Sites, Surface, learn, relearn
+from lapgraph._extend import Calibration, Model, Sites, Surface, fill_values, learn, relearn
 from lapgraph._graphs import Indices, KDTree, Space, core_of
 from lapgraph._input import Floats
 from lapgraph._resources import resolve_threads
@@ -40,6 +40,8 @@ class TiledSurface:
     #: For each tile, its `Surface`; and a table of its labelled rows: "X", "row" and "outlier".
     surfaces: Stage
     rows: Stage
+    #: "row" and "outlier" for the rows that hold a fill value, which belong to no tile.
+    fills: Stage
     #: A sample of the labelled points, with those that bound each column.
     outline: Floats
 
@@ -61,7 +63,11 @@ class TiledSurface:
         drawn, *edges = Stage.joined(draw(labelled, size, seed), labelled.map(_edges)).compute()
         if len(drawn["row"]) == 0:
             raise ValueError(f"{name} has no label: each value is NaN or has weight 0.")
-        sample = drawn if len(drawn["row"]) < size else with_patches(labelled, drawn)
+        is_whole = len(drawn["row"]) < size
+        codes = fill_values(drawn["values"][:, 0]) if robust else np.empty(0)
+        fills, labelled = labelled.map(_fills, codes), labelled.map(_without, codes)
+        drawn = _without(drawn, 0, codes)
+        sample = drawn if is_whole else with_patches(labelled, drawn)
         data, threads = (sample["at"], sample["values"], sample["weights"]), resolve_threads(None)
         learned = learn(*data, groups=groups, noise_std=noise_std, robust=robust, threads=threads)
         seams = Seams.of(learned.model.geometry.embed(drawn["at"]), n_tiles)
@@ -70,9 +76,10 @@ class TiledSurface:
         known = Stage.of_values([shared])
         fits = shuffle(labelled.map(_to_tile, known), len(seams)).map(_fit_tile, known, robust)
         surfaces = shuffle(fits.map(_summaries, known), len(seams)).map(_surface, known)
-        held = Stage.joined(surfaces, fits.map(_rows)).persist()
-        surfaces, rows = (held.only(*half) for half in np.arange(len(held)).reshape(2, -1))
-        return cls(shared, surfaces, rows, np.concatenate([drawn["X"], *edges]))
+        held = Stage.joined(surfaces, fits.map(_rows), fills).persist()
+        parts = np.split(np.arange(len(held)), [len(seams), 2 * len(seams)])
+        surfaces, rows, fills = (held.only(*part) for part in parts)
+        return cls(shared, surfaces, rows, fills, np.concatenate([drawn["X"], *edges]))
 
     def predict(self, points: Stage, include_noise: bool) -> Stage:
         """For each block of the door's rows, the predictions and their standard errors, as rows."""
@@ -93,6 +100,15 @@ def labelled_rows(table: Table, index: int, column: int, space: Space) -> Table:
     if not (kept := ~np.isnan(values[:, 0]) & (table["weights"] > 0)).all():
         table = take(table, np.flatnonzero(kept))
     return table | {"at": space.embed(table["X"])}
+
+
+def _fills(table: Table, index: int, codes: Floats) -> Table:
+    coded = np.flatnonzero(np.isin(table["values"], codes))
+    return {"row": table["row"][coded], "outlier": coded >= 0}
+
+
+def _without(table: Table, index: int, codes: Floats) -> Table:
+    return take(table, np.flatnonzero(~np.isin(table["values"], codes))) if len(codes) else table
 
 
 def _edges(table: Table, index: int) -> Floats:

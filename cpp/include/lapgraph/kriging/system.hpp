@@ -205,7 +205,7 @@ class KrigingSystem {
         const Offset j = i + r;
         double* line = lines[r];
         double rest[width];
-        (at(line, j) - dot(line, line, j)).store(rest);
+        reduced(line, line, j).store(rest);
         LAPGRAPH_SIMD
         for (int lane = 0; lane < width; ++lane) {
           // A source that the others determine must not turn rounding errors into weights.
@@ -213,11 +213,17 @@ class KrigingSystem {
           pivot = 1 / std::sqrt(std::abs(rest[lane]) + 1e-12 * pivot);
         }
         for (Offset below = r + 1; below < rows_at_once; ++below) {
-          ((at(lines[below], j) - dot(lines[below], line, j)) * at(line, j))
-              .store(lines[below] + j * width);
+          (reduced(lines[below], line, j) * at(line, j)).store(lines[below] + j * width);
         }
       }
     }
+  }
+
+  /// It rounds as eliminate_two() does, so that padding, which moves the rows, changes no bit.
+  LAPGRAPH_INLINE static Pack reduced(const double* line, const double* pivot_line, Offset j) {
+    Pack rest = at(line, j);
+    for (Offset k = 0; k < j; ++k) rest = rest - at(pivot_line, k) * at(line, k);
+    return rest;
   }
 
   /// Finishes the columns j and j + 1 of the lines.
