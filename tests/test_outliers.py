@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from surfaces import QUERIES, error, fit, sample, wave
+from surfaces import QUERIES, error, fit, rms, sample, wave
 
 from lapgraph import LaplacianEigenmaps, LaplacianSmoothing
 
@@ -47,9 +47,29 @@ def test_codes_for_missing_values_are_left_out_however_many_rows_hold_them(rows)
     assert_allclose(model.predict(X), expected.predict(X))
 
 
-def test_zeros_far_below_the_other_values_are_data():
-    absent = X[:, 0] < 0.2
-    assert fit(X, np.where(absent, 0, 1000 + Y)).predict([[0.05, 0.5]]) == pytest.approx(0, abs=30)
+@pytest.mark.parametrize("y", [1.0 * (Y > 0), np.exp(4 * Y)], ids=["yes or no", "skewed"])
+def test_a_code_is_found_among_any_values_and_spares_the_other_outputs(y):
+    coded = X[:, 0] > 0.7
+    model = fit(X, np.c_[Y, np.where(coded, -999, y)])
+    assert model.outliers_[coded].all()
+    expected = fit(X, np.c_[Y, np.where(coded, np.nan, y)])
+    assert_allclose(model.predict(QUERIES), expected.predict(QUERIES))
+
+
+@pytest.mark.parametrize("level", [0, 900, 1255])
+def test_a_flat_region_far_from_the_other_values_is_data(level):
+    model = fit(X, np.where(X[:, 0] < 0.2, level, 1000 + Y))
+    assert model.predict([[0.05, 0.5]]) == pytest.approx(level, abs=30)
+
+
+def test_sparse_counts_at_a_constant_rate_get_little_structure():
+    """The mean of 200 counts would be off by 0.016."""
+    errors = []
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        model = fit(rng.random((3000, 2)), rng.poisson(0.05, 3000))
+        errors.append(rms(model.predict(QUERIES) - 0.05))
+    assert np.mean(errors) < 0.016
 
 
 def test_wild_values_that_meet_by_chance_are_no_peak():

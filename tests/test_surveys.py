@@ -104,6 +104,27 @@ def test_heavy_noise_does_not_blur_rough_ground():
     assert rms(model.predict(X) - truth.ravel()) < 1.07 * best
 
 
+@pytest.mark.parametrize(("n", "period"), [(240, 12), (600, 12), (5000, 24)])
+def test_a_cycle_in_a_long_series_is_not_taken_for_noise(n, period):
+    rng, t = np.random.default_rng(0), np.arange(n)
+    truth, hidden = np.sin(2 * np.pi * t / period) + 5 * t / n, rng.random(n) < 0.1
+    model = fit(t[~hidden, None], rng.normal(truth, 0.1)[~hidden])
+    assert rms(model.predict(t[hidden, None]) - truth[hidden]) < 0.15
+
+
+def test_plots_far_apart_keep_the_detail_within_them():
+    rng = np.random.default_rng(0)
+    X, y = sample(3000, 0.1)
+    model = fit(X + 100 * rng.integers(0, 3, X.shape), y)
+    assert rms(model.predict(QUERIES + 100) - wave(QUERIES)) < 0.06
+
+
+def test_precise_replicates_are_readings_and_not_copies():
+    rng, dose = np.random.default_rng(0), np.arange(10.0).repeat(20)
+    model = fit(dose[:, None], rng.normal(100 * dose, 1))
+    assert model.noise_std_ == pytest.approx(1, abs=0.2)
+
+
 def test_far_from_the_data_predictions_level_off_and_say_that_they_are_unsure():
     X, y = sample(300, 0.05)
     away = 0.5 + np.outer([0, 1, 10, 1e3, 1e9, 1e140], [1, 0.3])

@@ -91,7 +91,9 @@ class GraphRegressor(Regressor, LinearSmoother):
                 extra = (0, count_rows(data) - len(targets))
                 targets = np.pad(targets, (extra, (0, 0)), constant_values=np.nan)
                 weights = np.pad(weights, extra, constant_values=1)
-            draft._fit(data, Targets.of(targets, weights), weights > 0, bar)
+            draft._fit(
+                data, Targets.of(targets, weights, with_codes=draft._is_robust()), weights > 0, bar
+            )
         return self
 
     def _with_rows(self, data: Any, X_unlabeled: Any) -> Data:
@@ -112,17 +114,16 @@ class GraphRegressor(Regressor, LinearSmoother):
             noise_std = as_per_column(self.noise_std, len(targets.group), "noise_std")
 
         bar.describe("Model")
-        outliers, peaks = np.zeros((2, *targets.weights.shape), dtype=bool)
-        if self._is_robust():
-            targets = targets.without(outliers := targets.fills())
         models, space, resolution = self._learn(data, targets, kept, noise_std)
+        outliers, peaks = np.zeros((2, *targets.weights.shape), dtype=bool)
         for group, model in enumerate(models):
             labeled = targets.weights[group] > 0
             outliers[group, labeled], peaks[group, labeled] = model.outliers, model.peaks
         # One rho cannot serve a peak and its surroundings, so the peak keeps its observed values.
         peaks &= self._is_robust()
-        self.outliers_, self._peaks = outliers.any(axis=0)[: self._n_rows], peaks[0, : self._n_rows]
-        targets = targets.without(outliers | peaks)
+        coded = (targets.weights[targets.group] == 0) & ~np.isnan(targets.y.T) & kept
+        self.outliers_ = (outliers.any(axis=0) | coded.any(axis=0))[: self._n_rows]
+        self._peaks, targets = peaks[0, : self._n_rows], targets.without(outliers | peaks)
         bar.advance()
 
         bar.describe("Graph")

@@ -21,8 +21,11 @@ class Targets:
     weights: Floats  # (groups, n), with 0 where unlabelled.
 
     @classmethod
-    def of(cls, y: Floats, weights: Floats) -> Self:
+    def of(cls, y: Floats, weights: Floats, *, with_codes: bool = False) -> Self:
+        """`with_codes`, a fill value such as -9999 counts as missing."""
         known = ~np.isnan(y.T) & (weights > 0)
+        for column, labeled in zip(y.T, known, strict=True) if with_codes else ():
+            labeled &= ~np.isin(column, fill_values(column[labeled]))
         if not (counts := known.sum(axis=1)).all():
             where = f"Column {counts.argmin()} of y" if len(counts) > 1 else "y"
             raise ValueError(f"{where} has no observation: each is missing, or has weight 0.")
@@ -31,14 +34,6 @@ class Targets:
             first.setdefault(known[output].tobytes(), output)
         group = np.array([list(first).index(pattern.tobytes()) for pattern in known])
         return cls(y, group, known[list(first.values())] * weights)
-
-    def fills(self) -> NDArray[np.bool_]:
-        """For each group and row, whether one of its values is a code for a missing one."""
-        found = np.zeros(self.weights.shape, dtype=bool)
-        for group, column in zip(self.group, self.y.T, strict=True):
-            labeled = self.weights[group] > 0
-            found[group] |= labeled & np.isin(column, fill_values(column[labeled]))
-        return found
 
     def without(self, left_out: NDArray[np.bool_]) -> Self:
         return replace(self, weights=self.weights * ~left_out)

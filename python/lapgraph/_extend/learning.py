@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import stdtrit
 
 from lapgraph._extend.geometry import Geometry
 from lapgraph._extend.levels import local_levels
@@ -17,7 +17,7 @@ from lapgraph._input import Floats
 
 _MOST_ROUNDS = 3
 _SWAY = 0.1  # The share of the squared errors with which surprises could have bent the model.
-_FEW_ERRORS = 20  # The normal distribution counts as much as this many, in the quantiles.
+_FEW_ERRORS = 20  # Student's distribution counts as much as this many, in the quantiles.
 
 
 @dataclass(frozen=True)
@@ -148,9 +148,9 @@ def _finish(
     if not len(known.quantiles):
         scores = np.sqrt(squares / held_out[:, None])
         seen = np.quantile(scores, LEVELS, axis=0, weights=readings, method="inverted_cdf")
-        normal = ndtri((1 + np.minimum(LEVELS, 0.999)) / 2)[:, None]
+        student = stdtrit(max(readings.sum() - 2, 1), (1 + np.minimum(LEVELS, 0.999)) / 2)[:, None]
         trust = readings.sum() / (readings.sum() + _FEW_ERRORS)
-        known = replace(known, quantiles=trust * seen + (1 - trust) * normal)
+        known = replace(known, quantiles=trust * seen + (1 - trust) * student)
 
     share = (observed.mass / sites.mass[site] / rows.weight)[rows.of_row] * weights
     error = float(np.average(errors.residuals[usual] ** 2, axis=0, weights=readings).mean())

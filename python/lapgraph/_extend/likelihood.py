@@ -19,14 +19,18 @@ from lapgraph._input import Floats
 _HUBER = 4  # A squared error beyond this many variances counts by its size, not by its square.
 _FREEDOM, _WIDTH = 4, 2.76  # Of Student's errors. With this width, normal ones get their variance.
 _SETTLED = 5e-4  # A gain in the log likelihood of each term that is not worth another step.
+_CLEAR = 2.5  # A score that is seldom chance.
 _MOST_STEPS = 25
 # Precisions of the prior: on the spectrum's height, slope and bend; on the noise; on the scales.
 _SPECTRUM, _NOISE, _MAP_SCALE, _TABLE_SCALE = (1e-3, 0.02, 0.2), 0.02, 4.0, 1.0
 
 
-def _huber(squares: Floats) -> tuple[Floats, Floats]:
-    """What squared errors of unit variance cost, and the slope of that."""
-    say = np.sqrt(_HUBER / np.maximum(squares, _HUBER))
+def _huber(squares: Floats, skew: float) -> tuple[Floats, Floats]:
+    """What squared errors of unit variance cost, and the slope of that.
+
+    The large errors of skewed noise carry its mean, so the more skewed, the less they are spared.
+    """
+    say = 1 / np.sqrt(np.maximum(squares * (1 - skew**4) ** 3 / _HUBER, 1))
     return squares * say * (2 - say), say
 
 
@@ -45,22 +49,35 @@ class Likelihood:
     terms: Terms
     prior: Model
     scatter: tuple[float, float]  # The variance among readings at one site, and its freedom.
+    skew: float
     noise: float | None  # If it is known.
     threads: int
     doubts: bool
     learns_geometry: bool = False
 
     def maximize(self, start: Model) -> Model:
+        """In its logarithm, a rung near 0 has no slope, however much of the noise is really its
+        signal. So if the data call for one, the search starts again, with the noise as signal."""
+        cost, model, wanting = self._descend(start)
+        if wanting < _CLEAR:
+            return model
+        weights, ranges = model.variogram
+        flat = np.array([np.maximum(weights, model.noise / 2), ranges])
+        other = self._descend(replace(model, variogram=flat, noise=model.noise / 20))
+        return other[1] if other[0] < cost else model
+
+    def _descend(self, start: Model) -> tuple[float, Model, float]:
+        """The cost at the nearest optimum, the model there, and how clearly it wants a rung."""
         start = start if self.noise is None else replace(start, noise=self.noise)
         if not len(self.terms.members):
-            return start
+            return 0, start, 0
         floor, ceiling, damping, stretch = self._centre - 30, self._centre + 20, 1.0, 1.0
         theta = self._vector(start)
         if self.doubts:
             ceiling[:RUNGS] = np.log(self.prior.ceiling)
             theta[:RUNGS] = np.minimum(theta, ceiling)[:RUNGS]
         learned = np.arange(len(theta)) != (-1 if self.noise is None else RUNGS)
-        cost, gradient, information = self._evaluate(self._model(theta, start))
+        cost, gradient, information, wanting = self._evaluate(self._model(theta, start))
         for _ in range(_MOST_STEPS):
             free = learned & ((theta < ceiling) | (gradient > 0))
             step, system = np.zeros(len(theta)), information + damping * np.eye(len(theta))
@@ -75,9 +92,9 @@ class Likelihood:
             # Scoring shrinks a variance by at most e a step, however far it has to go.
             stretch = 2 * stretch if gain > 0.75 else 1.0
             if gain > 0:
-                theta, (cost, gradient, information) = trial, outcome
+                theta, (cost, gradient, information, wanting) = trial, outcome
         # Rounded, so that the last bits of the data cannot grow into a different model.
-        return self._model(np.where(learned, theta.round(3), theta), start)
+        return cost, self._model(np.where(learned, theta.round(3), theta), start), wanting
 
     @cached_property
     def _first(self) -> Indices:
@@ -138,18 +155,19 @@ class Likelihood:
             slopes = [np.hstack([s[:, : RUNGS + 1], s[:, RUNGS + 1 :] @ chain]) for s in slopes]
         return errors, variance, slopes[0], slopes[1]
 
-    def _evaluate(self, model: Model) -> tuple[float, Floats, Floats]:
-        """The negative log posterior, its gradient, and the Fisher information."""
+    def _evaluate(self, model: Model) -> tuple[float, Floats, Floats, float]:
+        """The negative log posterior, its gradient, the Fisher information, and the largest score
+        of a rung, in standard errors."""
         errors, variance, by_mean, by_variance = self._slopes(model)
         # Several outputs count as one, since they need not be independent.
         by_mean /= variance[:, None] * errors.shape[1]
         by_variance /= variance[:, None]
         squares = np.einsum("ij,ij->i", errors, errors) / (variance * errors.shape[1])
-        loss, say = (_student if self.doubts else _huber)(squares)
+        loss, say = _student(squares) if self.doubts else _huber(squares, self.skew)
         away = self._vector(model) - self._centre
         pull = self._precision @ away
         cost = (np.log(variance).sum() + loss.sum() + away @ pull) / 2
-        gradient = (1 - say * squares) @ by_variance / 2 - say @ by_mean + pull
+        gradient = (1 - say * squares) @ by_variance / 2 - say @ by_mean
         by_mean *= np.sqrt(errors.shape[1] / (squares + 1e-300))[:, None]
         information = by_mean.T @ by_mean + by_variance.T @ by_variance / 2
         # Sites whose readings all agree are left out of the scatter, so it only bounds the noise.
@@ -157,4 +175,5 @@ class Likelihood:
             cost += freedom * (ratio - 1 - np.log(ratio)) / 2
             gradient[RUNGS] += freedom * (1 - ratio) / 2
             information[RUNGS, RUNGS] += freedom / 2
-        return float(cost), gradient, information + self._precision
+        scores = -gradient[:RUNGS] / np.sqrt(information.diagonal()[:RUNGS] + 1e-300)
+        return float(cost), gradient + pull, information + self._precision, float(scores.max())

@@ -50,11 +50,11 @@ class Observations:
         low, high = np.quantile(
             values / 2, [0.05, 0.95], axis=0, weights=weights, method="inverted_cdf"
         )
-        copied = _agree(nodes.node_of_row, values / 2, _ROUNDING * (high - low))
+        copied = _agree(nodes.node_of_row, values, 2 * _ROUNDING * (high - low))
         moved = np.where(copied[:, None], nodes.points[nodes.node_of_row], points)
         if (moved != nodes.points[nodes.node_of_row]).any():
             nodes = Nodes.of(moved, resolution=0, threads=threads)
-            copied = _agree(nodes.node_of_row, values / 2, _ROUNDING * (high - low))
+            copied = _agree(nodes.node_of_row, values, 2 * _ROUNDING * (high - low))
         site = core_of(nodes.tree).rank[nodes.node_of_row]
 
         off_centre = (points != moved).any(axis=1)
@@ -79,13 +79,17 @@ class Observations:
 
 
 def _agree(group: Indices, values: Floats, tolerance: Floats) -> NDArray[np.bool_]:
-    """For each row, whether all the values of its group are within the tolerance of each other."""
+    """For each row, whether its group's values are one, as float32 or to some number of decimals."""
     agree = np.ones(group.max() + 1, dtype=bool)
     for column, allowed in zip(values.T, tolerance, strict=True):
-        low, high = np.full(len(agree), np.inf), np.full(len(agree), -np.inf)
+        ends = low, high = np.full((2, len(agree)), [[np.inf], [-np.inf]])
         np.minimum.at(low, group, column)
         np.maximum.at(high, group, column)
-        agree &= high - low <= allowed
+        with np.errstate(all="ignore"):
+            gap, slack = high - low, 1e-7 * np.abs(high)
+            unit = 10 ** np.ceil(np.log10(2 * gap))
+            off = np.abs(ends - unit * np.rint(ends / unit)).min(axis=0)
+        agree &= (gap <= allowed) & ((gap <= slack) | (off <= np.minimum(slack, gap / 100)))
     return agree[group]
 
 

@@ -13,7 +13,8 @@ Flags: TypeAlias = NDArray[np.bool_]
 
 _NORMAL_RATIO = 1.53  # Of the quantiles 0.95 and 0.8 of the size of a normal variable.
 _AROUND, _SEVERAL = 8, 2  # The neighbours that are asked, and how many of them make company.
-_FEW_VALUES = 10  # Fewer distinct ones have no tail to judge by.
+_NINES = [10.0**whole - 10.0**-decimals for whole in range(2, 8) for decimals in range(3)]
+_CODES = np.float32([*_NINES, 32767, 32768, 65535, 2**31, 1e20, 1e30, 9.96921e36, 3.4028235e38])
 _CHANCE = 0.02  # That any lone surprise has so much company.
 
 
@@ -27,6 +28,13 @@ def departures(values: Floats) -> Floats:
     one = np.maximum(np.minimum(a, b), np.minimum(c, d))
     other = np.minimum(np.maximum(a, b), np.maximum(c, d))
     return np.asarray(values - np.clip(values, np.minimum(one, other), np.maximum(one, other)))
+
+
+def skew(departures: Floats) -> float:
+    """From 0 where the two sides hold equal squares, to 1 where one holds all, in the worst column."""
+    departures = departures / (np.abs(departures).max(axis=0, initial=0) + 1e-300)
+    signed = departures * np.abs(departures)
+    return float((np.abs(signed.sum(axis=0)) / (np.abs(signed).sum(axis=0) + 1e-300)).max())
 
 
 def tail_ends(sizes: Floats) -> Floats:
@@ -45,19 +53,16 @@ def tail_ends(sizes: Floats) -> Floats:
 
 
 def fill_values(column: Floats) -> Floats:
-    """Codes for a missing value, such as -9999, however many rows hold them.
+    """The customary codes for a missing value, such as -9999, that lie far beyond the other values.
 
-    Counted once, a code is a lone surprise among the distinct values, and twice as far out as the
-    next. Unlike the top of a peak, it recurs. Zero is never one: it often means none at all.
+    Nothing else tells a patch of them from a lake, or from a saturated sensor.
     """
-    distinct, counts = np.unique(column, return_counts=True)
-    if len(distinct) < _FEW_VALUES:
-        return distinct[:0]
-    sizes = np.abs(distinct / 2 - distinct[len(distinct) // 2] / 2)
-    ranked = np.sort(sizes)
-    gaps = (ranked[1:] > tail_ends(ranked[:, None])) & (ranked[1:] / 2 > ranked[:-1])
-    apart = sizes >= ranked[1:][gaps].min(initial=np.inf)
-    return np.asarray(distinct[apart & (counts > 2 * counts.min()) & (distinct != 0)])
+    with np.errstate(over="ignore"):
+        customary = np.isin(np.abs(column).astype(np.float32), _CODES)
+    codes, rest = np.unique(column[customary]), column[~customary]
+    if not len(rest) or rest.min() == rest.max():
+        return codes[:0]
+    return np.asarray(codes[np.where(codes > 0, codes / 2 > rest.max(), codes / 2 < rest.min())])
 
 
 def judge(

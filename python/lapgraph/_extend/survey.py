@@ -12,7 +12,7 @@ from lapgraph._extend.likelihood import Likelihood
 from lapgraph._extend.model import Model
 from lapgraph._extend.observations import Observations, even_draw
 from lapgraph._extend.sites import Sites
-from lapgraph._extend.surprises import Flags, departures, tail_ends
+from lapgraph._extend.surprises import Flags, departures, skew, tail_ends
 from lapgraph._extend.terms import Terms, coarse_to_fine, lowest
 from lapgraph._graphs import Indices, KDTree, query_tree
 from lapgraph._input import Floats
@@ -55,7 +55,7 @@ class Survey:
         self.rows = Observations.of(columns, values, weights, threads)
         self.columns = columns.take(self.rows.row, axis=0)
         halves = self.rows.values / 2  # Their differences are finite.
-        away = np.abs(departures(halves))
+        away = np.abs(signed := departures(halves))
         self.suspects = np.asarray(
             (away > tail_ends(away[:: 1 + len(away) // 100_000])).any(axis=1)
         )
@@ -65,6 +65,7 @@ class Survey:
         with np.errstate(over="ignore"):
             self.values = np.clip((halves - centre / 2) / (spread / 2), -1e30, 1e30)
             self._away = np.minimum(away / (spread / 2), 1e30)
+        self._skew = skew(signed[~self.suspects])
         self.weight = np.maximum(self.rows.weight / usual, 1e-100)
         self._placed: tuple[Geometry, Floats, KDTree] | None = None
         self._pool: Indices | None = None
@@ -109,7 +110,12 @@ class Survey:
         squares, freedom = self.scatter(muted)
         scatter = squares.mean() / max(freedom, 1) + 1e-20, min(freedom, _TERMS)
         likelihood = partial(
-            Likelihood, scatter=scatter, noise=noise, threads=self.threads, doubts=self._doubts
+            Likelihood,
+            scatter=scatter,
+            skew=self._skew,
+            noise=noise,
+            threads=self.threads,
+            doubts=self._doubts,
         )
         if start is None and len(geometry.parameter):
             start = self._learn_geometry(geometry, muted, likelihood)
