@@ -1,6 +1,7 @@
 """The cases that find the smallest eigenpairs of a graph that is already built."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -69,11 +70,24 @@ def _on_points(w: Workload, k: int) -> Case:
     return _case(w.name, k, w.distinct_points, w.graph, peers)
 
 
+def _beside_arpack(w: Workload, k: int) -> Case:
+    """Our own ARPACK solver, on our own factor, as the peer of the default."""
+    case = _case(f"{w.name}, beside our ARPACK", k, w.distinct_points, w.graph, [])
+    arpack = replace(
+        case.ours,
+        name='`solver="arpack"`',
+        run=lambda G, _: eigenpairs(G, G.n_components + k, solver="arpack", n_jobs=1),
+        threaded=False,
+    )
+    return replace(case, name=f"arpack-{w.name}", peers=[arpack])
+
+
 def cases(quick: bool) -> list[Case]:
     n, counts = (2000, [20]) if quick else (100_000, [20, 100])
     lanczos = Contender("SciPy", lambda W, _: normalized(W, 10))
     return [
         *(_on_points(w.resized(n), k) for w in (workloads.plane, workloads.towns) for k in counts),
+        _beside_arpack(workloads.towns.resized(n), 20),
         _case(
             "network", 10, partial(workloads.network, n), Graph, [lanczos], laplacian="normalized"
         ),

@@ -33,7 +33,6 @@ class Buffer {
   ~Buffer() { std::free(data_); }
 
   Offset size() const { return size_; }
-  Offset bytes() const { return size_ * Offset{sizeof(T)}; }
   bool empty() const { return size_ == 0; }
   T* data() { return data_; }
   const T* data() const { return data_; }

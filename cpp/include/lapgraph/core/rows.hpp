@@ -21,7 +21,6 @@ struct Rows {
   Buffer<Value> values;  ///< One for each column, or none at all.
 
   Offset size() const { return offsets.size() - 1; }
-  Offset bytes() const { return offsets.bytes() + columns.bytes() + values.bytes(); }
   Offset length(Offset row) const { return offsets[row + 1] - offsets[row]; }
   Span<const Node> operator[](Offset row) const {
     return {columns.data() + offsets[row], length(row)};
