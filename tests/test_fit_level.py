@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from fit_cases import NOISE, X, Y, assert_same_test, both_tests, run
 from oracles import U, dense_laplacian, path
+from sklearn.linear_model import LinearRegression
 
 from bench.fit_tests import level, models, tails
 from bench.fit_tests.runs import ALPHA, PreparedTest, margin
@@ -39,6 +40,32 @@ def test_the_noise_of_a_group_is_no_departure_but_a_trend_across_groups_is():
     assert run("smoothing", points, y).pvalue == 0.01
     assert run("smoothing", points, y, groups=groups).pvalue > 0.05
     assert run("smoothing", points, y + 4 * points[:, 0], groups=groups).pvalue == 0.01
+
+
+@pytest.mark.parametrize("n_groups", [6, 8, 12])
+def test_a_few_groups_that_are_places_keep_the_level_of_a_family(n_groups):
+    rng, groups, rejections = np.random.default_rng(0), np.arange(120) % n_groups, 0
+    for _ in range(60):
+        points = rng.random((n_groups, 2))[groups] + rng.normal(0, 0.03, (120, 2))
+        y = points @ [3, 2] + rng.normal(size=120) + rng.normal(0, 2, n_groups)[groups]
+        prepared = PreparedTest("smoothing", points, groups=groups)
+        rejections += prepared.pvalue(y, LinearRegression(), rng) <= ALPHA
+    assert rejections / 60 <= ALPHA
+
+
+@pytest.mark.parametrize("n_records", [12, 120])
+def test_copies_of_records_keep_the_level_at_the_levels_of_a_factor(n_records):
+    rng, record = np.random.default_rng(0), np.arange(360) % n_records
+    draws = rng.standard_normal((40, n_records))[:, record]
+    pvalues = np.array([run("smoothing", record[:, None] % 12, y).pvalue for y in draws])
+    assert np.mean(pvalues <= ALPHA) <= ALPHA + margin(40, 2)
+
+
+def test_the_noise_of_a_level_is_a_departure_unless_the_levels_are_groups():
+    site = np.arange(480) % 16
+    y = NOISE[:480] + 2 * NOISE[-16:][site]
+    assert run("smoothing", X[site], y).pvalue == 0.01
+    assert run("smoothing", X[site], y, groups=site).pvalue > 0.05
 
 
 def test_groups_may_have_any_names_and_sites_join_them():

@@ -138,8 +138,11 @@ def test_yes_and_no_may_have_any_names(labels):
     assert_same_test(found, expected)
 
 
-def test_classes_that_a_line_separates_leave_nothing():
-    assert run("smoothing", X, X[:, 0] > X[:, 1], null=lm.LogisticRegression()).pvalue == 1
+@pytest.mark.parametrize("seed", [1, 8, 10, 11])
+def test_classes_that_a_line_separates_leave_nothing(seed):
+    points = np.random.default_rng(seed).normal(size=(300, 2))
+    result = run("smoothing", points, points @ [0.8, 0.6] > 0, null=lm.LogisticRegression())
+    assert (result.pvalue, result.explained) == (1, 0)
 
 
 @pytest.mark.parametrize(

@@ -87,6 +87,17 @@ def test_a_far_value_does_not_hide_its_column():
     assert run("smoothing", points, NOISE[:200] + np.sin(6 * X[:, 0])).pvalue == 0.01
 
 
+@pytest.mark.parametrize("fill", [-9999, 1e300])
+@pytest.mark.parametrize("count", [1, 12])
+@pytest.mark.parametrize("kind", ["numbers", "yes or no", "at sites"])
+def test_a_fill_value_in_y_does_not_hide_a_dependence(kind, count, fill):
+    points = U[np.arange(400) % (200 if kind == "at sites" else 400)]
+    y = NOISE[:400] + 2 * np.sin(9 * points[:, 0])
+    y = 1.0 * (y > 0) if kind == "yes or no" else y
+    y[:count] = fill
+    assert run("smoothing", points, y).pvalue == 0.01
+
+
 def test_a_gap_does_not_hide_its_column():
     points = X + np.outer(np.arange(200) % 2, [50, 0])
     assert run("smoothing", points, NOISE[:200] + np.cos(6 * X[:, 0])).pvalue == 0.01
@@ -151,6 +162,21 @@ def test_a_few_sites_are_the_levels_of_a_factor(name):
     assert result.pvalue == 0.05
     assert len(np.unique(result.departure)) == 5
     assert points[np.argmax(result.departure), 0] == 2
+
+
+@both_tests
+@pytest.mark.parametrize("kind", ["months", "events", "one-hot", "doses", "factorial"])
+def test_one_level_of_a_replicated_design_is_a_departure(name, kind):
+    level, noise = np.arange(480) % 12, NOISE[:480]
+    bits = np.arange(480)[:, None] >> np.arange(4) & 1
+    points, y, null = {
+        "months": (level[:, None], noise + 10 * (level == 11), None),
+        "events": (level[:, None], 1.0 * (level == 11), None),
+        "one-hot": (np.eye(12)[level], noise + level, None),
+        "doses": (level[:, None], noise + level + 3 * (level == 5), LinearRegression()),
+        "factorial": (bits, noise + bits[:, 0] * bits[:, 1], LinearRegression()),
+    }[kind]
+    assert run(name, points, y, null=null).pvalue == 0.01
 
 
 @both_tests

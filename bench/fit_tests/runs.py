@@ -24,7 +24,8 @@ class PreparedTest:
     def __init__(self, name, X, features=None, groups=None):
         self.design = design = Design.of(X, "euclidean", threads=1)
         self.features = X if features is None else features
-        self.sharing = Sharing.of(design.node_of_row, groups)
+        no_copies = np.arange(float(design.n_rows))
+        self.sharing = Sharing.of(design.node_of_row, no_copies, groups)
         self.bands = with_finest_scale(design, GRIDS[name](design), self.sharing)
 
     def statistics(self, block):

@@ -45,16 +45,15 @@ def smoothing_test(
     ----------
     G_or_X : graph, or points of shape (n_samples, n_features)
         Points get a weighted 10-nearest-neighbour graph, each column over a robust spread, so units
-        do not matter. Repeats and near repeats share a node, and may share their noise.
+        do not matter. Near repeats share a node and, if such sites are many, may share noise.
     y : array-like of shape (n_samples,)
         The response: numbers, or any two labels if `null` is a classifier.
     null : None, float, array-like, callable or scikit-learn model, default=None
-        - None: y does not depend on X.
+        - None: y does not depend on X. Far values of y are pulled in first.
         - A number, an array, or a function of X: the mean of y is that.
         - A linear, log-linear or logistic model: the mean of y lies in its family, whatever its
           penalty and solver.
-        - Any other regressor, or classifier with ``predict_proba``: its held-out fit leaves no
-          structure.
+        - Another regressor, or classifier with ``predict_proba``: its held-out fit misses nothing.
     features : array-like with n_samples rows, optional
         What a function or model `null` is given in place of X. A graph needs it.
     groups : array-like of shape (n_samples,), optional
@@ -63,8 +62,7 @@ def smoothing_test(
         A number fixes the penalty on the unscaled Laplacian, as in `smooth`.
     method : {"resample", "moments", "threshold"}, default="resample"
         - "resample" counts among `n_resamples` resamples.
-        - "moments" matches three moments of 31 resamples. It is for large data, and errs on the
-          safe side.
+        - "moments", for large data, matches three moments of 31 resamples. It is conservative.
         - "threshold" is the conservative bound of section 3.4. It needs `noise_std`, a fixed
           `rho` and Gaussian noise.
     n_resamples : int, default=999

@@ -50,8 +50,7 @@ def by_moments(
     A high control means a large value on a node with no edge, and a low one large values that met.
     """
     rows, table = table, table[:-1] if has_control else table
-    resamples = slice(1, len(table))
-    n_resamples = len(table) - 1
+    resamples, n_resamples = slice(1, len(table)), len(table) - 1
     raw = _standardize(rows, table[1:], slack)
     column = int(np.argmax(raw[0]))
     skewness = np.maximum(np.mean(raw[resamples] ** 3, axis=0), least_skewness)

@@ -88,9 +88,8 @@ def held_out(
     if is_classifier(model):  # Deal a rare class evenly, or a fit might lack it.
         order = order[np.argsort(np.bincount(sharing.cluster, y)[order], kind="stable")]
     folds = PredefinedSplit(np.argsort(order)[sharing.cluster] % _N_FOLDS)
-    return _mean(
-        cross_val_predict(model, inputs, y, cv=folds, n_jobs=n_jobs, method=_method(model))
-    )
+    found = cross_val_predict(model, inputs, y, cv=folds, n_jobs=n_jobs, method=_method(model))
+    return _mean(found)
 
 
 def _steps(model: Any) -> list[Any]:

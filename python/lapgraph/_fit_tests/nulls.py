@@ -10,7 +10,7 @@ import scipy.linalg
 from lapgraph._blas import one_blas_thread
 from lapgraph._fit_tests import models
 from lapgraph._fit_tests.design import Design
-from lapgraph._fit_tests.families import Family
+from lapgraph._fit_tests.families import LOGIT, Family
 from lapgraph._fit_tests.resampling import Permutation, Tangent, WildBootstrap
 from lapgraph._fit_tests.result import Question
 from lapgraph._fit_tests.sharing import Sharing
@@ -70,19 +70,25 @@ def as_vector(values: Any, n_rows: int, name: str) -> Floats:
 
 
 def _constant(y: Floats, sharing: Sharing) -> Null:
+    """Far values are pulled in, blind to their rows. A code that repeats counts only once."""
+    centre = np.median(values := np.unique(y / 8))  # An eighth leaves room for the sums below.
+    reach = (1 + np.log(len(y)) / 2) * np.quantile(abs(values - centre), 0.95, method="lower")
+    y = np.clip(y / 8, centre - reach, centre + reach)
     power = 2.0 ** (math.frexp(np.abs(y).max())[1] - 1)  # Exact to divide by; averts overflow.
     centred = y / power - y[0] / power
     if sharing.n_clusters == len(y):
         null = Null("dependence", sharing, None, *_normalize(centred - centred.mean()))
     else:  # Clusters of unlike sizes cannot trade places.
         null = _fitted("dependence", centred, Family(np.full((len(y), 1), len(y) ** -0.5)), sharing)
-    return replace(null, unit=power * null.unit)
+    return replace(null, unit=power * null.unit * 8)
 
 
 def _fitted(question: Question, y: Floats, family: Family, sharing: Sharing) -> Null:
     with one_blas_thread:
         mean = family.fit(y)
     scores, weights = family.score(y, mean)
+    if family.link is LOGIT and np.abs(y - mean).max() < 0.5:
+        scores = np.zeros_like(y)  # The classes are separated, so the fit tends to y itself.
     directions = sharing.pooled(weights[:, None] * family.basis)
     tangent = Tangent.of(directions, np.sqrt(sharing.pooled(weights)))
     return _left_over(question, sharing, tangent, y, scores, family.link.slope(mean) / weights)

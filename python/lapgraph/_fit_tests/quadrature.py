@@ -57,5 +57,4 @@ class Quadrature:
             x /= pivots
             for j in reversed(range(steps - 1)):
                 x[j] -= couplings[j] * x[j + 1]
-        squares: Floats = np.sum(x * x, axis=0)
-        return self.squared_norm[:, None] * squares
+        return np.asarray(self.squared_norm[:, None] * np.sum(x * x, axis=0))

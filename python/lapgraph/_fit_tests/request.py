@@ -46,7 +46,7 @@ def read_data(
         raise ValueError(f"features must have {n_rows} rows, but has shape {np.shape(features)}.")
 
     design = Design.of(data, columns.metric, threads)
-    sharing = Sharing.of(design.node_of_row, group)
+    sharing = Sharing.of(design.node_of_row, values, group)
     hypothesis = make_null(null, values, in_double(features), sharing, threads, generator)
     return design, hypothesis, generator
 
@@ -78,8 +78,7 @@ def read_method(
         raise ValueError('method="threshold" needs noise_std, the known level of the noise.')
     if is_model(null) or groups is not None:
         raise ValueError('method="threshold" allows neither for fitting the null nor for groups.')
-    noise = as_number(noise_std, "noise_std", closed="neither")
-    return count, (noise, alpha)
+    return count, (as_number(noise_std, "noise_std", closed="neither"), alpha)
 
 
 def _read_codes(labels: Any, n_rows: int, name: str) -> Indices:

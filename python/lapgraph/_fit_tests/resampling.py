@@ -42,10 +42,13 @@ class Tangent:
         return np.subtract(block, fits, out=fits)
 
     def held_out(self, residuals: Floats, cluster: Indices) -> Floats:
-        """Residuals over 1 - leverage: the fit leans towards each cluster, and hides its noise."""
-        along = sum(np.bincount(cluster, residuals * column) ** 2 for column in self.reads.T)
-        leverage = along / np.maximum(np.bincount(cluster, (residuals / self.spread) ** 2), 1e-300)
-        return residuals / np.maximum(1 - leverage, 1e-6)[cluster]
+        """What a fit without each cluster would leave of it (CR3), to one Krylov step."""
+        lean, along = np.zeros_like(residuals), np.zeros(cluster.max() + 1)
+        for read, direction in zip(self.reads.T, self.directions, strict=True):
+            pull = np.bincount(cluster, residuals * read)
+            lean, along = lean + pull[cluster] * direction, along + pull**2
+        leverage = np.bincount(cluster, (lean / self.spread) ** 2) / np.maximum(along, 1e-300)
+        return residuals + lean / np.maximum(1 - leverage, 1e-6)[cluster]
 
 
 @dataclass(frozen=True)

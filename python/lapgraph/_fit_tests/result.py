@@ -38,8 +38,7 @@ class FitTestResult:
         What was tested: whether y depends on X, whether its mean is the one given, whether that
         lies in a model's linear family, or whether a model's held-out fit leaves any structure.
     explained : float
-        The size of the departure: the share of the residuals' variance that the graph explains,
-        beyond what it would of noise.
+        The departure's size: the share of residual variance that the graph explains, beyond chance.
     """
 
     __module__ = "lapgraph"

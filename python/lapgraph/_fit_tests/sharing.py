@@ -10,8 +10,8 @@ from scipy.sparse.csgraph import connected_components
 from lapgraph._graphs import Indices, by_first_appearance, mean_by
 from lapgraph._input import Floats
 
-#: Among fewer sites than this, no pattern could be told from their own noise.
-_FEWEST_SITES = 10
+#: Among fewer clusters than this, no pattern could be told from their own noise.
+_FEWEST = 10
 
 
 @dataclass(frozen=True)
@@ -23,14 +23,15 @@ class Sharing:
     n_clusters: int
 
     @classmethod
-    def of(cls, node: Indices, group: Indices | None = None) -> Self:
-        """Join sites and groups. If that leaves too few, the sites are the levels of a factor."""
-        n_rows, cluster = len(node), node
+    def of(cls, node: Indices, y: Floats, group: Indices | None = None) -> Self:
+        """Join sites and groups. Few or well replicated sites are the levels of a factor."""
+        n_rows, record = len(node), _records(node, y)
+        is_factor = len(np.unique(node)) < max(_FEWEST, 2 * len(np.unique(record)) ** 0.5)
+        cluster = record if is_factor else node
         if group is not None:
-            links = sp.coo_array((np.ones(n_rows), (group, n_rows + node)), (2 * n_rows,) * 2)
-            cluster = connected_components(links, directed=False)[1][group]
-        if np.count_nonzero(np.bincount(cluster)) < _FEWEST_SITES:
-            cluster = np.arange(n_rows) if group is None else group
+            links = sp.coo_array((np.ones(n_rows), (group, n_rows + cluster)), (2 * n_rows,) * 2)
+            joined = connected_components(links, directed=False)[1][group]
+            cluster = group if len(np.unique(joined)) < _FEWEST else joined
         firsts, cluster = by_first_appearance(cluster)  # The names of the groups never matter.
         return cls(cluster, np.unique(cluster * n_rows + node, return_inverse=True)[1], len(firsts))
 
@@ -44,3 +45,10 @@ class Sharing:
         """Copies of `values`, in which each cluster has a random sign."""
         signs = 2 * (rng.random((count, self.n_clusters), np.float32) < 0.5).view(np.int8) - 1
         return np.take(signs, self.cluster, axis=1) * values
+
+
+def _records(node: Indices, y: Floats) -> Indices:
+    """Each row's first copy. Ties are chance if y has few values, or has that one at two sites."""
+    _, first, value = np.unique(y, return_index=True, return_inverse=True)
+    is_common = np.bincount(value, node != node[first[value]]) > 0
+    return np.where(is_common[value] | (len(first) < _FEWEST), np.arange(len(y)), first[value])

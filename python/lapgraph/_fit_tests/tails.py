@@ -62,8 +62,7 @@ def control(design: Design, residuals: Floats, rng: np.random.Generator) -> Floa
     in_order = large[np.argsort(core_of(design.graph).rank[design.node_of_row[large]], stable=True)]
     signs[in_order[0::2]], signs[in_order[1::2]] = 1.0, -1.0
     flipped = np.copysign(residuals, signs)
-    centred: Floats = flipped - flipped.mean()
-    return centred
+    return np.asarray(flipped - flipped.mean())
 
 
 def _mean_product(values: Floats) -> float:
