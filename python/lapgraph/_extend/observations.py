@@ -79,7 +79,7 @@ class Observations:
 
 
 def _agree(group: Indices, values: Floats, tolerance: Floats) -> NDArray[np.bool_]:
-    """For each row, whether its group's values are one, as float32 or to some number of decimals."""
+    """For each row, whether its group's values are equal, as float32 or to some decimals."""
     agree = np.ones(group.max() + 1, dtype=bool)
     for column, allowed in zip(values.T, tolerance, strict=True):
         ends = low, high = np.full((2, len(agree)), [[np.inf], [-np.inf]])

@@ -14,7 +14,8 @@ Flags: TypeAlias = NDArray[np.bool_]
 _NORMAL_RATIO = 1.53  # Of the quantiles 0.95 and 0.8 of the size of a normal variable.
 _AROUND, _SEVERAL = 8, 2  # The neighbours that are asked, and how many of them make company.
 _NINES = [10.0**whole - 10.0**-decimals for whole in range(2, 8) for decimals in range(3)]
-_CODES = np.float32([*_NINES, 32767, 32768, 65535, 2**31, 1e20, 1e30, 9.96921e36, 3.4028235e38])
+_LIMITS = [32767, 32768, 65535, 2**31, 1e20, 1e30, 9.96921e36, 3.4028235e38]
+_CODES = np.array(_NINES + _LIMITS, dtype=np.float32)
 _CHANCE = 0.02  # That any lone surprise has so much company.
 
 
@@ -31,7 +32,7 @@ def departures(values: Floats) -> Floats:
 
 
 def skew(departures: Floats) -> float:
-    """From 0 where the two sides hold equal squares, to 1 where one holds all, in the worst column."""
+    """In the worst column: 0 if the two sides hold equal squares, and 1 if one holds them all."""
     departures = departures / (np.abs(departures).max(axis=0, initial=0) + 1e-300)
     signed = departures * np.abs(departures)
     return float((np.abs(signed.sum(axis=0)) / (np.abs(signed).sum(axis=0) + 1e-300)).max())
