@@ -14,6 +14,9 @@ _ENOUGH = 2000  # Held-out nodes, after which no further fold is tried.
 _USUAL_WEIGHTS = np.array([0.5, 1.2, 0.0])
 _WEIGHT_SPREADS = np.array([1.0, 1.0, 3.0])
 _BIAS_SPREAD = 1.0
+_THIN = 8  # So many held-out labels count for half, and fewer for much less.
+#: If labels are sparse, a gamma prior of this power lifts a low sum of the graph's two weights.
+_FAITH, _LOW = 16, 0.6
 
 
 class Classes(NamedTuple):
@@ -51,11 +54,16 @@ class Classes(NamedTuple):
 
 def classify(nodes: Nodes, graph: Graph, counts: Floats) -> Classes:
     """`counts` has each node's number of labels of each class."""
-    evidence = Evidence(nodes, graph, float(counts.any(axis=1).mean()))
+    share = float(counts.any(axis=1).mean())
+    evidence = Evidence(nodes, graph, share)
     scores, truths = [], []
-    for held in _folds(counts, nodes.draw(0)):
+    for fold in _folds(counts, nodes.draw(0)):
         kept = counts.copy()
-        kept[held] = 0
+        kept[fold] = 0
+        # A label that no other can reach says nothing about how well they spread.
+        reached = np.bincount(graph.components, kept.sum(axis=1)) > 0
+        if not len(held := fold[reached[graph.components[fold]]]):
+            continue
         first, second, guesses = evidence.diffused(kept)
         linear = np.zeros_like(counts[held])
         if evidence.has_columns:
@@ -66,7 +74,7 @@ def classify(nodes: Nodes, graph: Graph, counts: Floats) -> Classes:
 
     weights, biases = _USUAL_WEIGHTS, np.zeros(counts.shape[1])
     if scores:
-        weights, biases = _calibrate(np.concatenate(scores), np.concatenate(truths))
+        weights, biases = _calibrate(np.concatenate(scores), np.concatenate(truths), share)
     first, second, guesses = evidence.diffused(counts)
     logits = weights[0] * first + weights[1] * second + biases
     if weights[2] == 0:
@@ -94,19 +102,29 @@ def _folds(counts: Floats, ranks: Indices) -> list[Indices]:
     return folds
 
 
-def _calibrate(scores: Floats, truths: Floats) -> tuple[Floats, Floats]:
-    """The most probable weights and biases of a multinomial logistic model."""
+def _calibrate(scores: Floats, truths: Floats, labelled_share: float) -> tuple[Floats, Floats]:
+    """The most probable weights and biases of a multinomial logistic model.
+
+    Among sparse labels, many are alone in their clusters even where these touch. They fail when
+    held out and not in the final fit. So a few labels hardly move the prior, and it takes many to
+    show that the graph says nothing.
+    """
     from scipy.optimize import minimize  # Slow to import.
 
     n_weights, n_classes = len(_USUAL_WEIGHTS), truths.shape[1]
     usual = np.r_[_USUAL_WEIGHTS, np.zeros(n_classes)]
     spreads = np.r_[_WEIGHT_SPREADS, np.full(n_classes, _BIAS_SPREAD)]
+    trust = len(truths) ** 2 / (len(truths) ** 2 + _THIN**2)
+    faith = _FAITH * (1 - labelled_share) ** 4
 
     def loss(parameters: Floats) -> tuple[float, Floats]:
         fitted = softmax(scores @ parameters[:n_weights] + parameters[n_weights:])
-        errors, strain = fitted - truths, (parameters - usual) / spreads
+        errors, strain = trust * (fitted - truths), (parameters - usual) / spreads
         gradient = np.r_[np.tensordot(errors, scores), errors.sum(axis=0)] + strain / spreads
-        return strain @ strain / 2 - np.vdot(truths, np.log(fitted + 1e-300)), gradient
+        kept = min(parameters[:2].sum() / _LOW + 1e-3, 1)
+        gradient[:2] += faith * (1 - 1 / kept) / _LOW
+        prior = strain @ strain / 2 + faith * (kept - np.log(kept))
+        return prior - trust * np.vdot(truths, np.log(fitted + 1e-300)), gradient
 
     bounds = [(0, None)] * n_weights + [(None, None)] * n_classes
     best = minimize(loss, usual, jac=True, method="L-BFGS-B", bounds=bounds).x
