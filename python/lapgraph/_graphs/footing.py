@@ -5,8 +5,9 @@ import numpy as np
 from lapgraph._graphs.nodes import Nodes
 from lapgraph._input import Floats
 
-#: In multiples of a column's spread: another's that is alike, and one that drowns it.
-_ALIKE, _DROWNING = 4, 30
+#: In multiples of a column's spread: another's that is alike, one that drowns it, and a step.
+_ALIKE, _DROWNING, _STEP = 4, 30, 2
+_FEW_LEVELS = 32
 _CHANCE = 0.8  # Over the root of the sample's size, a gain in purity that chance seldom gives.
 
 
@@ -23,26 +24,33 @@ def scales_for_unlike_units(points: Floats, threads: int) -> Floats | None:
     """Factors that even out the columns' spreads, or None if the columns seem to share a unit.
 
     Principal components and long, thin maps have unequal spreads for good reason. So the units
-    stand unless they drown most of a table, or hide structure that even spreads reveal.
+    stand unless they hide structure that even spreads reveal.
     """
-    middles, spreads = np.transpose([*map(_middle_and_spread, points.T)])
+    middles, spreads, levels, steps = np.transpose(
+        [(*_middle_and_spread(column), *_levels_and_step(column)) for column in points.T]
+    )
     varies = spreads > 1e-13 * np.abs(middles)
     if not varies.any():
         return None
-    spreads = spreads[varies]
+    # An eighth of a few levels is less than a step, and would put them far apart.
+    spreads = np.maximum(spreads, steps / _STEP)[varies]
     given = spreads / spreads.max()
     if given.min() > 1 / _ALIKE:
         return None
-    if np.count_nonzero(given < 1 / _DROWNING) <= max(2, len(given) / 2):
-        sample = _sample(points, threads)[:, varies] / 4
-        with np.errstate(over="ignore"):
-            even = np.clip((sample - np.median(sample, axis=0)) / spreads, -1e15, 1e15)
-        rng = np.random.default_rng(0)
-        # These have the columns' spreads, but neither their gaps nor their dependence.
-        decoys = (rng.permuted(even, axis=0) + rng.permuted(even, axis=0)) / np.sqrt(2)
-        gain = _purity(even, decoys, threads) - _purity(even * given, decoys * given, threads)
-        if gain < _CHANCE / np.sqrt(len(even)):
-            return None
+    drowned = np.count_nonzero(given < 1 / _DROWNING) > max(2, len(given) / 2)
+    sample = _sample(points, 60_000 if drowned else 10_000, threads)[:, varies] / 4
+    with np.errstate(over="ignore"):
+        even = np.clip((sample - np.median(sample, axis=0)) / spreads, -1e15, 1e15)
+    decoys = _decoys(even, levels[varies])
+    shown = _purity(even * given, decoys * given, threads)
+    if drowned:
+        # A few loud columns that only repeat each other do not speak for the whole table.
+        axes = np.linalg.svd(even * given, full_matrices=False)[2].T
+        turned = even * given @ axes
+        shown = min(shown, _purity(turned, _decoys(turned, np.zeros(axes.shape[1])), threads))
+    gain = _purity(even, decoys, threads) - shown
+    if gain < _CHANCE / np.sqrt(len(even)):
+        return None
     scales = np.zeros(len(varies))
     scales[varies] = spreads.min() / spreads
     return scales
@@ -57,9 +65,25 @@ def _middle_and_spread(column: Floats) -> tuple[float, float]:
     return octiles[4], max(np.median(np.diff(octiles)), (octiles[7] - octiles[1]) / 1000)
 
 
-def _sample(points: Floats, threads: int) -> Floats:
+def _levels_and_step(column: Floats) -> tuple[int, float]:
+    """Their number, and half the usual distance between them; or 0 unless it repeats a few."""
+    levels = np.unique(column / 2)
+    few = 1 < len(levels) <= min(_FEW_LEVELS, len(column) / 2)
+    return (len(levels), float(np.median(np.diff(levels)))) if few else (0, 0.0)
+
+
+def _decoys(points: Floats, levels: Floats) -> Floats:
+    """Rows with the columns' spreads and levels, but neither their gaps nor their dependence."""
+    rng = np.random.default_rng(0)
+    one, other = rng.permuted(points, axis=0), rng.permuted(points, axis=0)
+    # Flags stay together, since several may spell the levels of one variable.
+    one[:, levels == 2] = rng.permutation(points[:, levels == 2])
+    return np.where(levels > 0, one, (one + other) / np.sqrt(2))
+
+
+def _sample(points: Floats, entries: int, threads: int) -> Floats:
     """Distinct rows, whatever their order; fewer where many columns make the search dear."""
-    count = int(np.clip(10_000 // points.shape[1], 300, 1000))
+    count = int(np.clip(entries // points.shape[1], 300, 1000))
     nodes = Nodes.of(points, resolution=0, threads=threads)
     return np.asarray(nodes.points[np.argsort(nodes.draw(0))[:count]])
 
