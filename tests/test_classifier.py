@@ -73,6 +73,29 @@ def test_a_loud_column_of_noise(count, column_scales):
     assert model.score(X[400:] * [1e4, 1], truth[400:]) > 0.95
 
 
+@pytest.mark.parametrize(("side", "gap"), [(2, 10), (3, 10), (2, 6), (5, 6)])
+def test_a_class_of_several_clusters_with_one_label_each(side, gap):
+    cells = np.indices((side, side)).reshape(2, -1).T
+    X, blob = make_blobs(100 * side**2, centers=gap * cells, random_state=0)
+    truth = cells.sum(axis=1)[blob] % 2
+    y = np.where(keep_first(blob, 1) >= 0, truth, -1)
+    assert np.mean(fit(X, y).transduction_ == truth) > 0.93
+
+
+def test_chance_gaps_on_a_line():
+    truth = np.repeat([0, 1, 2], 1000)
+    for seed in range(3):
+        X = (6 * truth + np.random.default_rng(seed).normal(size=3000))[:, None]
+        assert np.mean(fit(X, keep_first(truth, 1)).transduction_ == truth) > 0.97
+
+
+@pytest.mark.parametrize("dtype", ["U", "S", object])
+def test_numbers_that_numpy_turned_into_text_are_unlabelled(dtype):
+    y = np.array(["a", np.nan, -1, -1.0, np.nan, "b"]).astype(dtype)
+    model = fit([[0], [1], [2], [10], [11], [12]], y)
+    assert_array_equal(model.transduction_, y[[0, 5]].repeat(3))
+
+
 def test_repeated_rows_give_their_frequencies():
     X = np.repeat([[0.0], [1], [2]], 200, axis=0)
     y = np.tile(np.arange(200), 3) < np.repeat([20, 180, 60], 200)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from scipy.cluster.hierarchy import fcluster, is_monotonic, is_valid_linkage
-from sklearn.datasets import load_breast_cancer, load_digits, make_blobs, make_circles
+from sklearn.datasets import load_breast_cancer, load_digits, make_blobs, make_circles, make_moons
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score as agreement
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -68,6 +68,34 @@ def test_pixels_principal_components_and_thin_maps_keep_their_units():
     strip = np.random.default_rng(0).random((1000, 2)) * [100, 1]
     for X in (pixels, PCA(50, svd_solver="full").fit_transform(pixels), row, strip):
         assert_array_equal(fit(X, 2).column_scales_, 1)
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        lambda rng: rng.integers(2, size=600),
+        lambda rng: 0.01 * rng.integers(5, size=600),
+        lambda rng: 0.01 * np.eye(4)[rng.integers(4, size=600)],
+        lambda rng: 0.001 * rng.normal(size=(600, 8)),
+        lambda rng: 0.002 * rng.exponential(size=(600, 48)),
+    ],
+    ids=["flag", "levels", "one-hot", "faint", "many faint"],
+)
+def test_idle_columns_are_not_magnified(extra):
+    blobs = make_blobs(600, centers=[[0, 0], [10, 0], [0, 10]], random_state=0)
+    moons, moon = make_moons(600, noise=0.05, random_state=0)
+    for X, truth in (blobs, (10 * moons, moon)):
+        model = fit(np.c_[X, extra(np.random.default_rng(0))], truth.max() + 1)
+        assert agreement(model.labels_, truth) > 0.98
+
+
+@pytest.mark.parametrize(("sizes", "gap"), [([1000] * 3, 6), ([100] * 3, 6), ([500, 100, 30], 10)])
+def test_chance_gaps_on_a_line(sizes, gap):
+    truth = np.repeat([0, 1, 2], sizes)
+    x = gap * truth + np.random.default_rng(0).normal(size=len(truth))
+    for X in (x[:, None], np.c_[x, -2 * x]):
+        assert agreement(fit(X, 3).labels_, truth) > 0.96
+    assert fit(X, 3, n_neighbors=10).graph_.n_edges <= 10 * len(X)
 
 
 def test_digits():

@@ -23,8 +23,9 @@ class LaplacianClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     Parameters
     ----------
-    n_neighbors : int, default=10
-        The neighbours of a point. Repeated rows are merged first.
+    n_neighbors : int, optional
+        The neighbours of a point: by default 10, or up to 160 where the points lie along curves.
+        Repeated rows are merged first.
     metric : {"euclidean", "great_circle", "cosine", "precomputed"}, optional
         With "great_circle", two columns are longitude and latitude in degrees. With "precomputed",
         X holds distances to the training rows: all of them, or a sparse matrix of the nearest.
@@ -71,7 +72,7 @@ class LaplacianClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def __init__(
         self,
         *,
-        n_neighbors: int = 10,
+        n_neighbors: int | None = None,
         metric: str | None = None,
         boxsize: ArrayLike | None = None,
         column_scales: ArrayLike | Literal["auto"] | None = "auto",
@@ -124,7 +125,10 @@ class LaplacianClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         return np.asarray(self.classes_[best])
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
-        """The accuracy on those rows of `X` that have a label in `y`."""
+        """The accuracy on those rows of `X` that have a label in `y`.
+
+        As in `fit`, -1 is unlabelled, unless it is one of `classes_`.
+        """
         predicted = self.predict(X)
         classes, codes = read_labels(
             y, len(predicted), unlabelled=None if -1 in self.classes_.tolist() else -1
@@ -146,6 +150,7 @@ class LaplacianClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             self.n_neighbors,
             threads,
             learn_scales=self._learns_scales(),
+            n_groups=int(known.sum()),
             sharpness=sharpness_for(known.mean()),
         )
         self.column_scales_ = self._scales_by_column(nodes.space)

@@ -24,8 +24,9 @@ class LaplacianClustering(ClusterMixin, Estimator):  # type: ignore[misc]
     ----------
     n_clusters : int, default=8
         At most the number of distinct rows.
-    n_neighbors : int, default=10
-        The neighbours of a point. Repeated rows are merged first.
+    n_neighbors : int, optional
+        The neighbours of a point: by default 10, or up to 160 where the points lie along curves.
+        Repeated rows are merged first.
     metric : {"euclidean", "great_circle", "cosine", "precomputed"}, optional
         With "great_circle", two columns are longitude and latitude in degrees. With "precomputed",
         X holds distances to the training rows: all of them, or a sparse matrix of the nearest.
@@ -76,7 +77,7 @@ class LaplacianClustering(ClusterMixin, Estimator):  # type: ignore[misc]
         self,
         n_clusters: int = 8,
         *,
-        n_neighbors: int = 10,
+        n_neighbors: int | None = None,
         metric: str | None = None,
         boxsize: ArrayLike | None = None,
         column_scales: ArrayLike | Literal["auto"] | None = "auto",
@@ -131,7 +132,12 @@ class LaplacianClustering(ClusterMixin, Estimator):  # type: ignore[misc]
         count, seed = as_count(self.n_clusters, "n_clusters"), self._draw_seed()
         data, threads = self._read_training(X), resolve_threads(self.n_jobs)
         nodes, self.graph_ = affinity_nodes(
-            data, self._space(), self.n_neighbors, threads, learn_scales=self._learns_scales()
+            data,
+            self._space(),
+            self.n_neighbors,
+            threads,
+            learn_scales=self._learns_scales(),
+            n_groups=count,
         )
         self.column_scales_ = self._scales_by_column(nodes.space)
         if count > nodes.size:

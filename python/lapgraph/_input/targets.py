@@ -32,9 +32,12 @@ def read_labels(
     if labels.shape not in ((n_rows,), (n_rows, 1)):
         raise ValueError(f"{name} must have shape ({n_rows},), not {labels.shape}.")
     labels = labels.ravel()
-    if labels.dtype.kind in "OU":
-        marks = () if unlabelled is None else (unlabelled, str(unlabelled))  # NumPy makes it text.
-        known = np.array([_is_present(item) and item not in marks for item in labels], dtype=bool)
+    if labels.dtype.kind in "OSU":
+        marks: tuple[object, ...] = ("nan",)  # Among text, NumPy turns numbers into text.
+        if unlabelled is not None:
+            marks += (unlabelled, str(unlabelled), str(float(unlabelled)))
+        items = np.char.decode(labels, "latin-1") if labels.dtype.kind == "S" else labels
+        known = np.array([_is_present(item) and item not in marks for item in items], dtype=bool)
     else:
         known = labels == labels
         if labels.dtype.kind in "if" and unlabelled is not None:
