@@ -123,6 +123,32 @@ def test_the_result_says_when_there_is_no_cluster(d):
         assert len(cluster.nodes) < 600
 
 
+@pytest.mark.parametrize(("gap", "radius"), [(50, None), (7, None), (50, 1.0)])
+def test_a_cluster_that_is_nearly_all_the_data(gap, radius):
+    for cluster in lg.local_clusters(blobs(3000, 100, gap=gap), range(2), radius=radius):
+        assert cluster.distinct
+        assert abs(len(cluster.nodes) - 3000) < 5
+
+
+def test_the_data_less_its_outliers_is_no_cluster():
+    X = np.r_[blobs(2000), 100 * np.repeat(blobs(20), 2, axis=0) + 0.1 * blobs(40)]
+    assert not lg.local_cluster(X, 0, radius=1.0).distinct
+
+
+@pytest.mark.parametrize("count", [5, 15, 40])
+def test_replicates_count_as_their_site(count):
+    X = np.repeat(blobs(100, 100), count, axis=0)
+    X += 1e-3 * np.random.default_rng(1).normal(size=X.shape)
+    cluster = lg.local_cluster(X, 0)
+    assert cluster.distinct
+    assert_array_equal(cluster.nodes, np.arange(100 * count))
+
+
+def test_tight_groups_that_form_no_cluster_are_clusters_themselves():
+    X = np.repeat(np.indices((15, 15)).reshape(2, -1).T, 15, axis=0) + 0.01 * blobs(3375)
+    assert_array_equal(lg.local_cluster(X, 0).nodes, np.arange(15))
+
+
 def test_a_loose_community_of_a_network():
     """Half of each node's edges leave its group, so that half the graph has a lower cut."""
     group = np.arange(1000) // 50

@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 from lapgraph._cluster.arguments import Seeds
+from lapgraph._cluster.replicates import as_sites
 from lapgraph._cluster.results import Cluster, Copies
 from lapgraph._core import local as core
 from lapgraph._errors import TooLargeError
@@ -43,6 +44,7 @@ class RadiusGraph:
         self.implicit = core.ImplicitRadiusGraph(
             core_of(tree), core_length(tree, radius), KERNELS[kernel]
         )
+        self.n_nodes = tree.n_points
         self._build = partial(radius_graph, tree, radius, kernel=kernel, n_jobs=n_jobs)
 
     @cached_property
@@ -68,6 +70,18 @@ class Domain:
     nodes: Nodes | None = None
     #: Set if repeated rows were merged into one node each.
     copies: Copies | None = None
+
+    @cached_property
+    def sites(self) -> "Domain | None":
+        """The default graph of the sites, if the points are replicates at many."""
+        sites = None if self.nodes is None else as_sites(self.nodes)
+        return None if sites is None else _default_domain(sites)
+
+    @property
+    def n_rows(self) -> int:
+        if self.copies is not None:
+            return len(self.copies.node_of_row)
+        return self.graph.n_nodes
 
     def to_nodes(self, seeds: Seeds) -> Seeds:
         if self.copies is None:

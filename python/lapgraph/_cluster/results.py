@@ -78,10 +78,10 @@ class Cluster:
     @property
     def candidates(self) -> tuple["Cluster", ...]:
         """The nested clusters at the valleys of the profile, from the smallest, and this one."""
-        return tuple(_cluster_at(self.profile, i, self.alpha) for i in self.profile.valleys)
+        return tuple(cluster_at(self.profile, i, self.alpha) for i in self.profile.valleys)
 
 
-def _cluster_at(
+def cluster_at(
     profile: SweepProfile, i: int, alpha: float | None, distinct: bool | None = None
 ) -> Cluster:
     return Cluster(
@@ -130,4 +130,4 @@ def read_sweep(
         sizes = sizes_by_node[sizes - 1]
     level, cut, volume, normalized_cut = columns.reshape(4, -1)
     profile = SweepProfile(order, sizes, level, cut, volume, normalized_cut, valleys)
-    return _cluster_at(profile, chosen, alpha or None, distinct if judged else None)
+    return cluster_at(profile, chosen, alpha or None, distinct if judged else None)
