@@ -119,13 +119,15 @@ def test_surplus_components_of_a_graph_stay_whole():
 
 
 def test_strays_take_no_cluster_from_a_network():
-    G = lg.Graph(sp.block_diag([cliques(40, 40, 40), cliques(*[1, 2] * 10, bridge=0)]))
+    G = lg.Graph(
+        sp.block_diag([sp.coo_array(cliques(40, 40, 40)), cliques(*[1, 2] * 10, bridge=0)])
+    )
     assert agreement(fit(G, 3).labels_[:120], np.arange(120) // 40) == 1
 
 
 @pytest.mark.parametrize("count", [2, 3])
 def test_one_stray_takes_no_cluster_either(count):
-    G = lg.Graph(sp.block_diag([cliques(*[40] * count), cliques(2)]))
+    G = lg.Graph(sp.block_diag([cliques(*[40] * count), sp.coo_array(cliques(2))]))
     assert agreement(fit(G, count).labels_[:-2], np.arange(40 * count) // 40) == 1
 
 

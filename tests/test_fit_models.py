@@ -51,6 +51,12 @@ def test_a_family_is_rejected_only_if_it_misses_something(name):
     assert run(name, X, y, null=make_pipeline(pre.PolynomialFeatures(2), lm.Ridge())).pvalue > 0.05
 
 
+def logistic(penalty, **options):
+    """scikit-learn 1.10 replaces C by its inverse."""
+    named = "alpha" in lm.LogisticRegression().get_params()
+    return lm.LogisticRegression(**{"alpha": penalty} if named else {"C": 1 / penalty}, **options)
+
+
 @pytest.mark.parametrize(
     ("model", "exact", "y"),
     [
@@ -63,7 +69,7 @@ def test_a_family_is_rejected_only_if_it_misses_something(name):
             lm.TweedieRegressor(power=1.5, alpha=0, tol=1e-10),
             COUNTS,
         ),
-        (lm.LogisticRegression(C=0.01), lm.LogisticRegression(C=1e12, tol=1e-10), YES),
+        (logistic(100), logistic(1e-12, tol=1e-10), YES),
     ],
 )
 def test_the_departure_is_from_the_unpenalised_fit(model, exact, y):
@@ -249,7 +255,9 @@ def test_float32_inputs_are_fitted_in_double_precision(make, model):
 
 def test_dates_reach_a_model_as_days():
     days = np.arange(200)
-    frame = pd.DataFrame({"day": np.datetime64("2020-01-01") + days, "north": X[:, 1]})
+    frame = pd.DataFrame(
+        {"day": np.datetime64("2020-01-01") + days.astype("m8[D]"), "north": X[:, 1]}
+    )
     dated, plain = (
         run("smoothing", held, Y, null=lm.Ridge()) for held in (frame, np.c_[days, X[:, 1]])
     )

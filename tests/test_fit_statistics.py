@@ -64,7 +64,7 @@ def test_a_count_never_cuts_a_repeated_eigenvalue():
 @given(st.integers(0, 2**32), st.integers(2, 30), st.floats(-3, 2), st.booleans())
 def test_quadrature_brackets_the_truth_with_masses(seed, n, log_rho, single):
     rng = np.random.default_rng(seed)
-    W = sp.triu(rng.random((n, n)) < 0.2, 1) * 1.0
+    W = sp.csr_array(np.triu(rng.random((n, n)) < 0.2, 1) * 1.0)
     W = with_random_weights(W, 0.01, rng)
     node = np.concatenate([np.arange(n), rng.integers(n, size=n)])
     block, rho = rng.standard_normal((35, 2 * n)), 10**log_rho

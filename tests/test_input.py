@@ -20,7 +20,9 @@ from lapgraph._input import read_labels, read_points, read_targets
 
 X = np.random.default_rng(0).random((60, 2))
 PLACES = X * [40, 20] + [160, 30]
-DATES = np.datetime64("2021-03-20") + np.arange(60)  # Across a change to summer time.
+DATES = np.arange(
+    "2021-03-20", "2021-05-19", dtype="datetime64[D]"
+)  # Across a change to summer time.
 
 
 def assert_same_graph(found, expected):
@@ -73,11 +75,13 @@ def dates_as_held():
 def test_dates_are_days_in_any_unit_zone_and_library(held):
     days = np.arange(60.0)[:, None]
     assert_array_equal(read_points(held)[0], days)
-    assert_array_equal(read_points(pd.DataFrame({"t": DATES + 5}))[1].read(held), days - 5)
+    assert_array_equal(
+        read_points(pd.DataFrame({"t": DATES + np.timedelta64(5, "D")}))[1].read(held), days - 5
+    )
 
 
 def test_fine_times_durations_and_missing_dates():
-    ticks = np.datetime64("2024-01-01", "ns") + np.arange(5)[:, None]
+    ticks = np.datetime64("2024-01-01", "ns") + np.arange(5).astype("m8[ns]")[:, None]
     assert_allclose(read_points(ticks)[0].ravel() * 86400e9, np.arange(5))
     hours = pd.DataFrame({"age": pd.to_timedelta([6, 36], "h")})
     for held in hours, pl.from_pandas(hours), [[datetime.timedelta(hours=h)] for h in (6, 36)]:

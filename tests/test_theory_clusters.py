@@ -53,7 +53,9 @@ def test_conductance_bounds_hold_on_lattices(shape, exact):
 
 
 def test_a_disconnected_graph_never_mixes():
-    graph = lg.Graph(sparse.block_diag([connected_weights(30, 0), connected_weights(4, 1)]))
+    graph = lg.Graph(
+        sparse.block_diag([connected_weights(30, 0), sparse.coo_array(connected_weights(4, 1))])
+    )
     found = theory.conductance(graph)
     assert (found.lower, found.upper, list(found.nodes)) == (0, 0, [30, 31, 32, 33])
     assert theory.mixing_time(graph) == theory.mixing_time_bound(0, 0.1) == math.inf

@@ -61,7 +61,7 @@ class Terms:
         )
         k = neighbor_counts(tree.n_features)[0]
         members = core.earlier(core_of(tree), keys, rows, k, threads)
-        used, places = np.unique(np.append(-1, members), return_inverse=True)
+        used, places = np.unique(np.insert(members, 0, -1), return_inverse=True)
         return cls(sites.take(used[1:]), (places[1:] - 1).reshape(-1, k + 1))
 
     def at(self, move: Callable[[Floats], Floats]) -> Self:

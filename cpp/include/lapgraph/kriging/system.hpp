@@ -178,12 +178,12 @@ class KrigingSystem {
         for (int lane = 0; lane < width; ++lane) {
           const auto of = [=](const double* source, Field which)
                               LAPGRAPH_INLINE { return source[which * width + lane]; };
-          const bool share =
-              (of(own, first) <= of(other, last)) & (of(other, first) <= of(own, last));
+          const bool before = of(own, last) < of(other, first),
+                     after = of(other, last) < of(own, first);
           const double a = of(own, noise), b = of(other, noise), least = a < b ? a : b;
           line[j * width + lane] = target[i * width + lane] + target[j * width + lane] -
                                    target[size_ * width + lane] - line[j * width + lane] +
-                                   (share ? least : 0);
+                                   ((before | after) ? 0 : least);
         }
       }
       const Pack all = at(line, i) + Pack::load(field(i, misfit));
