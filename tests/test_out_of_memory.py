@@ -40,7 +40,10 @@ for name, call in calls.items():
     G, failures, spare = fresh(), 0, 0
     used, ballast = psutil.Process().memory_info().vms, []
     while psutil.Process().memory_info().vms <= used:  # Takes up what the heap has free.
-        ballast.append(bytearray(30_000))
+        ballast.append(bytearray(66_000))
+    # Leaves holes that are too small for a vector, for the 64 kB buffers of NumPy's indexing.
+    ballast += [bytearray(66_000) for _ in range(100)]
+    del ballast[-100::2]
     while True:
         used = psutil.Process().memory_info().vms
         resource.setrlimit(resource.RLIMIT_AS, (used + spare, before[1]))
@@ -59,5 +62,5 @@ for name, call in calls.items():
 
 def test_running_out_of_memory_raises_memory_error():
     # glibc would otherwise serve the calls from address space that it has reserved already.
-    environment = os.environ | {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": "32768"}
+    environment = os.environ | {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": "70000"}
     subprocess.run([sys.executable, "-c", SCRIPT], env=environment, check=True, timeout=300)
