@@ -44,11 +44,13 @@ test-cpp: $(VENV)/build-tools
 test-bench: $(VENV)/with-bench
 	$(BIN)/python -m bench --quick
 
-# Each library is held to the lower bound that pyproject.toml gives it.
+# Each library is held to the lower bound that pyproject.toml gives it. Later releases of pytest
+# and pyparsing warn about the oldest scikit-learn and matplotlib.
 test-oldest:
 	rm -rf build/oldest && mkdir -p build/oldest
 	grep -oE '"[a-z][^" ]*>=[0-9.]+' pyproject.toml | sed -E 's/"|\[.*\]//g; s/>=/==/' \
 	    > build/oldest/bounds.txt
+	printf 'pytest<9\npyparsing<3.3\n' >> build/oldest/bounds.txt
 	PIP_CONSTRAINT=$(abspath build/oldest/bounds.txt) \
 	    $(MAKE) test-python VENV=build/oldest PYTHON=$(OLDEST_PYTHON)
 
