@@ -109,6 +109,7 @@ def test_without_coordinates_rho_and_the_intervals_come_from_held_out_errors():
         model.set_params(extension="local_linear").fit(cdist(old, old), Y[:300])
 
 
+@pytest.mark.filterwarnings("ignore:X .* feature names")  # Older scikit-learn sees none in polars.
 def test_the_globe_with_dates_has_no_seam():
     dates = np.datetime64("2020-01-01") + (365 * X[:, 1]).astype(int).astype("m8[D]")
     table = pd.DataFrame({"t": dates, "LAT": RNG.uniform(-10, 10, 400), "LON": 170 + 20 * X[:, 0]})
