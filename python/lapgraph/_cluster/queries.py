@@ -97,12 +97,16 @@ class Search:
         """Whether most of a sample of the rows are in distinct clusters of such rows."""
         sample = rows[np.linspace(0, len(rows) - 1, _PROBES).astype(np.intp)].astype(np.int32)
         search = replace(self, limits=Limits(None, None, 2 * len(rows)))
-        votes = 0
-        for found in search._for_alpha(domain, [*map(Seeds.equal, sample[:, None])], None):
+        votes = [0, 0]  # Against and for.
+        while max(votes) < _PROBES / 2:
+            (found,) = search._for_alpha(domain, [Seeds.equal(sample[[sum(votes)]])], None)
+            size = 0
             if found is not None and found.distinct and np.isin(found.nodes, rows).mean() > 0.8:
-                nodes = domain.to_nodes(Seeds.equal(found.nodes.astype(np.int32))).rows
-                votes += len(np.unique(nodes)) >= _FEWEST
-        return votes > _PROBES / 2
+                size = len(
+                    np.unique(domain.to_nodes(Seeds.equal(found.nodes.astype(np.int32))).rows)
+                )
+            votes[size >= _FEWEST] += 1
+        return votes[1] > votes[0]
 
     def _for_alpha(
         self, domain: Domain, batch: list[Seeds], alpha: float | None
