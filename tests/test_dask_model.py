@@ -67,6 +67,18 @@ def test_the_errors_are_those_of_one_machine(points, new, noise):
     assert np.mean(ratios) < 1.1
 
 
+def test_under_heavy_noise_the_model_learns_from_more_than_the_sample(monkeypatch):
+    """A sample of 5,000 rows alone hardly shows the wave."""
+    monkeypatch.setattr("lapgraph.dask._surface.DRAWN", 5000)
+    monkeypatch.setattr("lapgraph.dask._sample._PATCH_ROWS", 20)
+    rng = np.random.default_rng(0)
+    points = rng.random((200_000, 2))
+    y = rng.normal(wave(points), 5)
+    found = lg.dask.LaplacianSmoothing(n_tiles=2).fit(da.from_array(points), da.from_array(y))
+    expected = lg.LaplacianSmoothing().fit(points, y).predict(NEW)
+    assert rmse(found.predict(NEW).compute() - wave(NEW)) < 1.5 * rmse(expected - wave(NEW))
+
+
 def test_a_sample_and_patches_are_enough_to_learn_from(monkeypatch):
     seen = []
 

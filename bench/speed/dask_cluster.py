@@ -1,7 +1,7 @@
 """Dask
 
 Uniform points in the plane, in random order, on a local cluster of one-thread workers. One machine
-has the same cores, so this shows what Dask costs. `smooth` is at a mean degree of 30 and rho=100.
+has the same cores, so this shows what Dask costs, by the wall clock. `smooth` is at a mean degree of 30 and rho=100.
 The map has a million cells, from data with noise of 0.1 that exceed a worker's memory limit.
 """
 

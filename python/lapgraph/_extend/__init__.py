@@ -17,6 +17,7 @@ from lapgraph._extend.observations import Observations
 from lapgraph._extend.sites import Sites
 from lapgraph._extend.surface import Calibration, Surface
 from lapgraph._extend.surprises import fill_values
+from lapgraph._extend.survey import refined
 from lapgraph._extend.window_tuning import Readings, tune_window
 
 __all__ = [
@@ -38,6 +39,7 @@ __all__ = [
     "fill_values",
     "learn",
     "learn_model",
+    "refined",
     "relearn",
     "tune_window",
     "window",

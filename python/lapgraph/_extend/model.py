@@ -21,6 +21,12 @@ def neighbor_counts(dims: int) -> tuple[int, int, int]:
     return (20, 40, 18) if dims <= 3 else (30, 64, 18)
 
 
+def power_law(ranges: Floats) -> Floats:
+    """The variogram on these ranges that reaches 1 at the extent of the data, smoothly."""
+    squares = (LONGEST_RANGE * ranges / ranges[-1]) ** 2
+    return np.array([squares / np.sum(squares / (1 + squares)), ranges])
+
+
 @dataclass(frozen=True)
 class Model:
     """In units of the spread of y, and of the usual weight."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from lapgraph._extend.geometry import Geometry
 from lapgraph._extend.likelihood import Likelihood
-from lapgraph._extend.model import Model
+from lapgraph._extend.model import Model, power_law
 from lapgraph._extend.observations import Observations, even_draw
 from lapgraph._extend.sites import Sites
 from lapgraph._extend.surprises import Flags, departures, skew, tail_ends
@@ -191,6 +191,16 @@ class Survey:
         return Errors(
             probes, sampled[probes], residuals, surface, total, sizes / np.sqrt(total)[:, None]
         )
+
+
+def refined(model: Model, pools: Sites, threads: int) -> Model:
+    """A sample's variogram, corrected by the pools of all the rows, whose means are less noisy."""
+    terms = Terms.of(pools, KDTree(pools.points, n_jobs=threads), _TERMS, threads)
+    prior = replace(model, variogram=power_law(model.variogram[1]))
+    likelihood = Likelihood(
+        terms, prior, scatter=(0, 0), skew=0, noise=model.noise, threads=threads, doubts=False
+    )
+    return likelihood.maximize(model)
 
 
 def _moved(model: Model, onto: Model) -> Model:

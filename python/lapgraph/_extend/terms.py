@@ -12,7 +12,7 @@ import numpy as np
 from lapgraph._core import kriging as core
 from lapgraph._core.local_fit import leaf_starts
 from lapgraph._extend.geometry import Geometry
-from lapgraph._extend.model import LONGEST_RANGE, RUNGS, Model, neighbor_counts
+from lapgraph._extend.model import LONGEST_RANGE, RUNGS, Model, neighbor_counts, power_law
 from lapgraph._extend.observations import even_draw
 from lapgraph._extend.sites import Sites
 from lapgraph._graphs import Indices, KDTree, core_of
@@ -84,5 +84,4 @@ class Terms:
             extent = 1.5 * np.median(np.linalg.norm(points[middle] - own[:30], axis=1))
             nearest = np.quantile(np.linalg.norm(points[members[:, 0]] - own, axis=1), 0.1)
         ranges = np.geomspace(np.clip(nearest / extent / 4, 1e-13, 0.01), LONGEST_RANGE, RUNGS)
-        weights = ranges**2 / np.sum(ranges**2 / (1 + ranges**2))
-        return Model(geometry, np.array([weights, extent * ranges]), noise=0.05)
+        return Model(geometry, power_law(extent * ranges), noise=0.05)

@@ -10,7 +10,16 @@ import numpy as np
 from dask.sizeof import sizeof
 
 from lapgraph._blas import one_blas_thread
-from lapgraph._extend import Calibration, Model, Sites, Surface, fill_values, learn, relearn
+from lapgraph._extend import (
+    Calibration,
+    Model,
+    Sites,
+    Surface,
+    fill_values,
+    learn,
+    refined,
+    relearn,
+)
 from lapgraph._graphs import Indices, KDTree, Space, core_of
 from lapgraph._input import Floats
 from lapgraph._resources import resolve_threads
@@ -75,6 +84,13 @@ class TiledSurface:
 
         known = Stage.of_values([shared])
         fits = shuffle(labelled.map(_to_tile, known), len(seams)).map(_fit_tile, known, robust)
+        # Under heavy noise the pools are few, and show the surface better than the sample did.
+        if not is_whole and learned.sites.size < size / 2:
+            fits = fits.persist()
+            pools = fits.map(_pools, size // len(seams)).compute()
+            if all(each is not None for each in pools):
+                shared = replace(shared, model=refined(shared.model, Sites.joined(*pools), threads))
+                known = Stage.of_values([shared])
         surfaces = shuffle(fits.map(_summaries, known), len(seams)).map(_surface, known)
         held = Stage.joined(surfaces, fits.map(_rows), fills).persist()
         parts = np.split(np.arange(len(held)), [len(seams), 2 * len(seams)])
@@ -138,6 +154,10 @@ def _fit_tile(table: Table, index: int, shared: Shared, robust: bool) -> tuple[S
     order = core_of(KDTree(sites.points, metric="euclidean", n_jobs=1)).order
     rows = {"X": table["X"], "row": table["row"], "outlier": found.outliers}
     return sites.take(order), take(rows, own)
+
+
+def _pools(fit: tuple[Sites, Table], index: int, most: int) -> Sites | None:
+    return fit[0] if fit[0].size <= most else None
 
 
 def _rows(fit: tuple[Sites, Table], index: int) -> Table:
