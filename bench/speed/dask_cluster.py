@@ -1,8 +1,9 @@
 """Dask
 
 Uniform points in the plane, in random order, on a local cluster of one-thread workers. One machine
-has the same cores, so this shows what Dask costs, by the wall clock. `smooth` is at a mean degree of 30 and rho=100.
-The map has a million cells, from data with noise of 0.1 that exceed a worker's memory limit.
+has the same cores, so this shows what Dask costs, by the wall clock. `smooth` is at a mean degree
+of 30 and rho=100. The map has a million cells, from data with noise of 0.1 that exceed a worker's
+memory limit.
 """
 
 import logging
