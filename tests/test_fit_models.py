@@ -151,6 +151,13 @@ def test_classes_that_a_line_separates_leave_nothing(seed):
     assert (result.pvalue, result.explained) == (1, 0)
 
 
+def test_one_event_is_no_pattern():
+    for row in range(10):
+        assert (
+            run("smoothing", X, np.arange(len(X)) == row, null=lm.LogisticRegression()).pvalue == 1
+        )
+
+
 @pytest.mark.parametrize(
     ("model", "classifies"),
     [

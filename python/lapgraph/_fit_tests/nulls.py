@@ -87,8 +87,8 @@ def _fitted(question: Question, y: Floats, family: Family, sharing: Sharing) -> 
     with one_blas_thread:
         mean = family.fit(y)
     scores, weights = family.score(y, mean)
-    if family.link is LOGIT and np.abs(y - mean).max() < 0.5:
-        scores = np.zeros_like(y)  # The classes are separated, so the fit tends to y itself.
+    if family.link is LOGIT and (np.abs(y - mean).max() < 0.5 or min(y.sum(), (1 - y).sum()) < 3):
+        scores = np.zeros_like(y)  # Separated classes, or one or two events, show no pattern.
     directions = sharing.pooled(weights[:, None] * family.basis)
     tangent = Tangent.of(directions, np.sqrt(sharing.pooled(weights)))
     return _left_over(question, sharing, tangent, y, scores, family.link.slope(mean) / weights)
