@@ -8,14 +8,14 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import column_or_1d
 
 from lapgraph._blas import one_blas_thread
-from lapgraph._cluster import Classes, affinity_nodes, classify, sharpness_for
-from lapgraph._estimators.base import Estimator
+from lapgraph._cluster import Classes, classify, sharpness_for
+from lapgraph._estimators.affinity import AffinityEstimator
 from lapgraph._graphs import Indices, count_rows
 from lapgraph._input import Floats, read_labels, read_weights
-from lapgraph._resources import require_memory, resolve_threads
+from lapgraph._resources import require_memory
 
 
-class LaplacianClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
+class LaplacianClassifier(ClassifierMixin, AffinityEstimator):  # type: ignore[misc]
     """Spread labels over a neighbourhood graph, from one label a class to all of them.
 
     Give it every row, labelled or not: the unlabelled ones show where the classes part. The
@@ -143,18 +143,8 @@ class LaplacianClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         self.classes_, codes = _read_classes(y, count_rows(data))
         what = f"Classifying {len(codes):,} rows into {len(self.classes_):,} classes"
         require_memory(80 * len(codes) * len(self.classes_), what, "Merge some classes.")
-        threads, known = resolve_threads(self.n_jobs), codes >= 0
-        nodes, self.graph_ = affinity_nodes(
-            data,
-            self._space(),
-            self.n_neighbors,
-            threads,
-            learn_scales=self._learns_scales(),
-            n_groups=int(known.sum()),
-            sharpness=sharpness_for(known.mean()),
-        )
-        self.column_scales_ = self._scales_by_column(nodes.space)
-        self._nodes, self.node_of_row_ = nodes, nodes.node_of_row
+        known = codes >= 0
+        nodes = self._join(data, int(known.sum()), sharpness=sharpness_for(known.mean()))
         counts = np.zeros((nodes.size, len(self.classes_)))
         np.add.at(counts, (nodes.node_of_row[known], codes[known]), 1)
         model = classify(nodes, self.graph_, counts)

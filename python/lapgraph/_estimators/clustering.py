@@ -6,14 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClusterMixin
 
-from lapgraph._cluster import affinity_nodes, partition
-from lapgraph._estimators.base import Estimator
+from lapgraph._cluster import partition
+from lapgraph._estimators.affinity import AffinityEstimator
 from lapgraph._graphs import Graph, Indices
 from lapgraph._input import as_count
-from lapgraph._resources import resolve_threads
 
 
-class LaplacianClustering(ClusterMixin, Estimator):  # type: ignore[misc]
+class LaplacianClustering(ClusterMixin, AffinityEstimator):  # type: ignore[misc]
     """Partition points, or the nodes of a graph, into clusters of any shape and size.
 
     The Laplacian's eigenvectors split the data into about three parts for each cluster, and the
@@ -130,23 +129,13 @@ class LaplacianClustering(ClusterMixin, Estimator):  # type: ignore[misc]
 
     def _fit(self, X: Any) -> None:
         count, seed = as_count(self.n_clusters, "n_clusters"), self._draw_seed()
-        data, threads = self._read_training(X), resolve_threads(self.n_jobs)
-        nodes, self.graph_ = affinity_nodes(
-            data,
-            self._space(),
-            self.n_neighbors,
-            threads,
-            learn_scales=self._learns_scales(),
-            n_groups=count,
-        )
-        self.column_scales_ = self._scales_by_column(nodes.space)
+        nodes = self._join(self._read_training(X), count)
         if count > nodes.size:
             raise ValueError(
                 f"n_clusters={count} is more than the {nodes.size:,} distinct rows or nodes of X "
                 f"(n_samples={len(nodes.node_of_row)}). Ask for fewer."
             )
         found = partition(nodes, self.graph_, count, seed, self.progress)
-        self._nodes, self.node_of_row_ = nodes, nodes.node_of_row
         self._node_labels, self.linkage_ = found.labels, found.linkage
         self.labels_ = found.labels[nodes.node_of_row]
         self.parts_ = found.parts[nodes.node_of_row].astype(np.intp)

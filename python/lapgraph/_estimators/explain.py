@@ -123,10 +123,10 @@ class LinearSmoother(Predictor, ABC):
         with one_blas_thread:
             kernel = self._among_rows(self._smooth_transposed((on_nodes - on_raw).T).T + on_raw)
         if X is None:
-            asked = np.arange(len(self._peaks))[np.atleast_1d(np.asarray(rows))]
-            kernel[self._peaks[asked]] = asked[self._peaks[asked], None] == np.arange(
-                len(self._peaks)
-            )
+            every = np.arange(len(self._peaks))
+            asked = every[np.atleast_1d(np.asarray(rows))]
+            is_peak = self._peaks[asked]
+            kernel[is_peak] = asked[is_peak, None] == every
         return kernel
 
     def sobolev_seminorm(self, order: int = 1) -> float | Floats:

@@ -181,11 +181,12 @@ class GraphRegressor(Regressor, LinearSmoother):
             models.append(model)
             self._surfaces.append(Surface(model.model, model.calibration, model.sites, threads))
             self._shares.append((rows, model.site, model.share))
-        first, (rows, y, weights) = models[0].model, targets.labeled(0)
-        if groups is not None and len(rows) < np.count_nonzero(kept):
+        first = models[0].model
+        if groups is not None and np.count_nonzero(targets.weights[0]) < np.count_nonzero(kept):
             # The graph's scales must suit the unlabelled rows too, which may spread much farther.
             footing = Geometry.of(points[kept], groups)
             if not np.allclose(footing.width, first.geometry.width, rtol=0.1, atol=0):
+                rows, y, weights = targets.labeled(0)
                 first = learn_model(footing, points[rows], y, weights, threads)
         return models, *learned_space(space, first, self._scales_are_learned)
 

@@ -50,11 +50,12 @@ class Observations:
         low, high = np.quantile(
             values / 2, [0.05, 0.95], axis=0, weights=weights, method="inverted_cdf"
         )
-        copied = _agree(nodes.node_of_row, values, 2 * _ROUNDING * (high - low))
+        tolerance = 2 * _ROUNDING * (high - low)
+        copied = _agree(nodes.node_of_row, values, tolerance)
         moved = np.where(copied[:, None], nodes.points[nodes.node_of_row], points)
         if (moved != nodes.points[nodes.node_of_row]).any():
             nodes = Nodes.of(moved, resolution=0, threads=threads)
-            copied = _agree(nodes.node_of_row, values, 2 * _ROUNDING * (high - low))
+            copied = _agree(nodes.node_of_row, values, tolerance)
         site = core_of(nodes.tree).rank[nodes.node_of_row]
 
         off_centre = (points != moved).any(axis=1)

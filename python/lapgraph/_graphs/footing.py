@@ -13,7 +13,7 @@ _CHANCE = 0.8  # Over the root of the sample's size, a gain in purity that chanc
 
 def without_unit(column: Floats) -> Floats:
     """From its middle, in multiples of its spread."""
-    middle, spread = _middle_and_spread(column)
+    middle, spread = _middle_and_spread(np.unique(column / 2))
     with np.errstate(over="ignore"):
         scaled = (column / 2 - middle) / (spread or 1.0)
     # Rounded, or the unit would decide which of two equally near neighbours is the nearer.
@@ -26,8 +26,9 @@ def scales_for_unlike_units(points: Floats, threads: int) -> Floats | None:
     Principal components and long, thin maps have unequal spreads for good reason. So the units
     stand unless they hide structure that even spreads reveal.
     """
+    distinct = (np.unique(column / 2) for column in points.T)
     middles, spreads, levels, steps = np.transpose(
-        [(*_middle_and_spread(column), *_levels_and_step(column)) for column in points.T]
+        [(*_middle_and_spread(each), *_levels_and_step(each, len(points))) for each in distinct]
     )
     varies = spreads > 1e-13 * np.abs(middles)
     if not varies.any():
@@ -56,19 +57,17 @@ def scales_for_unlike_units(points: Floats, threads: int) -> Floats | None:
     return scales
 
 
-def _middle_and_spread(column: Floats) -> tuple[float, float]:
-    """Both halved. The spread is the median width of an eighth of the distinct values, which no gap
-    or far value sways."""
-    values = np.unique(column / 2)
+def _middle_and_spread(values: Floats) -> tuple[float, float]:
+    """Of a column's distinct values, in order. The spread is the median width of an eighth of them,
+    which no gap or far value sways."""
     octiles = np.interp(np.linspace(0, len(values) - 1, 9), np.arange(len(values)), values)
     # Among a few levels that median may be their jitter, which must stay small.
     return octiles[4], max(np.median(np.diff(octiles)), (octiles[7] - octiles[1]) / 1000)
 
 
-def _levels_and_step(column: Floats) -> tuple[int, float]:
-    """Their number, and half the usual distance between them; or 0 unless it repeats a few."""
-    levels = np.unique(column / 2)
-    few = 1 < len(levels) <= min(_FEW_LEVELS, len(column) / 2)
+def _levels_and_step(levels: Floats, n_rows: int) -> tuple[int, float]:
+    """The number of a column's distinct values and their usual step, or 0 unless a few repeat."""
+    few = 1 < len(levels) <= min(_FEW_LEVELS, n_rows / 2)
     return (len(levels), float(np.median(np.diff(levels)))) if few else (0, 0.0)
 
 

@@ -124,8 +124,8 @@ class CellSearch {
   const CellWeights* weights_;
   Neighbors found_;
   Buffer<double> last_, anchor_, scratch_;
-  Buffer<Node>
-      around_;  // All that is within `gathered_` of any point within `slack_` of the anchor.
+  /// All that is within `gathered_` of any point within `slack_` of the anchor.
+  Buffer<Node> around_;
   double kth_ = 0, gathered_ = 0, slack_ = 0;
 };
 
