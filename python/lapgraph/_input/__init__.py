@@ -23,6 +23,12 @@ from lapgraph._input.matrices import (
     rounding_of,
     symmetry_tolerance,
 )
+from lapgraph._input.missing_values import (
+    describe_impossible,
+    drop_impossible,
+    extreme_values,
+    impossible_values,
+)
 from lapgraph._input.tables import is_frame, is_geo
 from lapgraph._input.targets import as_per_column, read_labels, read_targets, read_weights
 
@@ -42,7 +48,11 @@ __all__ = [
     "check_format",
     "choose",
     "describe_first",
+    "describe_impossible",
+    "drop_impossible",
+    "extreme_values",
     "first_row",
+    "impossible_values",
     "is_frame",
     "is_geo",
     "is_networkx",
