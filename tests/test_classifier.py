@@ -135,7 +135,7 @@ def test_labels_of_any_type(code):
 def test_every_form_of_x_gives_the_same_graph_and_labels():
     X, blob = make_blobs(150, 3, centers=3, cluster_std=2, random_state=0)
     y = keep_first(blob, 1)
-    dense, distances = fit(X, y), kneighbors_graph(X, 12, mode="distance", include_self=True)
+    dense, distances = fit(X, y), kneighbors_graph(X, 13, mode="distance", include_self=True)
     for model in (
         fit(sp.csr_array(X), y),
         fit(distances, y, metric="precomputed"),

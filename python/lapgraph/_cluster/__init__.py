@@ -1,6 +1,6 @@
 """Clusters around seeds (chapter 2 of the thesis), partitions, and classes from a few labels."""
 
-from lapgraph._cluster.affinity import affinity_nodes, sharpness_for
+from lapgraph._cluster.affinity import sharpness_for
 from lapgraph._cluster.classes import Classes, classify
 from lapgraph._cluster.measures import (
     cut,
@@ -18,7 +18,6 @@ __all__ = [
     "Classes",
     "Cluster",
     "SweepProfile",
-    "affinity_nodes",
     "classify",
     "cut",
     "local_cluster",

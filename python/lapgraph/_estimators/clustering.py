@@ -24,7 +24,7 @@ class LaplacianClustering(ClusterMixin, AffinityEstimator):  # type: ignore[misc
     n_clusters : int, default=8
         At most the number of distinct rows.
     n_neighbors : int, optional
-        The neighbours of a point: by default 10, or up to 160 where the points lie along curves.
+        The neighbours of a point: by default 20, or up to 160 where the points lie along curves.
         Repeated rows are merged first.
     metric : {"euclidean", "great_circle", "cosine", "precomputed"}, optional
         With "great_circle", two columns are longitude and latitude in degrees. With "precomputed",

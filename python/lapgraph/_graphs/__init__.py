@@ -1,7 +1,8 @@
 """The tree, the graph, its builders, and the nodes that rows become."""
 
+from lapgraph._graphs.affinity import SHARPNESS, affinity_graph, default_neighbors, in_like_units
 from lapgraph._graphs.builders import knn_graph, radius_graph
-from lapgraph._graphs.footing import scales_for_unlike_units, without_unit
+from lapgraph._graphs.column_scales import without_unit
 from lapgraph._graphs.graph import Graph, as_graph
 from lapgraph._graphs.groups import Indices, filled, mean_by, tempered
 from lapgraph._graphs.inner import (
@@ -36,6 +37,7 @@ __all__ = [
     "KERNELS",
     "ON_GRAPH",
     "ON_SPHERE",
+    "SHARPNESS",
     "Data",
     "Graph",
     "GraphOptions",
@@ -44,6 +46,7 @@ __all__ = [
     "Kernel",
     "Nodes",
     "Space",
+    "affinity_graph",
     "as_boxsize",
     "as_graph",
     "as_graph_or_points",
@@ -52,8 +55,10 @@ __all__ = [
     "core_of",
     "core_points",
     "count_rows",
+    "default_neighbors",
     "draw",
     "filled",
+    "in_like_units",
     "is_graph",
     "knn_graph",
     "laplacian_of",
@@ -63,7 +68,6 @@ __all__ = [
     "radius_graph",
     "read",
     "safe_scale",
-    "scales_for_unlike_units",
     "tempered",
     "unit_vectors",
     "without_unit",

@@ -1,4 +1,4 @@
-"""Putting columns on a common footing, with no help from y."""
+"""Putting columns on one scale, with no help from y."""
 
 import numpy as np
 
