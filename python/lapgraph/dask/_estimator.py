@@ -94,7 +94,8 @@ class LaplacianSmoothing(Estimator):
         check_flags(robust=self.robust)
         choose(_METRICS, "euclidean" if self.metric is None else self.metric, "metric")
         with self._refitting() as draft:
-            draft._bounds, points = as_bounds(self.bounds), Points.read(X, self.metric)
+            draft._bounds = as_bounds(self.bounds)
+            points = Points.read(X, self.metric, any_order=True)
             values, draft._outputs = points.values(y, "y", allow_nan=True)
             others = {"values": values}
             if sample_weight is not None:

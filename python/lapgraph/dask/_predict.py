@@ -62,7 +62,7 @@ def predict(
     """
     params = choose(_BY_NEIGHBORS, extension, "extension")
     params = params | check_extension(extension, extension_params)
-    points = Points.read(X, metric)
+    points = Points.read(X, metric, any_order=True)
     values, trailing = points.values(f, "f", allow_nan=False)
     new = Points.read_as(points.columns, X_new, "X_new")
     k = min(params["n_neighbors"], len(points))

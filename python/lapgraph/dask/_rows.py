@@ -1,4 +1,4 @@
-"""Taking the user's collections through the door, a chunk at a time."""
+"""Reading the user's collections, a chunk at a time."""
 
 # mypy: allow-untyped-calls
 
@@ -14,6 +14,7 @@ from dask.base import is_dask_collection
 from numpy.typing import NDArray
 
 from lapgraph._input import Columns, Floats, as_real, as_values, as_weights, read_points
+from lapgraph.dask._order import partitions_of, shuffles_in, unordered
 from lapgraph.dask._stages import Stage
 from lapgraph.dask._tables import Table
 
@@ -38,7 +39,7 @@ class Chunks:
             held = held.data
         lengths: Sequence[float]
         if not isinstance(held, da.Array):
-            stage, lengths = Stage.of_chunks(held.optimize()), (np.nan,)
+            stage, lengths = partitions_of(held), (np.nan,)
         elif held.ndim == 0:
             raise ValueError(f"{name} must have one row for each point, but has shape ().")
         else:
@@ -63,16 +64,19 @@ class Points:
     """Rows of coordinates."""
 
     raw: Chunks
-    #: The chunks as float64, in the door's order of the columns.
+    #: The chunks as float64, with the columns in `Columns.order`.
     clean: Stage
     columns: Columns
 
     @classmethod
-    def read(cls, X: Any, metric: str | None) -> Self:
-        """Only the first chunk is read now. It sets the columns by which the others are read."""
+    def read(cls, X: Any, metric: str | None, *, any_order: bool = False) -> Self:
+        """Only the first chunk is read now. It sets the columns by which the others are read.
+
+        `any_order` is for a call whose result does not follow the rows of `X`.
+        """
         if not is_dask_collection(X):
             return cls._in_memory(*read_points(X, metric), "X")
-        raw = _as_table(X, "X")
+        raw = _as_table(X, "X", any_order)
         first = int(np.argmax(raw.starts[1:] > 0))
         (columns,) = raw.read(_columns_of, metric).only(first).compute()
         return cls(raw, raw.read(_points, columns, "X"), columns)
@@ -82,7 +86,7 @@ class Points:
         """Further points, in those columns."""
         if not is_dask_collection(X):
             return cls._in_memory(columns.read(X, name), columns, name)
-        raw = _as_table(X, name)
+        raw = _as_table(X, name, any_order=False)
         if raw.shape[1] != columns.count and not columns.geometry:
             raise ValueError(f"{name} has {raw.shape[1]} columns, not {columns.count}.")
         return cls(raw, raw.read(_points, columns, name), columns)
@@ -97,7 +101,7 @@ class Points:
 
     def values(self, y: Any, name: str, *, allow_nan: bool) -> tuple[Stage, tuple[int, ...]]:
         """Chunks of float64 with two axes, aligned with the points; and the shape of a row."""
-        raw, n = Chunks.of(y, name), len(self)
+        raw, n = self._paired(y, name), len(self)
         if len(raw.shape) > 2 or raw.shape[0] != n or 0 in raw.shape:
             raise ValueError(f"{name} must have shape ({n},) or ({n}, m), not {raw.shape}.")
         width = raw.shape[1:] or (1,)
@@ -105,7 +109,7 @@ class Points:
 
     def weights(self, weights: Any, name: str) -> Stage:
         """Chunks of float64, aligned with the points."""
-        raw = Chunks.of(weights, name)
+        raw = self._paired(weights, name)
         if raw.shape != (len(self),):
             raise ValueError(f"{name} must have shape ({len(self)},), not {raw.shape}.")
         return self._aligned(raw, raw.read(_weights, name), ())
@@ -119,6 +123,12 @@ class Points:
         )
         return Stage.of_calls(_table, calls, stages.values())
 
+    def _paired(self, held: Any, name: str) -> Chunks:
+        raw = Chunks.of(held, name)
+        if shuffles_in(raw.stage) != shuffles_in(self.raw.stage):
+            raise unordered(f"The rows of {name} cannot be paired with those of X")
+        return raw
+
     def _aligned(self, raw: Chunks, clean: Stage, trailing: tuple[int, ...]) -> Stage:
         if raw.lengths == self.raw.lengths:
             return clean
@@ -126,8 +136,10 @@ class Points:
         return Stage.of_chunks(array.rechunk({0: self.raw.lengths}))
 
 
-def _as_table(X: Any, name: str) -> Chunks:
+def _as_table(X: Any, name: str, any_order: bool) -> Chunks:
     raw = Chunks.of(X, name)
+    if not any_order and shuffles_in(raw.stage):
+        raise unordered(f"The result could not be paired with the rows of {name}")
     if len(raw.shape) != 2 or 0 in raw.shape:
         raise ValueError(
             f"{name} must have one row for each point and one column for each coordinate, and at "
