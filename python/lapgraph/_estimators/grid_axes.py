@@ -1,7 +1,7 @@
 """The axes of a grid, and the labelled xarray that its values become."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -35,10 +35,10 @@ class GridAxes:
         spacing: Any,
         region: Any,
         at: Any,
-        *,
-        lazy: bool = False,
+        cell_bytes: float,
     ) -> Self:
-        """`bounds` has a low and a high for each clean column. The rest is as for ``grid``."""
+        """`bounds` has a low and a high for each clean column, and a cell will take `cell_bytes`
+        of memory. The rest is as for ``grid``."""
         names = _names(columns)
         given = {
             j: _read(columns, j, value, "at") for j, value in _by_column(columns, at, "at").items()
@@ -53,6 +53,7 @@ class GridAxes:
             )
         limits, steps = _limits(columns, spanned, region), _steps(columns, spanned, spacing)
         cells = float(math.prod(each.size for each in given.values()))
+        runs = {}
         for j in spanned:
             low, high = limits.get(j, bounds[j]).tolist()
             if columns.place and j == 0 and high < low:  # Across the date line.
@@ -60,9 +61,12 @@ class GridAxes:
             if high < low:
                 raise ValueError(f"region must run from low to high in {names[j]!r}.")
             step = steps.get(j) or (high - low) / _DEFAULT_STEPS or 1
-            cells *= (count := (high - low) / step * (1 + 1e-12) + 1)
-            held = 8 * count if lazy else 24 * cells
-            require_memory(held, f"A grid of {cells:.1e} cells", "Use a wider spacing.")
+            runs[j] = low, high, step, (high - low) / step * (1 + 1e-12) + 1
+        counts = [run[-1] for run in runs.values()]
+        cells *= math.prod(counts)
+        needed = cell_bytes * cells + 24 * sum(counts)
+        require_memory(needed, f"A grid of {cells:.1e} cells", "Use a wider spacing.")
+        for j, (low, high, step, count) in runs.items():
             given[j] = np.minimum(low + step * np.arange(int(count)), high)
         return cls(columns, [given[j] for j in range(columns.count)], spanned)
 
@@ -90,8 +94,10 @@ class GridAxes:
             points[:, j] = values[index[j]] if j in index else values
         return points
 
-    def dataset(self, **variables: Any) -> Any:
-        """Each variable has the shape of the grid, or one more axis in front for the outputs."""
+    def dataset(
+        self, variables: Mapping[str, Any], leading: Mapping[str, Sequence[str]] | None = None
+    ) -> Any:
+        """Each variable has the shape of the grid, after the `leading` axes or "output"."""
         import xarray
 
         columns, names = self.columns, _names(self.columns)
@@ -104,8 +110,10 @@ class GridAxes:
         if columns.crs is not None:  # As CF and GDAL have it.
             coordinates["spatial_ref"] = ((), 0, {"crs_wkt": columns.crs})
             mapping = {"grid_mapping": "spatial_ref"}
-        dims = ["output", *(names[j] for j in self.dims)]
-        labelled = {key: (dims[-each.ndim :], each, mapping) for key, each in variables.items()}
+        dims, labelled = [names[j] for j in self.dims], {}
+        for key, each in variables.items():
+            front = (leading or {}).get(key, ["output"])[: each.ndim - len(dims)]
+            labelled[key] = ([*front, *dims], each, mapping)
         return xarray.Dataset(labelled, coordinates)
 
 

@@ -1,15 +1,18 @@
 """The Nadaraya-Watson regressor."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
 
 from lapgraph._core.local_average import LocalAverage
 from lapgraph._denoise import NodeValues
-from lapgraph._estimators.base import is_auto
+from lapgraph._estimators.base import Clean, Estimator, is_auto
 from lapgraph._estimators.coordinates import euclidean, learned_space, scale_groups
-from lapgraph._estimators.grid import GridMixin
+from lapgraph._estimators.grid import make_grid
+from lapgraph._estimators.predictor import check_flags
 from lapgraph._estimators.stored import upgrade_attributes
 from lapgraph._estimators.targets import Targets
 from lapgraph._estimators.unlabeled import Regressor
@@ -28,7 +31,7 @@ from lapgraph._progress import progress_bar
 from lapgraph._resources import resolve_threads
 
 
-class KernelSmoother(Regressor, GridMixin):
+class KernelSmoother(Regressor, Estimator):
     """Regression by a kernel average of the observations (Nadaraya-Watson).
 
     The prediction at x is the mean of y under the weights ``w * kernel(|X - x| / bandwidth)``, as
@@ -188,7 +191,7 @@ class KernelSmoother(Regressor, GridMixin):
         }
         self._prepare()
 
-    def predict(self, X: ArrayLike) -> Floats:
+    def predict(self, X: Any) -> Floats:
         """Predict at new points, a block at a time, so that little memory is needed beside them.
 
         Parameters
@@ -214,6 +217,32 @@ class KernelSmoother(Regressor, GridMixin):
         result += self._centre
         return result.reshape(len(data), *self._output_shape)
 
+    def grid(
+        self,
+        spacing: Any = None,
+        region: Any = None,
+        max_distance: float | None = None,
+        *,
+        at: Mapping[Any, Any] | None = None,
+        include_noise: bool = True,
+        progress: bool = False,
+    ) -> Any:
+        """As `LaplacianSmoothing.grid`, but with ``"prediction"`` alone. This needs xarray."""
+        check_is_fitted(self)
+        check_flags(include_noise=include_noise)
+
+        def layers_at(points: Floats) -> dict[str, Floats]:
+            return {"prediction": self.predict(Clean(points))}
+
+        observed = self._nodes.points
+        return make_grid(
+            *(self._columns, observed, self._nodes.space.boxsize, layers_at),
+            *(spacing, region, max_distance),
+            at=at,
+            progress=progress or bool(self.progress),
+            n_jobs=self.n_jobs,
+        )
+
     def _prepare(self) -> None:
         """Each group of outputs is averaged over the nodes where it is known."""
         self._averages, threads = [], resolve_threads(self.n_jobs)
@@ -224,9 +253,6 @@ class KernelSmoother(Regressor, GridMixin):
             self._averages.append(
                 (tree, LocalAverage(core_of(tree), known.mass, known.values, threads))
             )
-
-    def _layers(self, rows: Any, include_noise: bool) -> dict[str, Floats]:
-        return {"prediction": self.predict(rows)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)

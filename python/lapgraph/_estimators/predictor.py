@@ -1,14 +1,17 @@
 """The predictions of a fitted regressor, and its stored form."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
+from sklearn.utils.validation import check_is_fitted
 
+from lapgraph._estimators.base import Clean, Estimator
 from lapgraph._estimators.coordinates import euclidean
-from lapgraph._estimators.grid import GridMixin
+from lapgraph._estimators.grid import make_grid
 from lapgraph._estimators.stored import upgrade_attributes
 from lapgraph._extend import Params, Surface, blocks, extend, extension_mass, learn
 from lapgraph._graphs import Data, Graph, Indices, Nodes
@@ -29,7 +32,7 @@ def as_bounds(bounds: Any) -> tuple[float, float]:
     return low, high
 
 
-class Predictor(GridMixin):
+class Predictor(Estimator):
     """Outputs that are missing in the same rows form a group, with its own masses and surface."""
 
     _FORMAT = 3
@@ -42,6 +45,7 @@ class Predictor(GridMixin):
     )
 
     bounds: Any
+    progress: bool
     extension_: str
     extension_params_: Params
     residual_share_: float
@@ -114,6 +118,63 @@ class Predictor(GridMixin):
         low, high = (self._bounded(mean + sign * width * std) for sign in (-1, 1))
         return self._shaped(low), self._shaped(high)
 
+    def grid(
+        self,
+        spacing: Any = None,
+        region: Any = None,
+        max_distance: float | None = None,
+        *,
+        at: Mapping[Any, Any] | None = None,
+        include_noise: bool = True,
+        progress: bool = False,
+    ) -> Any:
+        """Predict on a regular grid over one or two columns. This needs xarray.
+
+        Parameters
+        ----------
+        spacing : float, pair or dict, optional
+            The step in each column's own unit: degrees on the globe, and days or a timedelta for
+            dates. By default each axis has 200 steps.
+        region : (x_low, x_high, y_low, y_high) or dict of pairs, optional
+            By default the range of the data. On the globe it is (west, east, south, north), and
+            may cross the date line.
+        max_distance : float, optional
+            Cells farther than this from every observation are NaN. It is measured in the spanned
+            columns as they are, or in kilometres on the globe.
+        at : dict, optional
+            For each further column, by name or position, its value. A sequence of values adds a
+            dimension. An xarray raster gives a value for each cell, and gives the grid its axes
+            and its CRS; `region` then crops it, and its NaN cells are NaN in the result.
+        include_noise : bool, default=True
+            As for `predict`: without it, ``"std"`` is the error of the surface alone.
+        progress : bool, default=False
+            Show a progress bar.
+
+        Returns
+        -------
+        xarray.Dataset
+            ``"prediction"`` and ``"std"``, with coordinates named after the columns. Several
+            outputs lie along a first dimension, ``"output"``. `KernelSmoother` has no ``"std"``.
+            With a CRS, or on the globe, the rows run from north to south.
+        """
+        check_is_fitted(self)
+        check_flags(include_noise=include_noise)
+        if not self._nodes.has_coordinates:
+            raise ValueError("A grid needs a model that was fitted on dense points.")
+
+        def layers_at(points: Floats) -> dict[str, Floats]:
+            prediction, std = self.predict(Clean(points), True, include_noise=include_noise)
+            return {"prediction": prediction, "std": std}
+
+        observed = self._nodes.points[self._mass.any(axis=0)]
+        return make_grid(
+            *(self._columns, observed, self._nodes.space.boxsize, layers_at),
+            *(spacing, region, max_distance),
+            at=at,
+            progress=progress or bool(self.progress),
+            n_jobs=self.n_jobs,
+        )
+
     @property
     def _is_the_models(self) -> bool:
         """Whether predictions are the model's own, made from the observations."""
@@ -179,9 +240,6 @@ class Predictor(GridMixin):
     def _euclidean(self, data: Any) -> Floats:
         space = self._nodes.space
         return euclidean(replace(space, scales=None) if self._scales_are_learned else space, data)
-
-    def _observed_points(self) -> Floats:
-        return np.asarray(self._nodes.points[self._mass.any(axis=0)])
 
     def _in_units_of_y(self, values: Floats) -> Floats:
         return values * self._spread + self._centre

@@ -19,7 +19,7 @@ from lapgraph._estimators import (
     scale_groups,
 )
 from lapgraph._input import Floats, as_number, as_per_column, choose
-from lapgraph.dask._grid import lazy_grid
+from lapgraph.dask._grid import LAZY_CELL_BYTES, lazy_grid
 from lapgraph.dask._layout import tile_counts
 from lapgraph.dask._rows import Points, Starts
 from lapgraph.dask._stages import Stage
@@ -182,7 +182,7 @@ class LaplacianSmoothing(Estimator):
         check_flags(include_noise=include_noise)
         reach = None if max_distance is None else as_number(max_distance, "max_distance")
         bounds = bounds_of(np.concatenate([s.outline for s in self._surfaces]), self._columns)
-        axes = GridAxes.of(self._columns, bounds, spacing, region, at, lazy=True)
+        axes = GridAxes.of(self._columns, bounds, spacing, region, at, LAZY_CELL_BYTES)
         evaluate = partial(self._evaluate, include_noise=include_noise)
         return lazy_grid(axes, evaluate, self._outputs, self._rows, reach)
 

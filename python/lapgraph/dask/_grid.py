@@ -19,6 +19,8 @@ from lapgraph.dask._tables import Table, addressed
 
 Mask = NDArray[np.bool_]
 _BLOCK_CELLS = 2**20
+#: The tasks of a block take about 10 kB before any of them runs.
+LAZY_CELL_BYTES = 1e4 / _BLOCK_CELLS
 
 
 def lazy_grid(
@@ -43,7 +45,7 @@ def lazy_grid(
         name: Stage.zipped(_filled, found, near, shapes, arguments=(row,)).to_blocks(chunks)
         for row, name in enumerate(["prediction", "std"])
     }
-    return axes.dataset(**variables)
+    return axes.dataset(variables)
 
 
 def _cells(axes: GridAxes, block: tuple[range, ...]) -> Floats:
