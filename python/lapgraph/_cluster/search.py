@@ -1,7 +1,7 @@
 """The cluster around a seed, from a graph or from points."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from lapgraph._cluster.domain import as_source, make_domain, seeds_at, size_of
 from lapgraph._cluster.queries import Search
 from lapgraph._cluster.results import Cluster
 from lapgraph._graphs import Graph, KDTree
-from lapgraph._input import is_frame, is_geo
+from lapgraph._input import as_one_row, in_memory, is_table
 from lapgraph._progress import progress_bar
 from lapgraph._resources import resolve_threads
 
@@ -87,10 +87,8 @@ def local_cluster(
     if seeds is not None:
         batch = [as_seeds(seeds, size_of(source))]
     else:
-        point: Any = location
-        batch = seeds_at(
-            source, point if is_frame(point) or is_geo(point) else np.atleast_2d(point)
-        )
+        point = as_one_row(in_memory(location, "location"))
+        batch = seeds_at(source, point if is_table(point) else np.atleast_2d(point))
         if len(batch) != 1:
             raise ValueError(f"location has {len(batch)} rows. For several, use local_clusters.")
     return search.run(make_domain(source, radius, kernel, n_jobs), batch)[0]

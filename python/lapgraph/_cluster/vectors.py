@@ -11,7 +11,7 @@ from lapgraph._cluster.arguments import Limits, Seeds, SeedsLike, as_alpha, as_e
 from lapgraph._cluster.results import Cluster, read_sweep
 from lapgraph._core import local as core
 from lapgraph._graphs import Graph, as_graph, core_of
-from lapgraph._input import Floats, as_real
+from lapgraph._input import Floats, as_real, check_node_order
 from lapgraph._resources import resolve_threads
 from lapgraph._solve import smooth
 
@@ -114,6 +114,7 @@ def sweep_cut(
     """
     graph = as_graph(G)
     limits = Limits(sweep_range, min_size, max_size)
+    check_node_order(G, p=p)
     rows, values = _entries(p, graph.n_nodes)
     cluster = read_sweep(
         core.sweep(core_of(graph), rows, values, limits.to_core(), by_valley=False)

@@ -14,7 +14,17 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from lapgraph._blas import one_blas_thread
 from lapgraph._estimators import stored
 from lapgraph._graphs import ON_GRAPH, Data, Nodes, Space, as_graph, is_graph, read
-from lapgraph._input import Columns, Floats, as_count, as_per_column, is_frame, is_geo, read_targets
+from lapgraph._input import (
+    Columns,
+    Floats,
+    as_count,
+    as_per_column,
+    check_node_order,
+    in_memory,
+    is_frame,
+    is_geo,
+    read_targets,
+)
 from lapgraph._resources import resolve_threads
 
 T = TypeVar("T")
@@ -29,7 +39,7 @@ def is_auto(value: object) -> bool:
 
 @dataclass(frozen=True)
 class Clean:
-    """Rows that are past the door already, to be passed where an X is expected."""
+    """Rows that have been read already, to be passed where an X is expected."""
 
     data: Data
 
@@ -41,6 +51,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     _FORMAT: ClassVar[int] = 3
     #: The fitted attributes, all plain data. `_columns` and `_nodes` are stored besides.
     _STORED: ClassVar[tuple[str, ...]] = ()
+    #: The private attributes that a fit sets but that are not stored.
+    _DERIVED: ClassVar[tuple[str, ...]] = ()
+    #: Whether categorical and text columns are read, as codes; see `Columns.categories`.
+    _TAKES_CATEGORIES: ClassVar[bool] = False
 
     # A subclass that lacks one of these parameters has this value for it.
     metric: str | None = None
@@ -62,9 +76,16 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             yield draft
         self.__dict__ = draft.__dict__
 
-    def _read_training(self, X: Any) -> Data:
-        """The door's data, which may be the caller's own array. Records the columns."""
-        data, self._columns = _in_both_wordings(lambda: read(X, self.metric), X, _check_values)
+    def _read_training(self, X: Any, **per_row: Any) -> Data:
+        """The clean data, which may be the caller's own array. Records the columns.
+
+        `per_row` are the call's other arguments that have an entry for each row, such as y.
+        """
+        check_node_order(X, **per_row)
+        X = in_memory(X, "X")
+        data, self._columns = _in_both_wordings(
+            lambda: read(X, self.metric, categorical=self._TAKES_CATEGORIES), X, self._check_table
+        )
         if isinstance(data, sp.csr_array) and self._columns.sparse and data.shape[1] <= _NARROW:
             data, self._columns = data.toarray(), replace(self._columns, sparse=False)
         self.n_features_in_ = self._columns.count
@@ -79,6 +100,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             self._nodes.threads = resolve_threads(self.n_jobs)
         if isinstance(X, Clean):
             return X.data
+        X = in_memory(X, name)
         if is_graph(X) != (self._columns.metric == ON_GRAPH):
             kind = "points" if is_graph(X) else "a graph"
             raise TypeError(f"This model was fitted on {kind}, so {name} must be {kind} too.")
@@ -93,11 +115,18 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if is_frame(X):
             check_columns(X)
         data = _in_both_wordings(
-            lambda: self._columns.read(X, name), X, _check_values, check_columns
+            lambda: self._columns.read(X, name), X, self._check_table, check_columns
         )
         if not is_frame(X):
             check_columns(data)
         return data
+
+    def _check_table(self, X: Any) -> None:
+        """scikit-learn's check. Text is no fault where it is taken for categories."""
+        if self._TAKES_CATEGORIES:
+            X = np.array(X, dtype=object) if isinstance(X, list) else X
+            X = np.frompyfunc(_unless_text, 1, 1)(X) if X.dtype == object else X
+        _check_values(X)
 
     def _read_targets(self, y: Any, n_rows: int) -> Floats:
         """Of shape (n_rows,) or (n_rows, m), with NaN where unlabelled."""
@@ -159,6 +188,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         stored.restore(self, state)
+
+
+def _unless_text(item: object) -> object:
+    return 0 if isinstance(item, str | bytes) else item
 
 
 def _check_values(data: Any, **options: Any) -> None:

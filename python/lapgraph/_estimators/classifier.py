@@ -11,7 +11,7 @@ from lapgraph._blas import one_blas_thread
 from lapgraph._cluster import Classes, classify, sharpness_for
 from lapgraph._estimators.affinity import AffinityEstimator
 from lapgraph._graphs import Indices, count_rows
-from lapgraph._input import Floats, read_labels, read_weights
+from lapgraph._input import Floats, check_node_order, read_labels, read_weights
 from lapgraph._resources import require_memory
 
 
@@ -129,6 +129,7 @@ class LaplacianClassifier(ClassifierMixin, AffinityEstimator):  # type: ignore[m
 
         As in `fit`, -1 is unlabelled, unless it is one of `classes_`.
         """
+        check_node_order(X, y=y, sample_weight=sample_weight)
         predicted = self.predict(X)
         classes, codes = read_labels(
             y, len(predicted), unlabelled=None if -1 in self.classes_.tolist() else -1
@@ -139,7 +140,7 @@ class LaplacianClassifier(ClassifierMixin, AffinityEstimator):  # type: ignore[m
         return float(np.average(predicted[known] == classes[codes[known]], weights=weights))
 
     def _fit(self, X: Any, y: Any) -> None:
-        data = self._read_training(X)
+        data = self._read_training(X, y=y)
         self.classes_, codes = _read_classes(y, count_rows(data))
         what = f"Classifying {len(codes):,} rows into {len(self.classes_):,} classes"
         require_memory(80 * len(codes) * len(self.classes_), what, "Merge some classes.")

@@ -136,7 +136,7 @@ class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Esti
         self
         """
         with self._refitting() as draft:
-            draft._fit(draft._read_training(X), sample_weight)
+            draft._fit(draft._read_training(X, sample_weight=sample_weight), sample_weight)
         return self
 
     def fit_transform(

@@ -87,6 +87,7 @@ class KernelSmoother(Regressor, Estimator):
 
     __module__ = "lapgraph"
 
+    _DERIVED = ("_averages",)
     _STORED = (
         *("bandwidth_", "min_neighbors_", "column_scales_", "node_of_row_", "tuning_curve_"),
         *("_profile", "_output_shape", "_group", "_centre", "_spread", "_mass", "_values"),

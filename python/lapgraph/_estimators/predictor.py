@@ -36,6 +36,7 @@ class Predictor(Estimator):
     """Outputs that are missing in the same rows form a group, with its own masses and surface."""
 
     _FORMAT = 3
+    _DERIVED = ("_krigers", "_n_rows")
     _STORED: ClassVar[tuple[str, ...]] = (
         *("fitted_values_", "residuals_", "unlabeled_values_", "outliers_", "noise_std_"),
         *("node_of_row_", "column_scales_", "tuning_curve_"),

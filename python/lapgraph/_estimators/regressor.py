@@ -81,7 +81,7 @@ class GraphRegressor(Regressor, LinearSmoother):
         self
         """
         with self._refitting() as draft, progress_bar(self.progress, "stage", 3) as bar:
-            data = draft._read_training(X)
+            data = draft._read_training(X, y=y, sample_weight=sample_weight)
             targets = draft._read_targets(y, count_rows(data))
             weights = read_weights(sample_weight, len(targets))
             draft._output_shape, draft._n_rows = targets.shape[1:], len(targets)

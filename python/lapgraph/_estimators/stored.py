@@ -6,6 +6,7 @@ settings  what scikit-learn's ``set_output`` and ``set_*_request`` were told
 columns   the record of the training columns, or None before a fit
 nodes     the state of its nodes, or None
 fitted    the attributes that the class lists in `_STORED`, and scikit-learn's two on the columns
+others    if there are any, the attributes that a subclass or the user added
 """
 
 import inspect
@@ -20,7 +21,7 @@ _SETTINGS = ("_sklearn_output_config", "_metadata_request")
 
 def state_of(estimator: Any) -> dict[str, Any]:
     held = vars(estimator)
-    return {
+    state = {
         "format": estimator._FORMAT,
         "params": estimator.get_params(deep=False),
         "settings": _some(held, _SETTINGS),
@@ -28,6 +29,12 @@ def state_of(estimator: Any) -> dict[str, Any]:
         "nodes": held["_nodes"].state() if "_nodes" in held else None,
         "fitted": _some(held, (*COLUMN_ATTRIBUTES, *estimator._STORED)),
     }
+    own = {*state["params"], *state["settings"], *state["fitted"], *estimator._DERIVED}
+    own |= {"_columns", "_nodes"}
+    if type(estimator).__module__.partition(".")[0] == "lapgraph":
+        own |= {name for name in held if name.startswith("_")}
+    others = {name: value for name, value in held.items() if name not in own}
+    return state | {"others": others} if others else state
 
 
 def restore(estimator: Any, state: dict[str, Any]) -> None:
@@ -37,7 +44,7 @@ def restore(estimator: Any, state: dict[str, Any]) -> None:
     # A parameter that is newer than the pickle has its default.
     parameters = inspect.signature(type(estimator)).parameters.values()
     held = {each.name: each.default for each in parameters if each.default is not each.empty}
-    held |= state["params"] | state["settings"] | state["fitted"]
+    held |= state["params"] | state["settings"] | state["fitted"] | state.get("others", {})
     if state["columns"] is not None:
         held["_columns"] = Columns.restore(state["columns"])
     if state["nodes"] is not None:

@@ -9,7 +9,7 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.pipeline import Pipeline
 
-from lapgraph._input import read_targets, read_weights
+from lapgraph._input import check_node_order, read_targets, read_weights
 
 
 class Regressor(MultiOutputMixin, RegressorMixin):  # type: ignore[misc]
@@ -31,6 +31,7 @@ class Regressor(MultiOutputMixin, RegressorMixin):  # type: ignore[misc]
         float
             The mean over the outputs.
         """
+        check_node_order(X, y=y, sample_weight=sample_weight)
         predicted = self.predict(X)
         n = len(predicted)
         predicted, seen = predicted.reshape(n, -1), read_targets(y, n).reshape(n, -1)

@@ -10,7 +10,15 @@ from lapgraph._fit_tests.models import in_double, is_model
 from lapgraph._fit_tests.nulls import Null, as_vector, make_null
 from lapgraph._fit_tests.sharing import Sharing
 from lapgraph._graphs import Graph, Indices, as_graph_or_points, count_rows, read
-from lapgraph._input import Floats, as_count, as_number, choose, is_frame, read_labels
+from lapgraph._input import (
+    Floats,
+    as_count,
+    as_number,
+    check_node_order,
+    choose,
+    is_frame,
+    read_labels,
+)
 from lapgraph._resources import require_memory, resolve_threads
 
 _FEWEST_ROWS = 4
@@ -25,6 +33,7 @@ def read_data(
     """The graph, what the null leaves of y, and the source of the resamples."""
     generator = np.random.default_rng(_DEFAULT_SEED if rng is None else rng)
     threads = resolve_threads(n_jobs)
+    check_node_order(G_or_X, y=y, null=null, features=features, groups=groups)
     data, columns = read(as_graph_or_points(G_or_X))
     if (n_rows := count_rows(data)) < _FEWEST_ROWS:
         raise ValueError(f"A test of fit needs at least {_FEWEST_ROWS} rows, but has {n_rows}.")

@@ -16,6 +16,7 @@ from lapgraph._input import (
     describe_first,
     is_networkx,
     symmetry_tolerance,
+    zero_rounded_negatives,
 )
 from lapgraph._resources import require_memory, resolve_threads
 
@@ -34,7 +35,7 @@ class Graph:
     Parameters
     ----------
     adjacency : sparse matrix or array-like of shape (n, n), or networkx graph
-        Symmetric up to rounding, with no negative entry. Repeated entries are added. The diagonal
+        Symmetric and not negative, both up to rounding. Repeated entries are added. The diagonal
         and entries below 1e-290 are dropped. It is copied, never changed. The rows of a networkx
         graph are its nodes in their order, and an edge weighs its "weight", or 1.
     n_jobs : int, optional
@@ -47,12 +48,12 @@ class Graph:
     def __init__(self, adjacency: Any, *, n_jobs: int | None = None) -> None:
         threads = resolve_threads(n_jobs)
         csr = as_csr(adjacency, "adjacency")
+        tolerance, csr = symmetry_tolerance(csr), zero_rounded_negatives(csr)
         if (negative := csr.data < 0).any():
             raise ValueError(
                 f"adjacency must not be negative, but {describe_first(csr, negative, 'adjacency')}."
                 " For a Laplacian or another signed matrix, use SDDSolver."
             )
-        tolerance = symmetry_tolerance(csr)
         csr.data[csr.data < LEAST_WEIGHT] = 0
         self._core = core.from_csr(csr.indptr, csr.indices, csr.data, tolerance, threads)
 

@@ -21,7 +21,7 @@ from lapgraph._input import Floats, as_sparse_rows
 
 
 class Nodes(Searchable):
-    """The distinct rows of the door's data, in order of first appearance, without any y."""
+    """The distinct rows of the clean data, in order of first appearance, without any y."""
 
     @classmethod
     def of(

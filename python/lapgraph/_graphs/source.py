@@ -21,8 +21,10 @@ def count_rows(data: Data) -> int:
     return int(data.n_nodes if isinstance(data, Graph) else data.shape[0])
 
 
-def read(X: Any, metric: str | None = None, name: str = "X") -> tuple[Data, Columns]:
-    """The door for an `X`: clean rows as from `read_points`, or a `Graph`; and its record."""
+def read(
+    X: Any, metric: str | None = None, name: str = "X", *, categorical: bool = False
+) -> tuple[Data, Columns]:
+    """Clean rows as from `read_points`, or a `Graph`; and its record."""
     if is_graph(X):
         if metric is not None:
             raise ValueError(f"metric={metric!r} needs points, but {name} is a graph.")
@@ -32,7 +34,7 @@ def read(X: Any, metric: str | None = None, name: str = "X") -> tuple[Data, Colu
         raise _ambiguous(
             name, "If its rows are points, set metric='euclidean'; if distances, 'precomputed'."
         )
-    return read_points(X, metric, name)
+    return read_points(X, metric, name, categorical=categorical)
 
 
 def as_graph_or_points(G_or_X: Any, name: str = "G_or_X") -> Any:

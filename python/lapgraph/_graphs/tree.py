@@ -16,6 +16,7 @@ from lapgraph._input import (
     Floats,
     as_count,
     as_number,
+    as_one_row,
     as_points,
     as_real,
     check_format,
@@ -186,6 +187,8 @@ class KDTree:
 
     def _as_queries(self, X: Any, threads: int) -> tuple[spatial.KdTree | None, tuple[int, ...]]:
         """A tree of the queries, so that a leaf of them shares a search, and their shape."""
+        if (row := as_one_row(X)) is not X:
+            return self._as_queries(row, threads)[0], ()
         if isinstance(X, list | tuple | np.ndarray) and np.ndim(X) not in (0, 2):
             array: NDArray[Any] = np.asanyarray(X)
             if array.dtype.names is None:

@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 
+from lapgraph._input.containers import as_filled, in_memory
 from lapgraph._input.tables import frame_columns, is_frame
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -24,13 +25,9 @@ def _as_array(values: Any, name: str) -> NDArray[Any]:
     if sp.issparse(values):
         raise TypeError(f"{name} must be dense, not a sparse matrix.")
     try:
-        array = np.asarray(values)
+        return as_filled(values)
     except ValueError as error:
         raise ValueError(f"{name} must have rows of equal length.") from error
-    if isinstance(values, np.ma.MaskedArray) and values.mask.any():
-        missing = np.array("NaT", array.dtype) if array.dtype.kind in "mM" else np.nan
-        array = np.where(values.mask, missing, array)
-    return array
 
 
 def as_real(values: ArrayLike, name: str, *, apart: bool = False) -> NDArray[Any]:
@@ -38,6 +35,7 @@ def as_real(values: ArrayLike, name: str, *, apart: bool = False) -> NDArray[Any
 
     With `apart`, integers that differ within a column must not round to the same number.
     """
+    values = in_memory(values, name)
     if is_frame(values) and (table := frame_columns(values)):
         parts = [as_real(v, f"column {key!r} of {name}", apart=apart) for key, v in table.items()]
         return np.array(parts).T

@@ -1,7 +1,6 @@
 """Reading points, and the record of their columns by which later points are read."""
 
-import re
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -9,23 +8,30 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from lapgraph._input.arrays import Floats, as_points, as_real, check_table, choose, first_row
-from lapgraph._input.matrices import as_distances, as_sparse_rows
+from lapgraph._input.categories import (
+    Categories,
+    as_codes,
+    declared_categorical,
+    find_categories,
+    is_text,
+)
+from lapgraph._input.containers import as_filled, in_memory
+from lapgraph._input.geo import covariates, geo_columns, is_geo
+from lapgraph._input.matrices import as_distances, as_sparse_rows, check_own_distances
+from lapgraph._input.places import find_place
 from lapgraph._input.tables import (
     Table,
     as_times,
     days_since,
     first_second,
     frame_columns,
-    geo_columns,
     is_frame,
-    is_geo,
 )
 
 Rows: TypeAlias = Floats | sp.csr_array
 
 _METRICS = dict.fromkeys(["euclidean", "great_circle", "cosine", "precomputed"])
 _HOLDS = {"M": "dates", "m": "durations"}
-_LONGITUDE, _LATITUDE = {"lon", "long", "lng", "longitude"}, {"lat", "latitude"}
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,8 @@ class Columns:
     geometry: int = 0
     crs: str | None = None
     sparse: bool = False
+    #: For each column of categories, those in sorted order. Its clean values are their positions.
+    categories: dict[int, Categories] = field(default_factory=dict)
 
     @classmethod
     def of_array(cls, count: int, metric: str, names: Any = None) -> Self:
@@ -60,26 +68,42 @@ class Columns:
 
     def read(self, X: Any, name: str = "X") -> Rows:
         """Further points, in the columns, units and form of the first."""
+        X = in_memory(X, name)
         if self.metric == "precomputed":
-            return self._counted(as_distances(X, name), name)
+            distances = self._counted(as_distances(X, name), name)
+            if (alone := np.diff(distances.indptr) == 0).any():
+                raise ValueError(
+                    f"{name} stores no distance in row {first_row(alone)}, so nothing is known of "
+                    "that point. Search for its nearest neighbours, or in a larger radius."
+                )
+            return distances
         if sp.issparse(X):
             rows = self._counted(as_sparse_rows(X, name), name)
             return rows if self.sparse else self._dense(rows.toarray(), name)
-        points = self._dense(_take_apart(X, name, self)[0], name)
+        held = _take_apart(X, name, self, categorical=bool(self.categories))[0]
+        if self.place == (0, 1) and not self.names and isinstance(held, dict) and held:
+            # The first points had no names, and so had the longitude first.
+            named = replace(self, count=len(held), place=_place_of(X, held, name))
+            held = dict(enumerate([*held.values()][j] for j in named.order))
+        points = self._dense(held, name)
         return sp.csr_array(points) if self.sparse else points
 
     def to_numbers(self, column: int, values: NDArray[Any], name: str) -> Floats:
-        """The values of one column, with dates and durations in days."""
+        """The values of one column, with dates and durations in days, and categories as codes."""
+        what = f"{self.label(column)} of {name}"
+        if column in self.categories:
+            return as_codes(values, self.categories[column], what)
         expected, origin = (self.times or {}).get(column, ("numbers", 0))
         times = as_times(values)
         found = "numbers" if times is None else _HOLDS[times.dtype.kind]
-        what = f"{self.label(column)} of {name}"
         if found != expected:
             raise TypeError(f"{what} must hold {expected}, as it did at first, but holds {found}.")
         return as_real(values, what, apart=True) if times is None else days_since(times, origin)
 
     def from_numbers(self, column: int, values: Floats) -> NDArray[Any]:
         """The inverse of `to_numbers`, to the microsecond."""
+        if column in self.categories:
+            return np.asarray(np.array(self.categories[column])[values.astype(np.intp)])
         if column not in (self.times or {}):
             return values
         holds, origin = (self.times or {})[column]
@@ -87,7 +111,8 @@ class Columns:
         return spans + np.datetime64(origin, "s") if holds == "dates" else spans
 
     def state(self) -> dict[str, Any]:
-        return asdict(self)
+        """Plain data. Without categories it has the form that every release reads."""
+        return {key: each for key, each in asdict(self).items() if key != "categories" or each}
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:
@@ -103,7 +128,7 @@ class Columns:
             points = self._stacked(held, name)
         else:
             points = self._counted(held, name)
-            if self.times:
+            if self.times or self.categories:
                 points = self._stacked(dict(enumerate(points.T)), name)
         points = as_points(points, name, self.label).astype(np.float64, copy=False)
         if not self.place:
@@ -130,53 +155,74 @@ class Columns:
         return np.asarray(points)
 
 
-def read_points(X: Any, metric: str | None = None, name: str = "X") -> tuple[Rows, Columns]:
+def read_points(
+    X: Any, metric: str | None = None, name: str = "X", *, categorical: bool = False
+) -> tuple[Rows, Columns]:
     """Clean rows, and the record of their columns.
 
     The rows are a float64 array, which may be the caller's own; or CSR if `X` is sparse; or, for
-    the metric "precomputed", CSR distances in which a stored 0 counts.
+    the metric "precomputed", CSR distances in which a stored 0 counts. With `categorical`, each
+    categorical or text column becomes one column of codes, as `Columns.categories` records.
     """
     if metric is not None:
         choose(_METRICS, metric, "metric")
+    X = in_memory(X, name)
     if metric == "precomputed":
         distances = as_distances(X, name)
-        if distances.shape[0] != distances.shape[1]:
-            raise ValueError(
-                f"With metric='precomputed', {name} must be a square matrix of distances, "
-                f"but has shape {distances.shape}."
-            )
+        check_own_distances(distances, name)
         return distances, Columns(distances.shape[1], metric)
     if sp.issparse(X) and metric != "great_circle":
         rows = as_sparse_rows(X, name)
         return rows, Columns(rows.shape[1], metric or "euclidean", sparse=True)
 
-    held, columns = _take_apart(as_sparse_rows(X, name).toarray() if sp.issparse(X) else X, name)
-    if isinstance(held, dict):
-        found = {j: as_times(values) for j, values in enumerate(held.values())}
-        times = {
-            j: (_HOLDS[values.dtype.kind], first_second(values))
-            for j, values in found.items()
-            if values is not None
-        }
-        columns = replace(columns, names=_names(held), times=times or None)
+    X = as_sparse_rows(X, name).toarray() if sp.issparse(X) else X
+    held, columns = _take_apart(X, name, None, categorical=categorical)
     columns = replace(columns, metric=metric or columns.metric)
+    if isinstance(held, dict):
+        columns = replace(columns, names=_names(held))
+        declared = declared_categorical(X) if categorical else set()
+        times, categories = {}, {}
+        for j, (key, values) in enumerate(held.items()):
+            if categorical and (str(key) in declared or is_text(values)):
+                categories[j] = find_categories(values, f"{columns.label(j)} of {name}")
+            elif (found := as_times(values)) is not None:
+                times[j] = _HOLDS[found.dtype.kind], first_second(found)
+        columns = replace(columns, times=times or None, categories=categories)
     if columns.metric == "great_circle":
-        columns = replace(columns, place=_find_place(columns, name))
+        if columns.count < 2:
+            raise ValueError(
+                f"{name} has {columns.count} columns. With metric='great_circle' it needs "
+                "longitude and latitude, in degrees."
+            )
+        columns = replace(columns, place=(0, 1) if columns.crs else _place_of(X, held, name))
+        if coded := [j for j in columns.place if j in columns.categories]:
+            raise TypeError(f"{columns.label(coded[0])} of {name} must hold degrees, as numbers.")
     return columns._dense(held, name), columns
 
 
+def is_table(X: Any) -> bool:
+    """Whether its columns have names or types of their own."""
+    return is_frame(X) or is_geo(X) or _is_structured(X)
+
+
+def _is_structured(X: Any) -> bool:
+    return bool(getattr(getattr(X, "dtype", None), "names", None)) and X.ndim == 1
+
+
 def _take_apart(
-    X: Any, name: str, known: Columns | None = None
+    X: Any, name: str, known: Columns | None, *, categorical: bool
 ) -> tuple[Table | NDArray[Any], Columns]:
     """A table or a two-dimensional array of numbers, and what is known of it so far."""
     if is_geo(X):
         return _geo_table(X, name, known)
     if is_frame(X):
         table = frame_columns(X)
-    elif getattr(getattr(X, "dtype", None), "names", None) and X.ndim == 1:
-        table = {field: X[field] for field in X.dtype.names}
+    elif _is_structured(X):
+        table = {key: as_filled(X[key]) for key in X.dtype.names}
     else:
         array = check_table(X, name)
+        if categorical and array.dtype.kind in "SU" and isinstance(X, list | tuple):
+            array = np.array(X, dtype=object)  # Or the numbers beside the text would be text.
         if array.dtype.kind not in "OmM":
             return array, Columns(array.shape[1])
         table = dict(enumerate(array.T))
@@ -186,15 +232,12 @@ def _take_apart(
 def _geo_table(X: Any, name: str, known: Columns | None) -> tuple[Table, Columns]:
     table, others = geo_columns(X, known.crs if known else None, name)
     geometry, on_globe = len(table), "lon" in table
-    if known and known.geometry and known.names:
-        table = dict(zip(known.names[: known.geometry], table.values(), strict=False))
-        return others | table, known
-    # Points are often made from two columns, which then stay in the frame.
-    others = {
-        key: values
-        for key, values in others.items()
-        if not any(np.array_equal(values, each) for each in table.values())
-    }
+    if known and known.names:
+        if known.geometry:
+            table = dict(zip(known.names[: known.geometry], table.values(), strict=False))
+        others = {str(key): values for key, values in others.items()}
+        return others | table if known.geometry else table | others, known
+    others = covariates(X, table, others, name)
     table = {f"geometry_{key}" if key in others else key: each for key, each in table.items()}
     table |= {str(key): values for key, values in others.items()}
     metric = "great_circle" if on_globe else "euclidean"
@@ -205,17 +248,8 @@ def _names(table: Table) -> tuple[str, ...] | None:
     return tuple(table) if table and all(isinstance(key, str) for key in table) else None
 
 
-def _find_place(columns: Columns, name: str) -> tuple[int, int]:
-    """Longitude and latitude: by name, then by a word of a name, and else by position."""
-    if columns.count < 2:
-        raise ValueError(
-            f"{name} has {columns.count} columns. With metric='great_circle' it needs longitude "
-            "and latitude, in degrees."
-        )
-    names = () if columns.geometry and columns.crs else columns.names or ()
-    words = [re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", n).lower()) for n in names]
-    shortest_first = sorted(range(len(words)), key=lambda j: len(words[j]))
-    lon = next((j for j in shortest_first if _LONGITUDE & set(words[j])), None)
-    lat = next((j for j in shortest_first if _LATITUDE & set(words[j]) and j != lon), None)
-    unnamed = (j for j in range(columns.count) if j not in (lon, lat))
-    return next(unnamed) if lon is None else lon, next(unnamed) if lat is None else lat
+def _place_of(X: Any, held: Table | NDArray[Any], name: str) -> tuple[int, int]:
+    """A frame whose labels repeat is held as an array, but its labels still count here."""
+    if hasattr(type(X), "iloc") and not is_geo(X):
+        return find_place(X.columns, name)
+    return find_place(list(held), name) if isinstance(held, dict) else (0, 1)

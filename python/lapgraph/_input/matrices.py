@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from lapgraph._input.arrays import as_points, as_real
+from lapgraph._input.arrays import Floats, as_points, as_real
+
+_FOR_SIMILARITIES = "If these are similarities, pass Graph({0}) with no metric, or {0}.max() - {0}."
 
 
 def as_csr(matrix: Any, name: str) -> sp.csr_array:
@@ -46,11 +48,80 @@ def as_distances(matrix: Any, name: str) -> sp.csr_array:
         rows, n = dense.shape
         parts = dense.ravel(), np.tile(np.arange(n, dtype=np.int32), rows), np.arange(rows + 1) * n
         csr = sp.csr_array(parts, shape=dense.shape)
-    if (negative := csr.data < 0).any():
-        raise ValueError(
-            f"Negative values in data passed as distances: {describe_first(csr, negative, name)}."
-        )
+    if (csr.data < 0).any():
+        # A distance such as 1 - cosine carries the rounding of the 1, however small it is.
+        slack = 64 * rounding_of(csr) * max(csr.data.max(), 1)
+        if (negative := csr.data < -slack).any():
+            raise ValueError(
+                "Negative values in data passed as distances: "
+                f"{describe_first(csr, negative, name)}. {_FOR_SIMILARITIES.format(name)}"
+            )
+        csr.data = np.maximum(csr.data, 0)
     return csr
+
+
+def check_own_distances(csr: sp.csr_array, name: str) -> None:
+    """Refuses what cannot be the distances among one set of points, such as similarities."""
+    n = csr.shape[0]
+    if n != csr.shape[1]:
+        raise ValueError(
+            f"With metric='precomputed', {name} must be a square matrix of distances, "
+            f"but has shape {csr.shape}."
+        )
+    diagonal, largest = csr.diagonal(), csr.data.max(initial=0) or 1
+    if (diagonal / largest).mean() > 0.1 * (csr.data / largest).sum() / max(csr.nnz, 1):
+        row = diagonal.argmax()
+        problem = f"{name}[{row}, {row}] = {diagonal[row]}, where a point is at 0 from itself"
+    elif csr.nnz == n * n and _falls_with_distance(csr.data.reshape(n, n)):
+        problem = "its larger entries join the rows that are more alike"
+    else:
+        return
+    raise ValueError(
+        f"With metric='precomputed', {name} must hold distances, but {problem}. "
+        + _FOR_SIMILARITIES.format(name)
+    )
+
+
+def _falls_with_distance(matrix: Floats) -> bool:
+    """By the triangle inequality, points that are close have similar rows of distances."""
+    step = -(-len(matrix) // 100)
+    block = matrix[::step, ::step] / (matrix[::step, ::step].max() or 1)
+    if len(block) < 10:
+        return False
+    i, j = np.triu_indices(len(block), 1)
+    entries, unlike = block[i, j], np.linalg.norm(block[i] - block[j], axis=1)
+    entries, unlike = entries - entries.mean(), unlike - unlike.mean()
+    return bool(entries @ unlike < -1e-9)
+
+
+def zero_rounded_negatives(csr: sp.csr_array) -> sp.csr_array:
+    """With 0 for each entry that is negative only by its two rows' rounding, and its mirror."""
+    if not (csr.data < 0).any():
+        return csr
+    slack = symmetry_tolerance(csr) * abs(csr).max(axis=1).toarray().ravel()
+    entries = csr.tocoo()
+    (i, j), values = entries.coords, entries.data
+    small = np.abs(values) <= np.minimum(slack[i], slack[j])
+    pairs = np.minimum(i, j).astype(np.int64) * len(slack) + np.maximum(i, j)
+    values = np.where(small & np.isin(pairs, pairs[small & (values < 0)]), 0, values)
+    return sp.csr_array((values, csr.indices, csr.indptr), csr.shape)
+
+
+def check_node_order(G: Any, **per_node: Any) -> None:
+    """Values go with a networkx graph's nodes by position. A pandas index must not say otherwise.
+
+    It is not followed, as the results are in the graph's order too, and as a default index looks
+    just like one of nodes that are numbered.
+    """
+    for name, values in per_node.items() if is_networkx(G) else ():
+        if hasattr(type(values), "iloc"):
+            labels, nodes = list(values.index), list(G)
+            if labels != nodes and set(labels) == set(nodes):
+                raise ValueError(
+                    f"The index of {name} has the graph's nodes in another order. To go by that "
+                    f"index, pass {name}.loc[list(G)]; if the values are in the order of the "
+                    f"nodes already, pass {name}.to_numpy()."
+                )
 
 
 def is_networkx(G: object) -> bool:
@@ -119,7 +190,8 @@ def looks_like_adjacency(X: Any) -> bool:
     if len(shape) != 2 or not isinstance(shape[0], int) or not 4 < shape[0] == shape[1]:
         return False
     matrix = as_sparse_rows(X, "X") if sp.issparse(X) else np.asarray(X)
-    if matrix.dtype.kind not in "biuf" or not 0 <= matrix.min() <= matrix.max() < np.inf:
+    if matrix.dtype.kind not in "biuf" or not 0 < matrix.max() < np.inf:
         return False
     matrix = matrix.astype(np.float64, copy=False)
-    return bool(abs(matrix - matrix.T).max() < 1e-5 * matrix.max())
+    slack = 1e-5 * matrix.max()
+    return bool(matrix.min() > -slack and abs(matrix - matrix.T).max() < slack)

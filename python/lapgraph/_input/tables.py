@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from lapgraph._input.containers import as_filled
+
 Table: TypeAlias = dict[Any, NDArray[Any]]
 
 
@@ -18,11 +20,6 @@ def is_frame(X: Any) -> bool:
     return is_polars_lazyframe(X) or (
         is_into_dataframe(X) and getattr(X.columns, "is_unique", True)
     )
-
-
-def is_geo(X: object) -> bool:
-    """Whether this is a GeoPandas frame, series or array."""
-    return hasattr(type(X), "geom_type")
 
 
 def frame_columns(X: Any) -> Table:
@@ -41,31 +38,9 @@ def frame_columns(X: Any) -> Table:
             series = series.cast(nw.Datetime("ms"))
         elif getattr(kind, "time_zone", None):
             series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-        columns[name] = series.to_numpy()
+        is_encoded = kind in (nw.Categorical, nw.Enum)
+        columns[name] = as_filled(series.to_native()) if is_encoded else series.to_numpy()
     return columns
-
-
-def geo_columns(X: Any, crs: str | None, name: str) -> tuple[Table, Table]:
-    """The coordinates of GeoPandas points, in `crs` if both are known, and the other columns."""
-    import geopandas
-
-    points = X.geometry if is_frame(X) else geopandas.GeoSeries(X)
-    if (other := (points.geom_type != "Point").to_numpy()).any():
-        row = int(other.argmax())
-        raise TypeError(
-            f"{name} must hold points, but has {points.geom_type.iloc[row]} in row {row}. "
-            "Drop such rows, or pass their representative_point()."
-        )
-    if crs is not None and points.crs is not None:
-        points = points.to_crs(crs)
-    coordinates = {"x": points.x.to_numpy(), "y": points.y.to_numpy()}
-    if points.crs is not None and points.crs.is_geographic:
-        degrees = round(np.degrees(points.crs.axis_info[0].unit_conversion_factor), 12)
-        coordinates = {"lon": coordinates["x"] * degrees, "lat": coordinates["y"] * degrees}
-    if points.has_z.any():
-        coordinates["z"] = points.z.to_numpy()
-    others = frame_columns(X.drop(columns=points.name)) if is_frame(X) else {}
-    return coordinates, others
 
 
 def as_times(column: NDArray[Any]) -> NDArray[Any] | None:

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lapgraph._input.arrays import Floats, as_values, as_weights, first_row
+from lapgraph._input.categories import is_present
+from lapgraph._input.containers import as_masked, in_memory
 from lapgraph._input.tables import frame_columns, is_frame
 
 _MOST_WEIGHT = 1e250  # Sums of weights, and rho, which is in their unit, must stay finite.
@@ -26,7 +28,9 @@ def read_labels(
     y: Any, n_rows: int, name: str = "y", *, unlabelled: int | None = -1
 ) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """The sorted classes, and each row's place among them: -1 if it is `unlabelled` or missing."""
-    labels = np.column_stack([*frame_columns(y).values()]) if is_frame(y) else np.asarray(y)
+    y = in_memory(y, name)
+    held = np.column_stack([*frame_columns(y).values()]) if is_frame(y) else as_masked(y)
+    labels = np.asarray(held)
     if labels.dtype.kind in "US" and isinstance(y, list | tuple):
         labels = np.array(y, dtype=object)  # Or NaN and -1 would turn into text.
     if labels.shape not in ((n_rows,), (n_rows, 1)):
@@ -37,13 +41,13 @@ def read_labels(
         if unlabelled is not None:
             marks += (unlabelled, str(unlabelled), str(float(unlabelled)))
         items = np.char.decode(labels, "latin-1") if labels.dtype.kind == "S" else labels
-        known = np.array([_is_present(item) and item not in marks for item in items], dtype=bool)
+        known = np.array([is_present(item) and item not in marks for item in items], dtype=bool)
     else:
         known = labels == labels
         if labels.dtype.kind in "if" and unlabelled is not None:
             known &= labels != unlabelled
-    if isinstance(y, np.ma.MaskedArray):
-        known &= ~np.ma.getmaskarray(y).ravel()
+    if isinstance(held, np.ma.MaskedArray):
+        known &= ~np.ma.getmaskarray(held).ravel()
     given = labels[known]
     if given.dtype == object and not any(isinstance(item, str) for item in given):
         given = np.array(given.tolist())
@@ -53,10 +57,6 @@ def read_labels(
     except TypeError:
         raise TypeError(f"The labels in {name} must be all text or all numbers.") from None
     return classes, codes
-
-
-def _is_present(item: Any) -> bool:
-    return not (item is None or type(item).__name__ == "NAType" or item != item)
 
 
 def read_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:

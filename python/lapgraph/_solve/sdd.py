@@ -20,6 +20,7 @@ from lapgraph._input import (
     choose,
     rounding_of,
     symmetry_tolerance,
+    zero_rounded_negatives,
 )
 from lapgraph._resources import resolve_threads
 from lapgraph._solve.smooth import as_stopping_rule, make_solver
@@ -77,7 +78,7 @@ class SDDSolver:
         choice = choose(_PRECONDITIONERS, preconditioner, "preconditioner")
         self._options = {"preconditioner": preconditioner, "n_jobs": n_jobs}
         self._threads = resolve_threads(n_jobs)
-        matrix = as_csr(A, "A")
+        matrix = _without_rounded_signs(as_csr(A, "A"))
         self._matrix, excess, self._doubled = _balanced(matrix, self._threads)
         # Gremban's reduction: each unknown gets a twin that holds its negative, and a positive
         # entry joins one to the other's twin. The result has no positive entry.
@@ -175,6 +176,19 @@ class SDDSolver:
         SDDSolver.__init__(
             self, matrix, preconditioner=state["preconditioner"], n_jobs=state["n_jobs"]
         )
+
+
+def _without_rounded_signs(matrix: sp.csr_array) -> sp.csr_array:
+    """If the positive entries off the diagonal are all rounded zeros, as in a mesh's Laplacian,
+    they move to the diagonal, which keeps the sums of the rows."""
+    if np.count_nonzero(matrix.data > 0) <= matrix.shape[0]:
+        return matrix
+    weights = sp.csr_array(sp.diags_array(matrix.diagonal()) - matrix)
+    kept = zero_rounded_negatives(weights)
+    if (kept.data < 0).any():
+        return matrix
+    diagonal = matrix.diagonal() - (weights - kept).sum(axis=1)
+    return as_csr(sp.diags_array(diagonal) - kept, "A")
 
 
 def _balanced(matrix: sp.csr_array, threads: int) -> tuple[sp.csr_array, Floats, bool]:

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from lapgraph._core.solve import Preconditioner, Solver
 from lapgraph._graphs import Graph, as_graph, laplacian_of
-from lapgraph._input import Floats, as_count, as_number, as_values, as_weights
+from lapgraph._input import Floats, as_count, as_number, as_values, as_weights, check_node_order
 from lapgraph._resources import resolve_threads
 
 
@@ -56,6 +56,7 @@ def smooth(
         If `maxiter` iterations were not enough.
     """
     graph = as_graph(G)
+    check_node_order(G, y=y, weights=weights)
     values = as_values(y, graph.n_nodes, "y", allow_nan=True)
     rho = as_number(rho, "rho")
     masses = None if weights is None else as_weights(weights, graph.n_nodes, "weights")

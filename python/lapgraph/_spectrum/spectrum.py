@@ -8,7 +8,15 @@ from numpy.typing import ArrayLike, NDArray
 from lapgraph._blas import one_blas_thread
 from lapgraph._core.spectrum import split
 from lapgraph._graphs import as_graph, core_of
-from lapgraph._input import Floats, as_count, as_number, as_weights, check_format, choose
+from lapgraph._input import (
+    Floats,
+    as_count,
+    as_number,
+    as_weights,
+    check_format,
+    check_node_order,
+    choose,
+)
 from lapgraph._progress import progress_bar
 from lapgraph._resources import require_memory, resolve_threads
 from lapgraph._spectrum.component import Component
@@ -108,6 +116,7 @@ class Spectrum:
     ) -> None:
         self._graph = as_graph(G)
         self._symmetric = choose(_LAPLACIANS, laplacian, "laplacian") == "normalized"
+        check_node_order(G, masses=masses)
         self._masses = _as_masses(masses, laplacian, self._graph.degree)
         self._solver = choose(SOLVERS, solver, "solver")
         self._rtol = as_number(rtol, "rtol", 0, 1e-4, closed="right")

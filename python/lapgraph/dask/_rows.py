@@ -13,8 +13,17 @@ import numpy as np
 from dask.base import is_dask_collection
 from numpy.typing import NDArray
 
-from lapgraph._input import Columns, Floats, as_real, as_values, as_weights, read_points
-from lapgraph.dask._order import partitions_of, shuffles_in, unordered
+from lapgraph._input import (
+    Columns,
+    Floats,
+    as_real,
+    as_values,
+    as_weights,
+    read_points,
+    shuffles_in,
+    unordered,
+)
+from lapgraph.dask._order import partitions_of
 from lapgraph.dask._stages import Stage
 from lapgraph.dask._tables import Table
 
@@ -125,7 +134,7 @@ class Points:
 
     def _paired(self, held: Any, name: str) -> Chunks:
         raw = Chunks.of(held, name)
-        if shuffles_in(raw.stage) != shuffles_in(self.raw.stage):
+        if shuffles_in(raw.stage.graph) != shuffles_in(self.raw.stage.graph):
             raise unordered(f"The rows of {name} cannot be paired with those of X")
         return raw
 
@@ -138,7 +147,7 @@ class Points:
 
 def _as_table(X: Any, name: str, any_order: bool) -> Chunks:
     raw = Chunks.of(X, name)
-    if not any_order and shuffles_in(raw.stage):
+    if not any_order and shuffles_in(raw.stage.graph):
         raise unordered(f"The result could not be paired with the rows of {name}")
     if len(raw.shape) != 2 or 0 in raw.shape:
         raise ValueError(

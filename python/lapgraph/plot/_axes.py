@@ -25,10 +25,6 @@ def label(ax: Axes, x: str | None = None, y: str | None = None) -> None:
         ax.set_ylabel(y, parse_math=False, usetex=False)
 
 
-def label_columns(ax: Axes, X: object) -> None:
-    label(ax, *map(str, getattr(X, "columns", [name_of(X)])))
-
-
 def add_colorbar(ax: Axes, image: ScalarMappable, title: str) -> None:
     # Inset, so that it is as tall as a map of fixed aspect.
     bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0.0, 0.04, 1.0)))

@@ -7,13 +7,21 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import CenteredNorm
+from matplotlib.dates import date2num
 from matplotlib.typing import ColorType
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from lapgraph._graphs import Graph, as_graph
-from lapgraph._input import as_count, as_points, as_real
-from lapgraph.plot._axes import CHOSEN, add_colorbar, axes_or_new, label, label_columns, name_of
+from lapgraph._input import (
+    Columns,
+    as_count,
+    as_real,
+    check_node_order,
+    in_memory,
+)
+from lapgraph.plot._axes import CHOSEN, add_colorbar, axes_or_new, label, name_of
+from lapgraph.plot._points import held_like, place_of, points_of, shown_as_given
 
 
 @runtime_checkable
@@ -54,7 +62,8 @@ def graph(
     -------
     matplotlib.axes.Axes
     """
-    points = _points(X, (2,))
+    points, columns = points_of(X, (2,))
+    check_node_order(G, X=X, values=values)
     colors = None if values is None else _one_per_point("values", values, len(points))
     max_edges = as_count(max_edges, "max_edges")
     G = None if G is None else as_graph(G)
@@ -63,9 +72,11 @@ def graph(
             f"G has {G.n_nodes} nodes, but X has {len(points)} rows. Give one row for each node."
         )
     ax = axes_or_new(ax)
+    x, y = shown_as_given(points.T, columns)
     if G is not None:
-        _draw_edges(ax, G, points, max_edges)
-    (x, y), style = points.T, _dots(len(points))
+        drawn = [date2num(each) if each.dtype.kind == "M" else each for each in (x, y)]  # type: ignore[no-untyped-call]
+        _draw_edges(ax, G, np.column_stack(drawn), max_edges)
+    style = _dots(len(points))
     if colors is None:
         ax.scatter(x, y, **style)
     else:
@@ -73,7 +84,7 @@ def graph(
         dots = ax.scatter(x, y, c=colors, cmap=palette, plotnonfinite=True, **style)
         if colorbar:
             add_colorbar(ax, dots, name_of(values))
-    _frame(ax, X, points)
+    _frame(ax, X, points, columns)
     return ax
 
 
@@ -107,33 +118,33 @@ def surface(
     """
     if not isinstance(estimator, Regressor):
         raise TypeError(f"estimator must be a fitted regressor, not {type(estimator).__name__}.")
-    points = _points(X, (1, 2))
+    X = in_memory(X, "X")
+    points, columns = points_of(X, (1, 2))
     observed = None if y is None else _one_per_point("y", y, len(points))
     resolution = as_count(resolution, "resolution", 2)
     ticks = np.linspace(points.min(axis=0), points.max(axis=0), resolution).T
     grid = [axis.ravel() for axis in np.meshgrid(*ticks)]
-    # An estimator that was fitted on a data frame expects one, with the same column names.
-    frame: Any = X
-    named = hasattr(frame, "columns")
-    queries = (
-        type(frame)(dict(zip(frame.columns, grid, strict=True))) if named else np.stack(grid, 1)
-    )
+    queries = held_like(X, columns, grid)
     fit = _one_per_point("The prediction", estimator.predict(queries), len(grid[0]))
 
-    ax = axes_or_new(ax)
+    ax, shown, axes = (
+        axes_or_new(ax),
+        shown_as_given(points.T, columns),
+        shown_as_given(ticks, columns),
+    )
     if points.shape[1] == 1:
         if observed is not None:
-            ax.scatter(points[:, 0], observed, color="0.6", **_dots(len(points)))
-        ax.plot(ticks[0], fit, zorder=3)
+            ax.scatter(shown[0], observed, color="0.6", **_dots(len(points)))
+        ax.plot(axes[0], fit, zorder=3)
         label(ax, y=name_of(y))
     else:
-        image = ax.pcolormesh(*ticks, fit.reshape(resolution, -1), cmap=cmap, rasterized=True)
+        image = ax.pcolormesh(*axes, fit.reshape(resolution, -1), cmap=cmap, rasterized=True)
         if observed is not None:
             style = _dots(len(points))
             style.update(norm=image.norm, edgecolors="k", linewidths=0.3 * (len(points) <= 2000))
-            ax.scatter(points[:, 0], points[:, 1], c=observed, cmap=cmap, **style)
+            ax.scatter(shown[0], shown[1], c=observed, cmap=cmap, **style)
         add_colorbar(ax, image, name_of(y))
-    _frame(ax, X, points)
+    _frame(ax, X, points, columns)
     return ax
 
 
@@ -164,16 +175,14 @@ def equivalent_kernel(
     -------
     matplotlib.axes.Axes
     """
-    points = _points(X, (1, 2))
+    points, columns = points_of(X, (1, 2))
     row = _one_per_point("weights", weights, len(points))
-    place = None if at is None else as_points(np.reshape(at, (1, -1)), "at")[0]
-    if place is not None and len(place) != points.shape[1]:
-        raise ValueError(f"at has {len(place)} coordinates, but X has {points.shape[1]} columns.")
+    place = None if at is None else shown_as_given(place_of(at, columns), columns)
 
     ax = axes_or_new(ax)
     if points.shape[1] == 1:
         order = np.argsort(points[:, 0])
-        ax.plot(points[order, 0], row[order], color=color)
+        ax.plot(*shown_as_given(points[order].T, columns), row[order], color=color)
         label(ax, y="weight")
         if place is not None:
             ax.axvline(place[0], color=CHOSEN, linestyle=":")
@@ -182,23 +191,13 @@ def equivalent_kernel(
         order = np.argsort(np.abs(row))
         reach = np.abs(row[order[-2:]])
         norm = CenteredNorm(halfrange=reach[0] or reach[-1] or 1.0)
-        (x, y), style = points[order].T, _dots(len(points))
+        (x, y), style = shown_as_given(points[order].T, columns), _dots(len(points))
         dots = ax.scatter(x, y, c=row[order], cmap="coolwarm", norm=norm, **style)
         add_colorbar(ax, dots, "weight")
         if place is not None:
             ax.plot(*place, "kx")
-    _frame(ax, X, points)
+    _frame(ax, X, points, columns)
     return ax
-
-
-def _points(X: ArrayLike, allowed: tuple[int, ...]) -> NDArray[np.float64]:
-    points = as_points(np.reshape(X, (-1, 1)) if np.ndim(X) == 1 else X)
-    if points.shape[1] not in allowed:
-        raise ValueError(
-            f"X has {points.shape[1]} columns, but this picture needs "
-            f"{' or '.join(map(str, allowed))}. Choose columns, or use LaplacianEmbedding."
-        )
-    return points
 
 
 def _one_per_point(name: str, values: Any, n: int) -> NDArray[np.float64]:
@@ -225,9 +224,9 @@ def _draw_edges(ax: Axes, G: Graph, points: NDArray[np.float64], max_edges: int)
     ax.add_collection(edges)
 
 
-def _frame(ax: Axes, X: ArrayLike, points: NDArray[np.float64]) -> None:
+def _frame(ax: Axes, X: ArrayLike, points: NDArray[np.float64], columns: Columns) -> None:
     """Name the axes, and keep distances true unless that would leave a sliver."""
-    label_columns(ax, X)
+    label(ax, *columns.names or map(str, getattr(X, "columns", [name_of(X)])))
     spans = np.ptp(points, axis=0)
-    if len(spans) == 2 and spans.max() < 5 * spans.min():
+    if len(spans) == 2 and not columns.times and spans.max() < 5 * spans.min():
         ax.set_aspect("equal")
