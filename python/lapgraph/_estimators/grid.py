@@ -55,12 +55,20 @@ def make_grid(
         for start in range(0, size, block):
             cells = np.arange(start, min(start + block, size))
             points = axes.points(cells)
-            if (wanted := is_near(points) & ~np.isnan(points).any(axis=1)).any():
-                for key, values in layers_at(points if wanted.all() else points[wanted]).items():
-                    layers[key][..., cells[wanted]] = np.moveaxis(values, 0, -1)
-            bar.advance(len(cells))
+            for is_wanted in has_data, is_near:
+                if len(cells) and not (wanted := is_wanted(points)).all():
+                    cells, points = cells[wanted], points[wanted]
+            if len(cells):
+                for key, values in layers_at(points).items():
+                    layers[key][..., cells] = np.moveaxis(values, 0, -1)
+            bar.advance(min(block, size - start))
     maps = {key: each.reshape(*shapes[key], *axes.shape) for key, each in layers.items()}
     return axes.dataset(maps, trailing)
+
+
+def has_data(points: Floats) -> NDArray[np.bool_]:
+    """Which cells have a value in every raster."""
+    return np.asarray(~np.isnan(points).any(axis=1))
 
 
 def _nearness(

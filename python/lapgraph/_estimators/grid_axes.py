@@ -2,30 +2,45 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lapgraph._input import Columns, Floats, as_number, largest_magnitude
+from lapgraph._estimators.grid_arguments import (
+    by_column,
+    names_of,
+    read_limits,
+    read_steps,
+    read_values,
+)
+from lapgraph._estimators.grid_cf import crs_of_points, encoded, placed
+from lapgraph._estimators.grid_rasters import Rasters, is_raster
+from lapgraph._input import Columns, Floats
 from lapgraph._resources import require_memory
 
 _DEFAULT_STEPS = 200
-_ON_GLOBE = (
-    {"standard_name": "longitude", "units": "degrees_east"},
-    {"standard_name": "latitude", "units": "degrees_north"},
-)
 
 
 @dataclass(frozen=True)
 class GridAxes:
-    """For each of the door's clean columns, the values that it takes: an axis, or one number."""
+    """The cells of a grid. The keys of its dicts are clean columns."""
 
     columns: Columns
-    values: list[Floats]
+    #: The values that a column takes: an axis, or one number.
+    values: dict[int, Floats]
     #: The one or two columns that `at` left to be spanned.
     spanned: list[int]
+    #: For the other columns, a value in each cell, as an array that broadcasts to the grid.
+    covariates: dict[int, Floats]
+    #: The xarray coordinates of the axes that rasters gave.
+    given_axes: dict[int, Any]
+    #: The pyproj CRS of the map or None, and its columns that run east and north.
+    crs: Any
+    plane: list[int]
+    #: If that is not the CRS of the model, a pyproj transformer to the model's.
+    transformer: Any
 
     @classmethod
     def of(
@@ -39,41 +54,46 @@ class GridAxes:
     ) -> Self:
         """`bounds` has a low and a high for each clean column, and a cell will take `cell_bytes`
         of memory. The rest is as for ``grid``."""
-        names = _names(columns)
-        given = {
-            j: _read(columns, j, value, "at") for j, value in _by_column(columns, at, "at").items()
-        }
-        spanned = [j for j in range(columns.count) if j not in given]
-        if not 1 <= len(spanned) <= 2:
-            way_out = (
-                f"Give the others, as in at={{{names[spanned[2]]!r}: ...}}." if spanned else ""
-            )
+        names, at = names_of(columns), by_column(columns, at, "at")
+        layers = {j: each for j, each in at.items() if is_raster(each, names[j], columns)}
+        values = {j: read_values(columns, j, at[j], "at") for j in at if j not in layers}
+        free = [j for j in range(columns.count) if j not in at]
+        rasters = Rasters.of(columns, layers, free)
+        rasters.check_units(bounds)
+        spanned = _spanned(columns, free, rasters)
+        limits, steps = read_limits(columns, spanned, region), read_steps(columns, spanned, spacing)
+        if fixed := steps.keys() & rasters.axes.keys():
             raise ValueError(
-                f"A grid spans one or two columns, but at leaves {len(spanned)} open. {way_out}"
+                f"A raster in at sets the cells along {names[min(fixed)]!r}. Leave out spacing, "
+                "or resample the raster."
             )
-        limits, steps = _limits(columns, spanned, region), _steps(columns, spanned, spacing)
-        cells = float(math.prod(each.size for each in given.values()))
+        rasters = rasters.cropped(limits)
+        values |= {j: rasters.axis(j) for j in rasters.axes}
+
         runs = {}
-        for j in spanned:
+        for j in set(spanned) - rasters.axes.keys():
             low, high = limits.get(j, bounds[j]).tolist()
-            if columns.place and j == 0 and high < low:  # Across the date line.
-                high += 360
-            if high < low:
-                raise ValueError(f"region must run from low to high in {names[j]!r}.")
             step = steps.get(j) or (high - low) / _DEFAULT_STEPS or 1
             runs[j] = low, high, step, (high - low) / step * (1 + 1e-12) + 1
-        counts = [run[-1] for run in runs.values()]
-        cells *= math.prod(counts)
+        counts = [run[-1] for run in runs.values()] + [float(v.size) for v in values.values()]
+        cells = math.prod(counts)
         needed = cell_bytes * cells + 24 * sum(counts)
-        require_memory(needed, f"A grid of {cells:.1e} cells", "Use a wider spacing.")
+        needed += 32 * sum(each.size for each in rasters.layers.values())
+        way_out = "Use a coarser raster, or a region." if layers else "Use a wider spacing."
+        require_memory(needed, f"A grid of {cells:.1e} cells", way_out)
         for j, (low, high, step, count) in runs.items():
-            given[j] = np.minimum(low + step * np.arange(int(count)), high)
-        return cls(columns, [given[j] for j in range(columns.count)], spanned)
+            values[j] = np.minimum(low + step * np.arange(int(count)), high)
+
+        crs, plane = rasters.crs, rasters.plane
+        if not (crs and plane):
+            crs, plane = crs_of_points(columns) if {0, 1} <= values.keys() else None, [0, 1]
+        axes = cls(columns, values, spanned, {}, rasters.axes, crs, plane, rasters.transformer())
+        return replace(axes, covariates=rasters.values(axes.dims))
 
     @property
     def dims(self) -> list[int]:
         """The first spanned column comes last, so that it is drawn from left to right."""
-        listed = [j for j, each in enumerate(self.values) if each.ndim and j not in self.spanned]
+        listed = [j for j in sorted(self.values) if self.values[j].ndim and j not in self.spanned]
         return [*listed, *self.spanned[::-1]]
 
     @property
@@ -87,11 +107,16 @@ class GridAxes:
         return tuple(len(self.values[j]) for j in self.dims)
 
     def points(self, cells: NDArray[np.intp]) -> Floats:
-        """Clean rows for these positions in the flattened grid."""
+        """Clean rows for these positions in the flattened grid, with NaN for no data."""
         index = dict(zip(self.dims, np.unravel_index(cells, self.shape), strict=True))
         points = np.empty((len(cells), self.columns.count))
-        for j, values in enumerate(self.values):
+        for j, values in self.values.items():
             points[:, j] = values[index[j]] if j in index else values
+        for j, values in self.covariates.items():
+            points[:, j] = np.broadcast_to(values, self.shape)[tuple(index.values())]
+        if self.transformer is not None:
+            moved = np.column_stack(self.transformer.transform(points[:, 0], points[:, 1]))
+            points[:, :2] = np.where(np.isfinite(moved), moved, np.nan)
         return points
 
     def dataset(
@@ -100,21 +125,41 @@ class GridAxes:
         """Each variable has the shape of the grid, after the `leading` axes or "output"."""
         import xarray
 
-        columns, names = self.columns, _names(self.columns)
-        coordinates: dict[str, Any] = {}
-        for j, values in enumerate(self.values):
-            attributes = _ON_GLOBE[j] if j < len(columns.place) else {}
-            shown = columns.from_numbers(columns.order[j], values)
-            coordinates[names[j]] = ((names[j],) * values.ndim, shown, attributes)
-        mapping = {}
-        if columns.crs is not None:  # As CF and GDAL have it.
-            coordinates["spatial_ref"] = ((), 0, {"crs_wkt": columns.crs})
-            mapping = {"grid_mapping": "spatial_ref"}
+        columns, names, coordinates = self.columns, names_of(self.columns), {}
+        for j, values in sorted(self.values.items()):
+            if (axis := self.given_axes.get(j)) is not None:
+                names[j], shown = axis.dims[0], axis.values
+            else:
+                shown = columns.from_numbers(columns.order[j], values)
+            coordinates[names[j]] = ((names[j],) * values.ndim, shown)
         dims, labelled = [names[j] for j in self.dims], {}
         for key, each in variables.items():
             front = (leading or {}).get(key, ["output"])[: each.ndim - len(dims)]
-            labelled[key] = ([*front, *dims], each, mapping)
-        return xarray.Dataset(labelled, coordinates)
+            labelled[key] = ([*front, *dims], each)
+        dataset = xarray.Dataset(labelled, coordinates)
+        if self.crs is not None:
+            dataset = placed(dataset, self.crs, *(names[j] for j in self.plane))
+        return encoded(dataset)
+
+
+def _spanned(columns: Columns, free: list[int], rasters: Rasters) -> list[int]:
+    """Further dimensions of a raster, such as time, are like sequences in `at`."""
+    names = names_of(columns)
+    if coded := [names[j] for j in free if columns.order[j] in columns.categories]:
+        raise ValueError(
+            f"A grid cannot span {coded[0]!r}, which holds categories. Give one, a list or a "
+            f"raster of them, as in at={{{coded[0]!r}: ...}}."
+        )
+    unset = [j for j in free if j not in rasters.axes]
+    spanned = [*rasters.plane, *unset] if rasters.plane else free
+    if not rasters.plane and not unset:
+        spanned = free[:2]
+    if not 1 <= len(spanned) <= 2:
+        way_out = f"Give the others, as in at={{{names[spanned[2]]!r}: ...}}." if spanned else ""
+        raise ValueError(
+            f"A grid spans one or two columns, but at leaves {len(spanned)} open. {way_out}"
+        )
+    return spanned
 
 
 def bounds_of(points: Floats, columns: Columns) -> Floats:
@@ -129,63 +174,3 @@ def bounds_of(points: Floats, columns: Columns) -> Floats:
             start = west + around[(gaps.argmax() + 1) % len(around)]
             bounds[0] = start, start + arc
     return bounds
-
-
-def _names(columns: Columns) -> list[str]:
-    """In the order of the clean columns."""
-    if columns.names:
-        return [columns.names[j] for j in columns.order]
-    first = ["lon", "lat"] if columns.place else ["x", "y"] if columns.count <= 2 else []
-    return [*first, *(f"x{j}" for j in range(len(first), columns.count))][: columns.count]
-
-
-def _by_column(columns: Columns, given: Any, name: str) -> dict[int, Any]:
-    """A mapping whose keys are names or positions in X, by clean column."""
-    if not isinstance(given, Mapping | None):
-        raise TypeError(f"{name} must be a dict with a key for each column, not {given!r}.")
-    names = _names(columns)
-    keys = {key: j for order in (columns.order, names) for j, key in enumerate(order)}
-    if unknown := [key for key in given or {} if key not in keys]:
-        raise ValueError(f"{name} names {unknown[0]!r}, but the columns are {names}.")
-    return {keys[key]: value for key, value in (given or {}).items()}
-
-
-def _read(columns: Columns, j: int, value: Any, name: str) -> Floats:
-    """One value of a clean column, or a sequence of them. A date may be ISO text."""
-    column, values = columns.order[j], np.asarray(value)
-    if values.dtype.kind == "U" and column in (columns.times or {}):
-        values = values.astype("datetime64[us]")
-    if values.ndim > 1 or values.size == 0:
-        raise ValueError(f"{name} must have one value or a sequence for {_names(columns)[j]!r}.")
-    numbers = columns.to_numbers(column, values.ravel(), name).astype(np.float64)
-    largest_magnitude(numbers, name)
-    return numbers.reshape(values.shape)
-
-
-def _limits(columns: Columns, spanned: list[int], region: Any) -> dict[int, Floats]:
-    if not isinstance(region, Mapping | None):
-        ends = np.array(region, dtype=object).ravel().tolist()
-        if len(ends) != 2 * len(spanned):
-            raise ValueError(f"region must have {2 * len(spanned)} values, not be {region!r}.")
-        region = {columns.order[j]: ends[2 * i : 2 * i + 2] for i, j in enumerate(spanned)}
-    given = _by_column(columns, region, "region")
-    limits = {j: _read(columns, j, ends, "region") for j, ends in given.items()}
-    if any(ends.shape != (2,) or j not in spanned for j, ends in limits.items()):
-        raise ValueError(
-            f"region must have a low and a high for columns not in at, not {region!r}."
-        )
-    return limits
-
-
-def _steps(columns: Columns, spanned: list[int], spacing: Any) -> dict[int, float]:
-    if not isinstance(spacing, Mapping | None):
-        each = list(spacing) if np.iterable(spacing) else [spacing] * len(spanned)
-        if len(each) != len(spanned):
-            raise ValueError(f"spacing must be one step, or {len(spanned)}, not {spacing!r}.")
-        spacing = {columns.order[j]: step for j, step in zip(spanned, each, strict=True)}
-    steps = {}
-    for j, step in _by_column(columns, spacing, "spacing").items():
-        if columns.order[j] in (columns.times or {}) and not isinstance(step, int | float):
-            step = np.timedelta64(step, "us") / np.timedelta64(1, "D")
-        steps[j] = as_number(step, "spacing", closed="neither")
-    return steps

@@ -10,7 +10,7 @@ import numpy as np
 from dask.array.core import normalize_chunks
 from numpy.typing import NDArray
 
-from lapgraph._estimators import GridAxes
+from lapgraph._estimators import GridAxes, has_data
 from lapgraph._graphs import KDTree, Space
 from lapgraph._input import Floats
 from lapgraph.dask._asking import ask
@@ -35,7 +35,7 @@ def lazy_grid(
     sides = [[range(*ends) for ends in itertools.pairwise(np.cumsum([0, *c]))] for c in chunks]
     blocks, known = list(itertools.product(*sides)), Stage.of_values([axes])
     points = Stage.of_calls(_cells, ((known[0], block) for block in blocks), [known])
-    near = points.map(_everywhere)
+    near = points.map(_with_data)
     if max_distance is not None:
         near = _near(points, observed, axes, max_distance)
     found = predict(Stage.zipped(np.compress, near, points, arguments=(0,)))
@@ -52,8 +52,8 @@ def _cells(axes: GridAxes, block: tuple[range, ...]) -> Floats:
     return axes.points(np.ravel_multi_index(np.ix_(*block), axes.shape).ravel())
 
 
-def _everywhere(points: Floats, index: int) -> Mask:
-    return np.ones(len(points), bool)
+def _with_data(points: Floats, index: int) -> Mask:
+    return has_data(points)
 
 
 def _filled(found: Floats, near: Mask, shape: tuple[int, ...], row: int) -> Floats:
@@ -83,10 +83,11 @@ def _tree(rows: Table, index: int, measured: list[int], metric: str) -> KDTree:
 def _within_reach(
     X: Floats, index: int, boxes: Floats, measured: list[int], metric: str, reach: float
 ) -> Table:
-    at, reach = Space(metric).embed(X[:, measured]), reach * (1 + 1e-9)
-    lowest, highest = at.min(axis=0), at.max(axis=0)
+    known = np.flatnonzero(has_data(X))
+    at, reach = Space(metric).embed(X[known][:, measured]), reach * (1 + 1e-9)
+    lowest, highest = at.min(axis=0, initial=np.inf), at.max(axis=0, initial=-np.inf)
     rows = [
-        np.flatnonzero(np.maximum(low - at, at - high).max(axis=1) <= reach)
+        known[np.maximum(low - at, at - high).max(axis=1) <= reach]
         if np.maximum(low - highest, lowest - high).max() <= reach
         else np.empty(0, np.intp)
         for low, high in boxes
