@@ -144,6 +144,20 @@ def test_a_column_of_vectors_is_so_many_columns():
             read_points(pl.DataFrame({"v": rows}))
 
 
+def test_a_column_of_records_is_so_many_columns():
+    nested = pl.from_pandas(TABLE).select(place=pl.struct("lat", "lon"))
+    for held in nested, nested.to_arrow():
+        assert_array_equal(read_points(held, "great_circle")[0], np.c_[LON, LAT])
+
+
+def test_a_lazy_frame_in_no_fixed_order_is_refused():
+    frame = pl.from_pandas(TABLE).lazy()
+    for held in frame.join(frame, on=["lat", "lon"]), frame.group_by("lat").first(), frame.unique():
+        with pytest.raises(ValueError, match="collect"):
+            read_points(held)
+    assert_array_equal(read_points(frame.unique(maintain_order=True))[0], TABLE)
+
+
 def test_anndata_is_told_which_table_to_pass():
     with pytest.raises(TypeError, match=r"obsm\['X_pca'\]"):
         lg.LaplacianEmbedding().fit(type("AnnData", (), {"obsm": {}, "shape": (9, 9)})())

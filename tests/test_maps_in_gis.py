@@ -95,6 +95,8 @@ def test_dates_as_text_and_steps_of_any_type(dated):
         np.timedelta64(9, "D"),
     ):
         assert grid("2024", step).equals(grid("2024"))
+    with pytest.raises(ValueError, match="no fixed length"):
+        grid("2024", np.timedelta64(1, "M"))
     ends = np.array(["2024-01-05", "2024-01-07"], "M8[ns]")
     assert_array_equal(dated.grid(2, ends, at={"depth": 0, "age": pd.Timedelta(0)})["day"], ends)
 

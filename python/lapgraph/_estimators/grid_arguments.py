@@ -77,7 +77,12 @@ def read_steps(columns: Columns, spanned: list[int], spacing: Any) -> dict[int, 
                 raise TypeError(
                     f"spacing must be a number for {names_of(columns)[j]!r}, not {step!r}."
                 )
-            step = np.timedelta64(step) / np.timedelta64(1, "D")
+            step = np.timedelta64(step)
+            if np.datetime_data(step.dtype)[0] in ("Y", "M"):
+                raise ValueError(
+                    f"spacing={step!r} has no fixed length. Give days, or list the dates in at."
+                )
+            step = step / np.timedelta64(1, "D")
         steps[j] = as_number(step, "spacing", closed="neither")
     return steps
 

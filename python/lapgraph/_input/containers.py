@@ -1,5 +1,6 @@
 """Getting at the data in lazy, masked and encoded containers, where np.asarray would lose some."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 
 #: Dask's tasks that deal a partition's rows out: on disk, between workers, or in the graph.
 _DEALS_ROWS = re.compile(r"shuffle-(partition|transfer)|hash-join-transfer|split-\w+(shuffle|join)")
+#: The steps of a polars plan after which the rows may come in another order each time.
+_REORDERS_ROWS = re.compile(r"\bJOIN:|\[maintain_order: false")
 
 
 def in_memory(X: Any, name: str) -> Any:
@@ -27,22 +30,32 @@ def in_memory(X: Any, name: str) -> Any:
         return X
     import narwhals as nw  # Slow to import.
 
+    if nw.dependencies.is_polars_lazyframe(X) and _REORDERS_ROWS.search(X.explain()):
+        raise ValueError(
+            f"The rows of {name} could not be paired with any others: polars fixes no order of "
+            "rows after a lazy join, group_by or unique. Call frame = frame.collect() first, and "
+            "take the columns from that."
+        )
     if kind.__module__.startswith("pyarrow"):  # A record batch or a stream of them, too.
         X = nw.dependencies.get_pyarrow().table(X)
     frame = nw.from_native(X, pass_through=True)
     if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
         return X
     frame = frame.lazy().collect()
-    if any(each in (nw.Array, nw.List) for each in frame.schema.dtypes()):
+    if any(each in (nw.Array, nw.List, nw.Struct) for each in frame.schema.dtypes()):
         parts = [part for series in frame.iter_columns() for part in _spread(series, name)]
         frame = nw.from_dict({part.name: part for part in parts})
     return frame.to_native()
 
 
 def _spread(series: Any, name: str) -> list[Any]:
-    """A column of vectors, as one column for each of their entries."""
+    """A column of vectors or records, as one column for each of their entries."""
     import narwhals as nw
 
+    if series.dtype == nw.Struct:
+        keys = [field.name for field in series.dtype.fields]
+        fields = [series.struct.field(key).alias(f"{series.name}.{key}") for key in keys]
+        return [part for field in fields for part in _spread(field, name)]
     if series.dtype not in (nw.Array, nw.List):
         return [series]
     try:
@@ -54,7 +67,7 @@ def _spread(series: Any, name: str) -> list[Any]:
         ) from None
     return [
         nw.new_series(f"{series.name}[{j}]", values, backend=series.implementation)
-        for j, values in enumerate(rows.reshape(len(rows), -1).T)
+        for j, values in enumerate(rows.reshape(len(rows), math.prod(rows.shape[1:])).T)
     ]
 
 
