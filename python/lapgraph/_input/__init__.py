@@ -13,7 +13,7 @@ from lapgraph._input.arrays import (
     first_row,
     largest_magnitude,
 )
-from lapgraph._input.columns import Columns, Rows, is_table, read_points
+from lapgraph._input.columns import Columns, Rows, is_table
 from lapgraph._input.containers import as_filled, as_one_row, in_memory, shuffles_in, unordered
 from lapgraph._input.geo import in_degrees, is_geo
 from lapgraph._input.matrices import (
@@ -34,6 +34,7 @@ from lapgraph._input.missing_values import (
     impossible_values,
 )
 from lapgraph._input.places import map_axis
+from lapgraph._input.points import read_points
 from lapgraph._input.tables import is_frame
 from lapgraph._input.targets import as_per_column, read_labels, read_targets, read_weights
 

@@ -1,4 +1,4 @@
-"""Reading points, and the record of their columns by which later points are read."""
+"""The record of the columns of the first points, by which later points are read."""
 
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self, TypeAlias
@@ -7,31 +7,26 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from lapgraph._input.arrays import Floats, as_points, as_real, check_table, choose, first_row
+from lapgraph._input.arrays import Floats, as_points, as_real, check_table, first_row
 from lapgraph._input.categories import (
     Categories,
     as_codes,
-    declared_categorical,
-    find_categories,
-    is_text,
 )
 from lapgraph._input.containers import as_filled, in_memory
 from lapgraph._input.geo import covariates, geo_columns, is_geo
-from lapgraph._input.matrices import as_distances, as_sparse_rows, check_own_distances
+from lapgraph._input.matrices import as_distances, as_sparse_rows
 from lapgraph._input.places import find_place
 from lapgraph._input.tables import (
     Table,
     as_times,
     days_since,
-    first_second,
     frame_columns,
     is_frame,
 )
 
 Rows: TypeAlias = Floats | sp.csr_array
 
-_METRICS = dict.fromkeys(["euclidean", "great_circle", "cosine", "precomputed"])
-_HOLDS = {"M": "dates", "m": "durations"}
+HOLDS = {"M": "dates", "m": "durations"}
 
 
 @dataclass(frozen=True)
@@ -79,13 +74,13 @@ class Columns:
             return distances
         if sp.issparse(X):
             rows = self._counted(as_sparse_rows(X, name), name)
-            return rows if self.sparse else self._dense(rows.toarray(), name)
-        held = _take_apart(X, name, self, categorical=bool(self.categories))[0]
+            return rows if self.sparse else self.clean(rows.toarray(), name)
+        held = take_apart(X, name, self, categorical=bool(self.categories))[0]
         if self.place == (0, 1) and not self.names and isinstance(held, dict) and held:
             # The first points had no names, and so had the longitude first.
-            named = replace(self, count=len(held), place=_place_of(X, held, name))
+            named = replace(self, count=len(held), place=place_of(X, held, name))
             held = dict(enumerate([*held.values()][j] for j in named.order))
-        points = self._dense(held, name)
+        points = self.clean(held, name)
         return sp.csr_array(points) if self.sparse else points
 
     def to_numbers(self, column: int, values: NDArray[Any], name: str) -> Floats:
@@ -95,7 +90,7 @@ class Columns:
             return as_codes(values, self.categories[column], what)
         expected, origin = (self.times or {}).get(column, ("numbers", 0))
         times = as_times(values)
-        found = "numbers" if times is None else _HOLDS[times.dtype.kind]
+        found = "numbers" if times is None else HOLDS[times.dtype.kind]
         if found != expected:
             raise TypeError(f"{what} must hold {expected}, as it did at first, but holds {found}.")
         return as_real(values, what, apart=True) if times is None else days_since(times, origin)
@@ -123,7 +118,8 @@ class Columns:
             raise ValueError(f"{name} has {rows.shape[1]} columns, not {self.count}.")
         return rows
 
-    def _dense(self, held: Table | NDArray[Any], name: str) -> Floats:
+    def clean(self, held: Table | NDArray[Any], name: str) -> Floats:
+        """Finite float64 rows, in `order`, from what `take_apart` gave."""
         if isinstance(held, dict):
             points = self._stacked(held, name)
         else:
@@ -144,7 +140,7 @@ class Columns:
         return points if self.place == (0, 1) else points[:, self.order]
 
     def _stacked(self, table: Table, name: str) -> Floats:
-        if self.names and _names(table):
+        if self.names and names_in(table):
             if missing := [each for each in self.names if each not in table]:
                 raise ValueError(f"{name} lacks the column {missing[0]!r}.")
             table = {each: table[each] for each in self.names}
@@ -153,51 +149,6 @@ class Columns:
         for column, values in enumerate(table.values()):
             points[:, column] = self.to_numbers(column, values, name)
         return np.asarray(points)
-
-
-def read_points(
-    X: Any, metric: str | None = None, name: str = "X", *, categorical: bool = False
-) -> tuple[Rows, Columns]:
-    """Clean rows, and the record of their columns.
-
-    The rows are a float64 array, which may be the caller's own; or CSR if `X` is sparse; or, for
-    the metric "precomputed", CSR distances in which a stored 0 counts. With `categorical`, each
-    categorical or text column becomes one column of codes, as `Columns.categories` records.
-    """
-    if metric is not None:
-        choose(_METRICS, metric, "metric")
-    X = in_memory(X, name)
-    if metric == "precomputed":
-        distances = as_distances(X, name)
-        check_own_distances(distances, name)
-        return distances, Columns(distances.shape[1], metric)
-    if sp.issparse(X) and metric != "great_circle":
-        rows = as_sparse_rows(X, name)
-        return rows, Columns(rows.shape[1], metric or "euclidean", sparse=True)
-
-    X = as_sparse_rows(X, name).toarray() if sp.issparse(X) else X
-    held, columns = _take_apart(X, name, None, categorical=categorical)
-    columns = replace(columns, metric=metric or columns.metric)
-    if isinstance(held, dict):
-        columns = replace(columns, names=_names(held))
-        declared = declared_categorical(X) if categorical else set()
-        times, categories = {}, {}
-        for j, (key, values) in enumerate(held.items()):
-            if categorical and (str(key) in declared or is_text(values)):
-                categories[j] = find_categories(values, f"{columns.label(j)} of {name}")
-            elif (found := as_times(values)) is not None:
-                times[j] = _HOLDS[found.dtype.kind], first_second(found)
-        columns = replace(columns, times=times or None, categories=categories)
-    if columns.metric == "great_circle":
-        if columns.count < 2:
-            raise ValueError(
-                f"{name} has {columns.count} columns. With metric='great_circle' it needs "
-                "longitude and latitude, in degrees."
-            )
-        columns = replace(columns, place=(0, 1) if columns.crs else _place_of(X, held, name))
-        if coded := [j for j in columns.place if j in columns.categories]:
-            raise TypeError(f"{columns.label(coded[0])} of {name} must hold degrees, as numbers.")
-    return columns._dense(held, name), columns
 
 
 def is_table(X: Any) -> bool:
@@ -209,7 +160,7 @@ def _is_structured(X: Any) -> bool:
     return bool(getattr(getattr(X, "dtype", None), "names", None)) and X.ndim == 1
 
 
-def _take_apart(
+def take_apart(
     X: Any, name: str, known: Columns | None, *, categorical: bool
 ) -> tuple[Table | NDArray[Any], Columns]:
     """A table or a two-dimensional array of numbers, and what is known of it so far."""
@@ -244,11 +195,11 @@ def _geo_table(X: Any, name: str, known: Columns | None) -> tuple[Table, Columns
     return table, Columns(len(table), metric, geometry=geometry, crs=X.crs and X.crs.to_wkt())
 
 
-def _names(table: Table) -> tuple[str, ...] | None:
+def names_in(table: Table) -> tuple[str, ...] | None:
     return tuple(table) if table and all(isinstance(key, str) for key in table) else None
 
 
-def _place_of(X: Any, held: Table | NDArray[Any], name: str) -> tuple[int, int]:
+def place_of(X: Any, held: Table | NDArray[Any], name: str) -> tuple[int, int]:
     """A frame whose labels repeat is held as an array, but its labels still count here."""
     if hasattr(type(X), "iloc") and not is_geo(X):
         return find_place(X.columns, name)
