@@ -3,17 +3,21 @@
 #include "common.hpp"
 #include "lapgraph/kriging/earlier.hpp"
 #include "lapgraph/kriging/likelihood.hpp"
-#include "lapgraph/kriging/pools.hpp"
+#include "lapgraph/kriging/pooling.hpp"
 
 namespace lapgraph::bindings {
 namespace {
 
 using Reals = const Array<double>&;
+using Numbers = const Array<Node>&;
 
-/// The weights, and then the ranges.
+/// The sills, and then the ranges.
 Variogram variogram_of(Reals parameters) {
-  const Offset half = parameters.size() / 2;
-  return {{parameters.data(), half}, {parameters.data() + half, half}};
+  Variogram::Numbers sills, ranges;
+  require(parameters.size() == 2 * Variogram::components, "a variogram has eight components");
+  std::copy_n(parameters.data(), sills.size(), sills.begin());
+  std::copy_n(parameters.data() + sills.size(), ranges.size(), ranges.begin());
+  return {sills, ranges};
 }
 
 Offset columns_of(const py::array& table) {
@@ -21,86 +25,123 @@ Offset columns_of(const py::array& table) {
   return table.shape(1);
 }
 
-Array<double> semivariance(Reals variogram, Reals squared) {
-  Array<double> values(squared.size());
-  std::transform(squared.data(), squared.data() + squared.size(), values.mutable_data(),
-                 variogram_of(variogram));
-  return values;
+Terms terms_of(Reals points, Reals spread, Reals noise, Numbers members) {
+  const Terms terms{view(points), view(spread), view(noise), view(members),
+                    columns_of(members) - 1};
+  require(terms.sources >= 1 && columns_of(points) * noise.size() == points.size(),
+          "there must be a source for each term, and a point for each site");
+  return terms;
 }
 
-py::tuple terms(Reals features, Reals factor, const Array<Node>& axis, Reals spread, Reals noise,
-                Reals values, Reals variogram, const Array<Node>& members, Offset free_factors,
-                int threads) {
-  const FeatureSites sites{view(features), view(factor), view(axis),        view(spread),
-                           view(noise),    view(values), columns_of(values)};
-  const Offset sources = columns_of(members) - 1, count = members.shape(0);
-  const Offset slopes = LikelihoodTerms::fixed + free_factors;
-  Array<double> errors({count, sites.outputs}), variance(count);
-  Array<double> by_prediction({count, slopes}), by_variance({count, slopes});
-  const LikelihoodTerms out{free_factors, mutable_view(errors), mutable_view(variance),
-                            mutable_view(by_prediction), mutable_view(by_variance)};
+py::tuple solve_terms(Reals points, Reals spread, Reals noise, Numbers members, Reals variogram,
+                      int threads) {
+  const Terms terms = terms_of(points, spread, noise, members);
+  Array<double> weights({terms.size(), terms.sources}), variance(terms.size());
+  const Span<double> out[] = {mutable_view(weights), mutable_view(variance)};
   without_gil(threads, [&, shape = variogram_of(variogram)](const Execution& execution) {
-    likelihood_terms(sites, shape, view(members), sources, out, execution);
+    conditionals(terms, shape, out[0], out[1], execution);
   });
-  return py::make_tuple(errors, variance, by_prediction, by_variance);
+  return py::make_tuple(weights, variance);
 }
 
-Array<Node> earlier(const KdTree& tree, Reals keys, const Array<Node>& rows, Offset k,
-                    int threads) {
+py::tuple slopes(Reals points, Reals spread, Reals noise, Numbers members, Reals variogram,
+                 Reals values, Reals features, Numbers axis, int threads) {
+  const Terms terms = terms_of(points, spread, noise, members);
+  const Offset columns = Variogram::components + 1 + axis.size();
+  Array<double> of_prediction({terms.size(), columns}), of_variance({terms.size(), columns});
+  const Span<double> out[] = {mutable_view(of_prediction), mutable_view(of_variance)};
+  without_gil(threads, [&, shape = variogram_of(variogram)](const Execution& execution) {
+    conditional_slopes(terms, shape, view(values), {view(features), view(axis)}, out[0], out[1],
+                       execution);
+  });
+  return py::make_tuple(of_prediction, of_variance);
+}
+
+Array<Node> earlier(const KdTree& tree, Reals keys, Numbers rows, Offset k, int threads) {
   return to_array(without_gil(threads, [&](const Execution& execution) {
     return earlier_neighbors(tree, view(keys), view(rows), k, execution);
   }));
 }
 
-Array<Node> pools(const KdTree& tree, Reals precision, Reals spread, Reals detail, Reals variogram,
-                  double blur, Offset most, double tiny) {
-  const Sites sites{view(precision), view(spread), view(detail), {}, 0};
+std::shared_ptr<Cells> make_cells(const KdTree& tree, Reals weight, Reals spread, int threads) {
+  return without_gil(threads, [&](const Execution& execution) {
+    return std::make_shared<Cells>(tree, view(weight), view(spread), execution);
+  });
+}
+
+Array<Node> pool(const Cells& cells, Reals values, Reals variogram, double noise, double blur,
+                 Offset most) {
+  const Offset columns = columns_of(values);
   return to_array(without_gil(1, [&, shape = variogram_of(variogram)](const Execution&) {
-    return pool_sites(Means(tree, sites), shape, {blur, most, tiny});
+    return pool_sites(cells, view(values), columns, shape, {noise, blur, most});
   }));
 }
 
-Kriging make_kriging(const KdTree& tree, Reals precision, Reals spread, Reals detail, Reals values,
-                     Reals variogram, Offset n_sites, Offset n_cells) {
-  const Sites sites{view(precision), view(spread), view(detail), view(values), columns_of(values)};
+std::unique_ptr<Kriging> make_kriging(std::shared_ptr<Cells> cells, Reals values, Offset outputs,
+                                      Reals variogram, double noise, const Array<Offset>& sizes) {
+  const Offset columns = columns_of(values);
+  require(cells != nullptr, "kriging needs cells");
+  const Offset* given = sizes.data();
+  const PatchSizes chosen = sizes.size() == 5
+                                ? PatchSizes{given[0], given[1], given[2], given[3], given[4]}
+                                : PatchSizes::for_dimension(cells->dims());
   return without_gil(1, [&, shape = variogram_of(variogram)](const Execution&) {
-    return Kriging(tree, sites, shape, n_sites, n_cells);
+    return std::make_unique<Kriging>(cells, view(values), columns, outputs, shape, noise, chosen);
   });
 }
 
-py::tuple krige(const Kriging& model, const KdTree& queries, const Array<Node>& rows,
-                Reals precision, Reals values, int threads) {
-  Array<double> result({Offset{queries.size()}, model.means().columns()}), variance(queries.size());
-  const HeldOut held{view(rows), view(precision), view(values)};
-  without_gil(threads, [&, out = mutable_view(result),
-                        variances = mutable_view(variance)](const Execution& execution) {
-    model.predict(queries, held, out, variances, execution);
-  });
-  return py::make_tuple(result, variance);
-}
-
-Array<double> kriging_weights(const Kriging& model, const KdTree& queries, int threads) {
-  Array<double> result({queries.size(), model.means().tree().size()});
+/// Runs a method that writes a row of `columns` numbers for each point.
+template <class Call>
+Array<double> at_points(const Kriging& model, Reals points, Offset columns, int threads,
+                        Call call) {
+  require(columns_of(points) == model.cells().dims(), "points must have the sites' dimension");
+  Array<double> result({Offset{points.shape(0)}, columns});
   without_gil(threads, [&, out = mutable_view(result)](const Execution& execution) {
-    model.weigh(queries, out, execution);
+    call(view(points), out, execution);
   });
   return result;
+}
+
+Array<double> predict(const Kriging& model, Reals points, int threads) {
+  return at_points(model, points, model.columns(), threads,
+                   [&](auto&&... all) { model.predict(all...); });
+}
+
+Array<double> variances(const Kriging& model, Reals points, int threads) {
+  return at_points(model, points, 1, threads, [&](auto&&... all) { model.variances(all...); });
+}
+
+Array<double> site_weights(const Kriging& model, Reals points, int threads) {
+  return at_points(model, points, model.cells().size(), threads,
+                   [&](auto&&... all) { model.weights(all...); });
+}
+
+Array<double> leverages(const Kriging& model, Reals points, Numbers rows, int threads) {
+  return at_points(model, points, 1, threads, [&](auto at, auto out, const Execution& execution) {
+    model.leverages(at, view(rows), out, execution);
+  });
 }
 
 }  // namespace
 
 void bind_kriging(py::module_ module) {
-  module.def("terms", &terms, "features"_a, "factor"_a, "axis"_a, "spread"_a, "noise"_a, "values"_a,
-             "variogram"_a, "members"_a, "free_factors"_a, "threads"_a);
+  module.attr("COMPONENTS") = Variogram::components;
+  module.def("conditionals", &solve_terms, "points"_a, "spread"_a, "noise"_a, "members"_a,
+             "variogram"_a, "threads"_a);
+  module.def("slopes", &slopes, "points"_a, "spread"_a, "noise"_a, "members"_a, "variogram"_a,
+             "values"_a, "features"_a, "axis"_a, "threads"_a);
   module.def("earlier", &earlier, "tree"_a, "keys"_a, "rows"_a, "k"_a, "threads"_a);
-  module.def("pools", &pools, "tree"_a, "precision"_a, "spread"_a, "detail"_a, "variogram"_a,
-             "blur"_a, "most"_a, "tiny"_a);
-  module.def("semivariance", &semivariance, "variogram"_a, "squared"_a);
+  py::class_<Cells, std::shared_ptr<Cells>>(module, "Cells")
+      .def(py::init(&make_cells), "tree"_a, "weight"_a, "spread"_a, "threads"_a)
+      .def("pool", &pool, "values"_a, "variogram"_a, "noise"_a, "blur"_a, "most"_a);
   py::class_<Kriging>(module, "Kriging")
-      .def(py::init(&make_kriging), "tree"_a, "precision"_a, "spread"_a, "detail"_a, "values"_a,
-           "variogram"_a, "n_sites"_a, "n_cells"_a, py::keep_alive<1, 2>())
-      .def("predict", &krige, "queries"_a, "rows"_a, "precision"_a, "values"_a, "threads"_a)
-      .def("weights", &kriging_weights, "queries"_a, "threads"_a);
+      .def(py::init(&make_kriging), "cells"_a, "values"_a, "outputs"_a, "variogram"_a, "noise"_a,
+           "sizes"_a)
+      .def_property_readonly("boxes", &Kriging::boxes)
+      .def("predict", &predict, "points"_a, "threads"_a)
+      .def("variances", &variances, "points"_a, "threads"_a)
+      .def("weights", &site_weights, "points"_a, "threads"_a)
+      .def("leverages", &leverages, "points"_a, "rows"_a, "threads"_a);
 }
 
 }  // namespace lapgraph::bindings

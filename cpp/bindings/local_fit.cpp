@@ -54,8 +54,6 @@ py::class_<Rule> bind_rule(py::module_& module, const char* name) {
 void bind_local_fit(py::module_ module) {
   bind_rule<LocalMean>(module, "LocalMean").def(py::init<>());
   bind_rule<LocalLinear>(module, "LocalLinear").def(py::init<double>(), "ridge"_a);
-  bind_rule<LocalSpline>(module, "LocalSpline")
-      .def(py::init<double, double, double>(), "smoothness"_a, "reach"_a, "nugget"_a);
   module.def("leaf_starts", &leaf_starts, "tree"_a);
 }
 

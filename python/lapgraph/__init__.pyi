@@ -22,6 +22,7 @@ from ._estimators import LaplacianClustering as LaplacianClustering
 from ._estimators import LaplacianEmbedding as LaplacianEmbedding
 from ._estimators.eigenmaps import LaplacianEigenmaps as LaplacianEigenmaps
 from ._estimators.kernel_smoother import KernelSmoother as KernelSmoother
+from ._estimators.kriging import Kriging as Kriging
 from ._estimators.smoothing import LaplacianSmoothing as LaplacianSmoothing
 from ._fit_tests import FitTestResult as FitTestResult
 from ._fit_tests import eigenmaps_test as eigenmaps_test

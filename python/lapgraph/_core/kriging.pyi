@@ -1,4 +1,4 @@
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,51 +6,52 @@ from numpy.typing import NDArray
 from lapgraph._core.spatial import KdTree
 
 _Reals: TypeAlias = NDArray[np.float64]
-_Rows: TypeAlias = NDArray[np.int32]
+_Numbers: TypeAlias = NDArray[np.integer[Any]]
+
+COMPONENTS: int
+
+def conditionals(
+    points: _Reals,
+    spread: _Reals,
+    noise: _Reals,
+    members: _Numbers,
+    variogram: _Reals,
+    threads: int,
+) -> tuple[_Reals, _Reals]: ...
+def slopes(
+    points: _Reals,
+    spread: _Reals,
+    noise: _Reals,
+    members: _Numbers,
+    variogram: _Reals,
+    values: _Reals,
+    features: _Reals,
+    axis: _Numbers,
+    threads: int,
+) -> tuple[_Reals, _Reals]: ...
+def earlier(
+    tree: KdTree, keys: _Reals, rows: _Numbers, k: int, threads: int
+) -> NDArray[np.int32]: ...
+
+class Cells:
+    def __init__(self, tree: KdTree, weight: _Reals, spread: _Reals, threads: int) -> None: ...
+    def pool(
+        self, values: _Reals, variogram: _Reals, noise: float, blur: float, most: int
+    ) -> NDArray[np.int32]: ...
 
 class Kriging:
     def __init__(
         self,
-        tree: KdTree,
-        precision: _Reals,
-        spread: _Reals,
-        detail: _Reals,
+        cells: Cells,
         values: _Reals,
+        outputs: int,
         variogram: _Reals,
-        n_sites: int,
-        n_cells: int,
+        noise: float,
+        sizes: _Numbers,
     ) -> None: ...
-    def predict(
-        self,
-        queries: KdTree,
-        rows: _Rows,
-        precision: _Reals,
-        values: _Reals,
-        threads: int,
-    ) -> tuple[_Reals, _Reals]: ...
-    def weights(self, queries: KdTree, threads: int) -> _Reals: ...
-
-def semivariance(variogram: _Reals, squared: _Reals) -> _Reals: ...
-def terms(
-    features: _Reals,
-    factor: _Reals,
-    axis: _Rows,
-    spread: _Reals,
-    noise: _Reals,
-    values: _Reals,
-    variogram: _Reals,
-    members: _Rows,
-    free_factors: int,
-    threads: int,
-) -> tuple[_Reals, _Reals, _Reals, _Reals]: ...
-def earlier(tree: KdTree, keys: _Reals, rows: _Rows, k: int, threads: int) -> _Rows: ...
-def pools(
-    tree: KdTree,
-    precision: _Reals,
-    spread: _Reals,
-    detail: _Reals,
-    variogram: _Reals,
-    blur: float,
-    most: int,
-    tiny: float,
-) -> _Rows: ...
+    @property
+    def boxes(self) -> int: ...
+    def predict(self, points: _Reals, threads: int) -> _Reals: ...
+    def variances(self, points: _Reals, threads: int) -> _Reals: ...
+    def weights(self, points: _Reals, threads: int) -> _Reals: ...
+    def leverages(self, points: _Reals, rows: _Numbers, threads: int) -> _Reals: ...

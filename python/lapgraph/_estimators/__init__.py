@@ -3,11 +3,10 @@
 from lapgraph._estimators.base import Estimator
 from lapgraph._estimators.classifier import LaplacianClassifier
 from lapgraph._estimators.clustering import LaplacianClustering
-from lapgraph._estimators.coordinates import learned_space, scale_groups
 from lapgraph._estimators.embedding import LaplacianEmbedding
-from lapgraph._estimators.grid import has_data
 from lapgraph._estimators.grid_axes import GridAxes, bounds_of
-from lapgraph._estimators.predictor import as_bounds, check_flags
+from lapgraph._estimators.predictor import as_bounds
+from lapgraph._estimators.regressor import check_flags
 
 __all__ = [
     "Estimator",
@@ -18,7 +17,4 @@ __all__ = [
     "as_bounds",
     "bounds_of",
     "check_flags",
-    "has_data",
-    "learned_space",
-    "scale_groups",
 ]

@@ -14,7 +14,7 @@ from lapgraph._denoise import (
     weighted_spectrum,
 )
 from lapgraph._estimators.base import is_auto
-from lapgraph._estimators.regressor import GraphRegressor
+from lapgraph._estimators.graph_regressor import GraphRegressor
 from lapgraph._graphs import Indices, Kernel, filled
 from lapgraph._input import Floats, as_count
 from lapgraph._resources import resolve_threads
@@ -103,9 +103,9 @@ class LaplacianEigenmaps(GraphRegressor):
         column_scales: ArrayLike | str | None = "auto",
         extension: str = "auto",
         extension_params: dict[str, Any] | None = None,
-        residual_share: float | str = "auto",
+        residual_share: float | str = 0.0,
         noise_std: ArrayLike | None = None,
-        robust: bool | str = "auto",
+        robust: bool | str = False,
         bounds: tuple[float | None, float | None] | None = None,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -130,12 +130,11 @@ class LaplacianEigenmaps(GraphRegressor):
         self.n_jobs = n_jobs
         self.progress = progress
 
-    def _is_tuned(self) -> bool:
+    def _check_smoothing(self) -> None:
         if not is_auto(self.n_components):
             as_count(self.n_components, "n_components")
         if self.max_components is not None:
             as_count(self.max_components, "max_components")
-        return is_auto(self.n_components)
 
     def _tune(
         self, data: NodeValues, estimate: Estimate | None, scatter: tuple[float, float]

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
+from lapgraph._denoise import DEFAULTS, blocks, check_extension, extend, extension_mass
 from lapgraph._estimators.base import Estimator, is_auto
-from lapgraph._estimators.stored import upgrade_attributes
-from lapgraph._extend import DEFAULTS, blocks, check_extension, extend, extension_mass
+from lapgraph._estimators.stored import upgrade_attributes, without_local_spline
 from lapgraph._graphs import Data, Graph, GraphOptions, Kernel, Nodes, count_rows
 from lapgraph._input import Floats, as_count, choose, read_weights
 from lapgraph._resources import require_memory, resolve_threads
@@ -51,7 +51,7 @@ class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Esti
         The sides of a periodic box.
     column_scales : array-like of shape (d,), optional
         Factors on the columns, applied before distances are measured.
-    extension : {"local_linear", "local_spline", "kernel", "nearest"}, default="local_linear"
+    extension : {"local_linear", "kernel", "nearest"}, default="local_linear"
         How `transform` places new dense points. Others get an average of their neighbours.
     extension_params : dict, optional
         Settings of the extension, in place of its defaults.
@@ -84,6 +84,7 @@ class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Esti
     __module__ = "lapgraph"
 
     _FORMAT = 3
+    _FORMAT = 4
     _STORED = (
         *("embedding_", "eigenvalues_", "graph_", "node_of_row_", "column_scales_"),
         *("extension_", "extension_params_", "_n_features_out", "_coordinates", "_extension_mass"),
@@ -221,10 +222,10 @@ class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Esti
         return result
 
     def _migrate(self, state: dict[str, Any]) -> dict[str, Any]:
-        upgraded = upgrade_attributes(type(self), state)
-        if "_reach" in state["attributes"]:
+        upgraded = upgrade_attributes(type(self), state) if "attributes" in state else state
+        if "_reach" in state.get("attributes", {}):
             upgraded["nodes"]["reach"] += state["attributes"]["_reach"]
-        return upgraded
+        return without_local_spline(upgraded, "local_linear")
 
 
 def _contrasts(nodes: Nodes, mass: Floats, count: int) -> Floats:

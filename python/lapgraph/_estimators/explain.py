@@ -1,17 +1,16 @@
 """Explaining a fit. Once it is tuned, the fitted values are a matrix S times the observations."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from lapgraph._blas import one_blas_thread
+from lapgraph._estimators.extension import Extension
 from lapgraph._estimators.predictor import Predictor
-from lapgraph._extend import extension_mass, extension_weights
-from lapgraph._graphs import count_rows
+from lapgraph._graphs import Indices, count_rows
 from lapgraph._input import Floats, as_count
 from lapgraph._resources import require_memory, resolve_threads
 from lapgraph._solve import laplacian_power
@@ -20,11 +19,19 @@ _EXACT_NODES = 2000
 _MAX_SOBOLEV_ORDER = 64  # Not far beyond, the result overflows.
 
 
-class LinearSmoother(Predictor, ABC):
+class LinearSmoother(Predictor):
     """The hooks work on nodes, with one column for each vector."""
 
     residuals_: Floats
     node_of_row_: Any
+    residual_share_: float
+    _group: Indices  # Of each output. Those that are missing in the same rows form one.
+    _centre: Floats
+    _spread: Floats
+    _weights: Floats  # Of each row, for each group: 0 if it is unlabelled or left out.
+    _mass: Floats  # Of each node, for each group.
+    _fitted: Floats  # At the nodes, in units of `_spread` about `_centre`.
+    _extension: Extension
 
     @abstractmethod
     def _smooth(self, values: Floats, mass: Floats) -> Floats:
@@ -111,23 +118,10 @@ class LinearSmoother(Predictor, ABC):
         if X is None:
             on_nodes = np.equal.outer(wanted, np.arange(self._nodes.size)).astype(np.float64)
         else:
-            on_nodes = self._weights_at(wanted)
-        if X is not None and self._is_the_models:
-            (labeled, site, share), kernel = (
-                self._shares[0],
-                np.zeros((count, len(self._row_weights))),
-            )
-            kernel[:, labeled] = on_nodes[:, site] * share
-            return kernel
+            on_nodes = self._extension.weights(self._nodes, wanted)
         on_raw = on_nodes * (0 if X is None else self.residual_share_ * (self._mass[0] > 0))
         with one_blas_thread:
-            kernel = self._among_rows(self._smooth_transposed((on_nodes - on_raw).T).T + on_raw)
-        if X is None:
-            every = np.arange(len(self._peaks))
-            asked = every[np.atleast_1d(np.asarray(rows))]
-            is_peak = self._peaks[asked]
-            kernel[is_peak] = asked[is_peak, None] == every
-        return kernel
+            return self._among_rows(self._smooth_transposed((on_nodes - on_raw).T).T + on_raw)
 
     def sobolev_seminorm(self, order: int = 1) -> float | Floats:
         """The roughness ``f @ L**order @ f`` of the fit f on the nodes of `graph_`.
@@ -147,9 +141,12 @@ class LinearSmoother(Predictor, ABC):
         order, threads = as_count(order, "order"), resolve_threads(self.n_jobs)
         if order > _MAX_SOBOLEV_ORDER:
             raise ValueError(f"order must be at most {_MAX_SOBOLEV_ORDER}, but order={order}.")
-        halves = (laplacian_power(self.graph_, f, order // 2, threads) for f in self._fitted.T)
+        halves = (
+            laplacian_power(self._nodes.graph, f, order // 2, threads) for f in self._fitted.T
+        )
         forms = [
-            np.sum(half * laplacian_power(self.graph_, half, order % 2, threads)) for half in halves
+            np.sum(half * laplacian_power(self._nodes.graph, half, order % 2, threads))
+            for half in halves
         ]
         result = np.maximum(forms, 0) * self._spread**2
         return result if self.residuals_.ndim == 2 else float(result[0])
@@ -163,27 +160,13 @@ class LinearSmoother(Predictor, ABC):
             )
         return np.asarray(self._weights[0])
 
-    def _weights_at(self, data: Any) -> Floats:
-        """The weights of the nodes in each prediction, or of the sites if it is the model's."""
-        nodes, threads, mass = (
-            self._nodes,
-            resolve_threads(self.n_jobs),
-            extension_mass(self._mass[0]),
-        )
-        if self.extension_ == "kriging":
-            return self._krigers[0].weights(self._euclidean(data), threads)
-        if self.extension_ == "neighbors":
-            return nodes.average(data, sp.eye_array(nodes.size, format="csr"), mass)
-        rule = self.extension_, self.extension_params_
-        return extension_weights(nodes.tree, mass, nodes.locate(data), *rule, threads)
-
     def _leverages(self, n_probes: int | None, default: int) -> Floats:
         check_is_fitted(self)
         if n_probes is None:
             n_probes = self._nodes.size if self._nodes.size <= _EXACT_NODES else default
         with one_blas_thread:
             on_nodes = self._node_leverages(as_count(n_probes, "n_probes"))
-        return self._among_rows(on_nodes) + self._peaks
+        return self._among_rows(on_nodes)
 
     def _among_rows(self, on_nodes: Floats) -> Floats:
         """Divides weights on the nodes' means, along the last axis, among their rows."""

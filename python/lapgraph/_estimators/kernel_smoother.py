@@ -1,37 +1,24 @@
 """The Nadaraya-Watson regressor."""
 
-from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
 
 from lapgraph._core.local_average import LocalAverage
-from lapgraph._denoise import NodeValues
-from lapgraph._estimators.base import Clean, Estimator, is_auto
-from lapgraph._estimators.coordinates import euclidean, learned_space, scale_groups
-from lapgraph._estimators.grid import make_grid
-from lapgraph._estimators.predictor import check_flags
+from lapgraph._denoise import NodeValues, Readings, blocks, tune_window, window
+from lapgraph._estimators.base import Clean, is_auto
+from lapgraph._estimators.regressor import Regressor
 from lapgraph._estimators.stored import upgrade_attributes
-from lapgraph._estimators.targets import Targets
-from lapgraph._estimators.unlabeled import Regressor
-from lapgraph._extend import (
-    Geometry,
-    Observations,
-    Readings,
-    blocks,
-    learn_model,
-    tune_window,
-    window,
-)
+from lapgraph._estimators.targets import Targets, warn_of_far
 from lapgraph._graphs import Nodes, core_of, query_tree
 from lapgraph._input import Floats, as_count, as_number, read_weights
+from lapgraph._kriging import Options
 from lapgraph._progress import progress_bar
 from lapgraph._resources import resolve_threads
 
 
-class KernelSmoother(Regressor, Estimator):
+class KernelSmoother(Regressor):
     """Regression by a kernel average of the observations (Nadaraya-Watson).
 
     The prediction at x is the mean of y under the weights ``w * kernel(|X - x| / bandwidth)``, as
@@ -151,12 +138,12 @@ class KernelSmoother(Regressor, Estimator):
         bandwidth = None if is_auto(self.bandwidth) else as_number(self.bandwidth, "bandwidth")
         self._profile: dict[str, Any] = {"kernel": self.kernel, "order": self.order}
         space, threads, seed = self._space(), resolve_threads(self.n_jobs), self._draw_seed()
-        (rows, y, weights), resolution = targets.labeled(0), 0.0
+        resolution, tame = 0.0, targets
         if bandwidth is None:  # A given bandwidth says which distances matter.
-            points, learns = euclidean(space, data[rows]), self._learns_scales()
-            groups = scale_groups(space, data.shape[1]) if learns else None
-            model = learn_model(Geometry.of(points, groups), points, y, weights, threads)
-            space, resolution = learned_space(space, model, learns)
+            fitted = targets.fit(data, Options(space, self._learns_scales(), threads=threads))
+            warn_of_far(targets.y, fitted.far, stacklevel=3)
+            space, resolution = fitted.models.each[0].graph_space(space, self._learns_scales())
+            tame = fitted.tame
         kept = np.asarray(targets.weights.any(axis=0))
         nodes = self._nodes = Nodes.of(
             data, space, kept=kept, resolution=resolution, threads=threads
@@ -169,19 +156,12 @@ class KernelSmoother(Regressor, Estimator):
 
         bandwidths = errors = np.empty(0)
         if bandwidth is None:
-            own = self._group == 0
+            first = tame.on_nodes(nodes, seed, (self._centre, self._spread))[0][0]
+            (rows, y, weights), own = tame.labeled(0), self._group == 0
             values = (y / 2 - self._centre[own] / 2) / (self._spread[own] / 2)
-            seen = Observations.of(model.geometry.embed(points), values, weights, threads)
-            order = np.random.default_rng(seed).permutation(seen.size)
-            fields: tuple[Any, ...] = (
-                nodes.node_of_row[rows[seen.row]],
-                seen.values,
-                seen.weight / seen.readings,
-                seen.weight,
-            )
-            readings = Readings(*(field[order] for field in fields))
+            readings = Readings.of(first, nodes.node_of_row[rows], values, weights)
             bandwidth, k, bandwidths, errors = tune_window(
-                parts[0], readings, k, self._profile, self.progress
+                first, readings, k, self._profile, self.progress
             )
         self.bandwidth_, self.min_neighbors_ = bandwidth, min(k or 1, nodes.size)
         self.tuning_curve_ = {
@@ -218,31 +198,11 @@ class KernelSmoother(Regressor, Estimator):
         result += self._centre
         return result.reshape(len(data), *self._output_shape)
 
-    def grid(
-        self,
-        spacing: Any = None,
-        region: Any = None,
-        max_distance: float | None = None,
-        *,
-        at: Mapping[Any, Any] | None = None,
-        include_noise: bool = True,
-        progress: bool = False,
-    ) -> Any:
-        """As `LaplacianSmoothing.grid`, but with ``"prediction"`` alone. This needs xarray."""
-        check_is_fitted(self)
-        check_flags(include_noise=include_noise)
+    def _layers(self, points: Floats, include_noise: bool) -> dict[str, Floats]:
+        return {"prediction": self.predict(Clean(points))}
 
-        def layers_at(points: Floats) -> dict[str, Floats]:
-            return {"prediction": self.predict(Clean(points))}
-
-        observed = self._nodes.points
-        return make_grid(
-            *(self._columns, observed, self._nodes.space.boxsize, layers_at),
-            *(spacing, region, max_distance),
-            at=at,
-            progress=progress or bool(self.progress),
-            n_jobs=self.n_jobs,
-        )
+    def _observed(self) -> Floats:
+        return np.asarray(self._nodes.points)
 
     def _prepare(self) -> None:
         """Each group of outputs is averaged over the nodes where it is known."""

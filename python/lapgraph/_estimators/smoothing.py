@@ -14,7 +14,7 @@ from lapgraph._denoise import (
     tune,
 )
 from lapgraph._estimators.base import is_auto
-from lapgraph._estimators.regressor import GraphRegressor
+from lapgraph._estimators.graph_regressor import GraphRegressor
 from lapgraph._graphs import Kernel, core_of
 from lapgraph._input import Floats, as_count, as_number
 from lapgraph._resources import resolve_threads
@@ -25,12 +25,12 @@ _MANY_NODES = 100_000  # Beyond this, digits far below the noise are not worth t
 
 
 class LaplacianSmoothing(GraphRegressor):
-    """Regression on scattered data: kriging for new points, and smoothing on a graph for the rows.
+    """Regression by smoothing on a neighbourhood graph.
 
-    One likelihood gives the column scales, the noise, the predictions and their standard errors.
     The fitted values f minimise ``sum(w * (y - f)**2) + rho * f @ L**order @ f``, where L is the
     Laplacian of a graph on the points. With `radius` and `rho`, they are those of chapter 3 of
-    Green (2021).
+    Green (2021). Predictions extend them to new points. The model of `Kriging` supplies the column
+    scales, the noise and the standard errors.
 
     Parameters
     ----------
@@ -55,19 +55,17 @@ class LaplacianSmoothing(GraphRegressor):
     column_scales : "auto", None or array-like of shape (d,), default="auto"
         Factors on the columns, applied before distances are measured. "auto" learns them, unless
         you give a `radius`, a `boxsize`, a `metric` other than the globe, or a bandwidth.
-    extension : {"auto", "local_linear", "local_spline", "kernel", "nearest"}, default="auto"
-        How to predict at new points. "auto" is kriging, or an average of the nearest nodes where
-        the rows have no coordinates or unlabelled rows let the graph do better.
+    extension : {"auto", "local_linear", "kernel", "nearest"}, default="auto"
+        How the fitted values reach new points. "auto" is kriging through them, or an average of
+        the nearest nodes where the rows have no coordinates.
     extension_params : dict, optional
         Settings of a named extension, in place of its defaults.
-    residual_share : float or "auto", default="auto"
-        Predictions extend ``fitted_values_ + residual_share * residuals_``. "auto" is 1 for
-        kriging with a tuned `rho`, which denoises by itself, and 0 otherwise.
+    residual_share : float, default=0
+        Predictions extend ``fitted_values_ + residual_share * residuals_``.
     noise_std : float or array-like of shape (m,), optional
         The standard deviation of the noise at unit weight, if you know it.
-    robust : bool or "auto", default="auto"
-        Whether lone wild values of y are left out, and listed in `outliers_`. "auto" does so
-        unless you give `rho`.
+    robust : bool, default=False
+        Whether lone spikes in y are left out, and listed in `outliers_`.
     bounds : (low, high), optional
         Predictions, intervals and fitted values stay within these. Either may be None.
     random_state : int, Generator or RandomState, optional
@@ -84,7 +82,7 @@ class LaplacianSmoothing(GraphRegressor):
     unlabeled_values_ : ndarray
         The fitted values at the unlabelled rows.
     outliers_ : ndarray of shape (n,)
-        True for each row that was left out as wild.
+        True for each row whose value was left out, as no measurement or by `robust`.
     rho_ : float
     order_ : int
     noise_std_ : float, or one for each output
@@ -129,9 +127,9 @@ class LaplacianSmoothing(GraphRegressor):
         column_scales: ArrayLike | str | None = "auto",
         extension: str = "auto",
         extension_params: dict[str, Any] | None = None,
-        residual_share: float | str = "auto",
+        residual_share: float | str = 0.0,
         noise_std: ArrayLike | None = None,
-        robust: bool | str = "auto",
+        robust: bool | str = False,
         bounds: tuple[float | None, float | None] | None = None,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -155,11 +153,10 @@ class LaplacianSmoothing(GraphRegressor):
         self.n_jobs = n_jobs
         self.progress = progress
 
-    def _is_tuned(self) -> bool:
+    def _check_smoothing(self) -> None:
         self._orders()
         if not is_auto(self.rho):
             as_number(self.rho, "rho")
-        return is_auto(self.rho)
 
     def _orders(self) -> list[int]:
         if is_auto(self.order):

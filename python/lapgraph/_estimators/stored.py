@@ -12,6 +12,7 @@ others    if there are any, the attributes that a subclass or the user added
 import inspect
 from typing import Any
 
+from lapgraph._denoise import DEFAULTS
 from lapgraph._graphs import Nodes
 from lapgraph._input import Columns, check_format
 
@@ -72,6 +73,17 @@ def upgrade_attributes(cls: Any, state: dict[str, Any]) -> dict[str, Any]:
         "nodes": nodes,
         "fitted": _some(held, (*COLUMN_ATTRIBUTES, *cls._STORED)),
     }
+
+
+def without_local_spline(state: dict[str, Any], extension: str) -> dict[str, Any]:
+    """The state with another extension, and its defaults, in place of one that 0.3.0 had."""
+    params, fitted = state["params"], state["fitted"]
+    if params.get("extension") == "local_spline":
+        params = params | {"extension": extension, "extension_params": None}
+    if fitted.get("extension_") == "local_spline":
+        kind = "kriging" if extension == "auto" else extension
+        fitted = fitted | {"extension_": kind, "extension_params_": dict(DEFAULTS.get(kind, {}))}
+    return state | {"params": params, "fitted": fitted}
 
 
 def _some(held: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:

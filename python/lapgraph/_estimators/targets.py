@@ -1,5 +1,6 @@
 """A regressor's observations: which rows count for each output, and in what units."""
 
+import warnings
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -7,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lapgraph._denoise import NodeValues
-from lapgraph._extend import fill_values
 from lapgraph._graphs import Indices, Nodes, mean_by
-from lapgraph._input import Floats
+from lapgraph._input import Floats, drop_impossible, first_row
+from lapgraph._kriging import Models, Options, fit_model
 
 
 @dataclass(frozen=True)
@@ -19,40 +20,106 @@ class Targets:
     y: Floats  # (n, m), with NaN where unlabelled.
     group: Indices  # Of each output.
     weights: Floats  # (groups, n), with 0 where unlabelled.
+    left_out: NDArray[np.bool_]  # (n, m): the values that were given, but do not count.
 
     @classmethod
-    def of(cls, y: Floats, weights: Floats, *, with_codes: bool = False) -> Self:
-        """`with_codes`, a fill value such as -9999 counts as missing."""
-        known = ~np.isnan(y.T) & (weights > 0)
-        for column, labeled in zip(y.T, known, strict=True) if with_codes else ():
-            labeled &= ~np.isin(column, fill_values(column[labeled]))
+    def of(cls, y: Floats, weights: Floats, *, apart: bool = False) -> Self:
+        """Values that cannot be measurements count as missing. `apart`, no outputs share a group."""
+        counted = y if weights.all() else np.where(weights[:, None] > 0, y, np.nan)
+        counted, impossible = drop_impossible(counted, stacklevel=3)
+        return cls._grouped(y, ~np.isnan(counted.T), weights, impossible, apart)
+
+    @classmethod
+    def _grouped(
+        cls,
+        y: Floats,
+        known: NDArray[np.bool_],
+        weights: Floats,
+        left_out: NDArray[np.bool_],
+        apart: bool,
+    ) -> Self:
         if not (counts := known.sum(axis=1)).all():
             where = f"Column {counts.argmin()} of y" if len(counts) > 1 else "y"
             raise ValueError(f"{where} has no observation: each is missing, or has weight 0.")
+        if apart:
+            return cls(y, np.arange(len(known)), known * weights, left_out)
         first: dict[bytes, int] = {}
         for output in np.argsort(-counts, kind="stable"):
             first.setdefault(known[output].tobytes(), output)
         group = np.array([list(first).index(pattern.tobytes()) for pattern in known])
-        return cls(y, group, known[list(first.values())] * weights)
+        return cls(y, group, known[list(first.values())] * weights, left_out)
 
     def without(self, left_out: NDArray[np.bool_]) -> Self:
-        return replace(self, weights=self.weights * ~left_out)
+        known = (self.weights > 0)[self.group] & ~left_out.T
+        return self._grouped(
+            self.y, known, self.weights.max(axis=0), self.left_out | left_out, False
+        )
 
     def labeled(self, group: int) -> tuple[Indices, Floats, Floats]:
         """The rows that count for a group, with their values and weights."""
         rows = np.flatnonzero(self.weights[group])
+        if len(self.weights) == 1 and len(rows) == len(self.y):
+            return rows, self.y, self.weights[0]
         return rows, self.y.take(rows, axis=0)[:, self.group == group], self.weights[group, rows]
 
-    def on_nodes(self, nodes: Nodes, seed: int) -> tuple[list[NodeValues], Floats, Floats]:
-        """Each group's means at the nodes, and the centre and spread that each output had."""
-        groups, (centre, spread) = [], np.empty((2, len(self.group)))
+    def fit(self, points: Floats, options: Options, groups: Indices | None = None) -> "Fitted":
+        """A model for each group of outputs. `groups` are codes of the rows that share an offset."""
+        models, blocks, far, tame = [], [], np.zeros(self.y.shape, dtype=bool), self.y
+        for group in range(len(self.weights)):
+            (rows, y, weights), own = self.labeled(group), self.group == group
+            noise_std = None if options.noise_std is None else options.noise_std[own]
+            found = fit_model(
+                *(points if len(rows) == len(points) else points[rows], y, weights),
+                replace(options, noise_std=noise_std),
+                None if groups is None else np.unique(groups[rows], return_inverse=True)[1],
+            )
+            models.append(found.model)
+            blocks.append(found.block)
+            if found.far.any():
+                tame = tame.copy() if tame is self.y else tame
+                far[np.ix_(rows, own)], tame[np.ix_(rows, own)] = found.far, found.tame
+        return Fitted(Models(models, self.group), blocks, far, replace(self, y=tame))
+
+    def on_nodes(
+        self, nodes: Nodes, seed: int, units: tuple[Floats, Floats] | None = None
+    ) -> tuple[list[NodeValues], Floats, Floats]:
+        """Each group's means at the nodes, in `units` of a centre and a spread for each output, and
+        those units. By default they are the means and the standard deviations."""
+        groups, (centre, spread) = [], units or np.empty((2, len(self.group)))
         for group in range(len(self.weights)):
             rows, y, weights = self.labeled(group)
             own = self.group == group
-            values, centre[own], spread[own] = _standardize(y, weights)
+            if units is None:
+                values, centre[own], spread[own] = _standardize(y, weights)
+            else:
+                values = (y / 2 - centre[own] / 2) / (spread[own] / 2)
             means = mean_by(nodes.node_of_row[rows], values, weights, nodes.size)
             groups.append(NodeValues(nodes, *means, seed))
         return groups, centre, spread
+
+
+@dataclass(frozen=True)
+class Fitted:
+    models: Models
+    blocks: list[Indices]  # For each model, the block of its surface that each of its rows is in.
+    far: NDArray[np.bool_]  # (n, m): the values that stand far out.
+    tame: Targets  # With what the other rows predict in place of those.
+
+
+def describe_far(n_rows: int, first: int, value: float) -> str:
+    """The warning for that many rows with values that stand far out and are kept."""
+    return (
+        f"y stands far out of its surroundings in {n_rows:,} row{'s' * (n_rows != 1)}, first with "
+        f"{value:.7g} in row {first}. Such values may be real, so they are kept. If they are "
+        "errors, set them to NaN or pass robust=True."
+    )
+
+
+def warn_of_far(y: Floats, far: NDArray[np.bool_], stacklevel: int) -> None:
+    if far.any():
+        row = first_row(far)
+        message = describe_far(int(far.any(axis=1).sum()), row, y[row, far[row].argmax()])
+        warnings.warn(message, stacklevel=stacklevel + 1)
 
 
 def _standardize(y: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:

@@ -52,6 +52,11 @@ class Lanes {
   LAPGRAPH_INLINE friend Lanes operator*(Real factor, const Lanes& a) {
     return each([&](Part& part, int p) LAPGRAPH_INLINE { part = factor * a.parts_[p]; });
   }
+  LAPGRAPH_INLINE friend Lanes lesser(const Lanes& a, const Lanes& b) {
+    return each([&](Part& part, int p) LAPGRAPH_INLINE {
+      part = a.parts_[p] < b.parts_[p] ? a.parts_[p] : b.parts_[p];
+    });
+  }
 
  private:
 #if defined(__GNUC__)

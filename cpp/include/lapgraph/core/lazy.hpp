@@ -19,6 +19,9 @@ class Lazy {
   }
   ~Lazy() { delete value_.load(); }
 
+  /// Null until it has been computed.
+  const T* find() const { return value_; }
+
   template <class Make>
   const T& get(Make&& make) const {
     T* value = value_;

@@ -1,64 +1,149 @@
-// What predictions draw on, and what one of them is made of.
+// What a patch is kriged from: single sites near its box, and larger cells farther off.
 #pragma once
 
-#include "lapgraph/kriging/cell_search.hpp"
+#include <vector>
 
-namespace lapgraph {
+#include "lapgraph/kriging/cells.hpp"
+#include "lapgraph/kriging/cholesky.hpp"
+#include "lapgraph/kriging/variogram.hpp"
 
-/// For each query, an observation that is to be taken out of every mean that holds it. It lies at
-/// the query, and belongs to a row of the tree, or to none if that is -1. Empty to take none out.
-struct HeldOut {
-  Span<const Node> row;
-  Span<const double> precision, values;
+namespace lapgraph::detail {
 
-  /// Taking the observation out moves mean i away from it by this multiple of their difference.
-  /// It is -1 if nothing is left.
-  double lift(const Means& means, Node query, Offset i) const {
-    if (row.empty() || row[query] < 0) return 0;
-    const Node site = means.tree().rank()[row[query]];
-    if (site < means[i].begin || site >= means[i].end) return 0;
-    const double rest = means[i].precision - precision[query];
-    return rest > 1e-9 * means[i].precision ? precision[query] / rest : -1;
+/// At most `most` cells, in the order of the tree. They are disjoint and cover all the sites, so
+/// none share noise. Cells are halved in the order of their size over a power of their distance.
+inline Buffer<Cells::Cell> choose_sources(const Cells& cells, Box box, Offset most) {
+  const int dims = cells.dims();
+  double longest = 0;
+  for (int k = 0; k < dims; ++k) longest = std::max(longest, box.high[k] - box.low[k]);
+  const double unit = 1 / std::max(longest * longest, 1e-290);
+  const double shrink = dims <= 3 ? TUNE("SHRINK", 0) : TUNE("TSHRINK", 0.25),
+               floor = dims <= 3 ? TUNE("FLOOR", 1.0 / 16) : TUNE("TFLOOR", 1.0 / 16);
+  const int steep = dims <= 3 ? TUNE("STEEP", 5) : TUNE("TSTEEP", 8);
+
+  Buffer<Cells::Cell> chosen;
+  std::vector<std::pair<double, Offset>> heap;
+  chosen.reserve(most), heap.reserve(static_cast<std::size_t>(most));
+  const auto offer = [&](Offset place) {
+    const double size = cells.size(chosen[place]);
+    if (size == 0) return;
+    const Box bounds = cells.box(chosen[place]);
+    double squared = 0;
+    for (int k = 0; k < dims; ++k) {
+      const double gap =
+          std::max(std::max(bounds.low[k] - box.high[k], box.low[k] - bounds.high[k]) +
+                       shrink * (box.high[k] - box.low[k]),
+                   0.0);
+      squared += gap * gap;
+    }
+    const double far = unit * squared + floor;
+    double power = 1;
+    for (int i = 0; i < steep; ++i) power *= far;
+    heap.emplace_back((unit * size) * (unit * size) / power, place);
+    std::push_heap(heap.begin(), heap.end());
+  };
+  chosen.push_back(cells.root());
+  offer(0);
+  while (chosen.size() < most && !heap.empty()) {
+    std::pop_heap(heap.begin(), heap.end());
+    const Offset place = heap.back().second;
+    heap.pop_back();
+    const auto [left, right] = cells.halves(chosen[place]);
+    chosen[place] = left, chosen.push_back(right);
+    offer(place), offer(chosen.size() - 1);
   }
+  return chosen;
+}
+
+/// Points relative to the centre of a box, in panels: a row for each axis, and one for half their
+/// spreads. A mean of spread points acts as one point, farther from every other by half its spread.
+/// That is exact for a plane, damps what is finer than the spread, and is a valid covariance.
+class PointPanels {
+ public:
+  /// The points start at the centre, and those that fill up the last panel stay there.
+  PointPanels(Box box, int dims, Offset count)
+      : box_(box), dims_(dims), size_(round_up(count, panel_width)), data_(size_ * (dims + 1)) {
+    std::fill_n(data_.data(), data_.size(), 0);
+  }
+
+  Offset size() const { return size_; }
+  const double* panel(Offset first) const { return &data_[first * (dims_ + 1)]; }
+
+  void set(Offset i, const double* point, double spread) {
+    double* out = &data_[(i - i % panel_width) * (dims_ + 1) + i % panel_width];
+    for (int k = 0; k < dims_; ++k)
+      out[k * panel_width] = point[k] - (box_.low[k] + box_.high[k]) / 2;
+    out[dims_ * panel_width] = spread / 2;
+  }
+
+  /// Fills a panel: row j has the semivariances between point j, of the first `count`, and the
+  /// eight `targets`.
+  void semivariances(const Variogram& variogram, const double* targets, Offset count,
+                     double* out) const {
+    vectorized([=, &variogram, dims = dims_]() LAPGRAPH_INLINE {
+      for (Offset j = 0; j < count; j += 2) {
+        const double* own = panel(j & -panel_width) + (j & (panel_width - 1));
+        const Offset last = dims * panel_width;
+        const PanelRow spreads = PanelRow::load(targets + last);
+        PanelRow x[] = {PanelRow::all(own[last]) + spreads, PanelRow::all(own[last + 1]) + spreads};
+        for (Offset e = 0; e < last; e += panel_width) {
+          for (int r = 0; r < 2; ++r) {
+            const PanelRow step = PanelRow::all(own[e + r]) - PanelRow::load(targets + e);
+            x[r] = x[r] + step * step;
+          }
+        }
+        variogram.evaluate(x);
+        for (int r = 0; r < 2; ++r) x[r].store(out + (j + r) * panel_width);
+      }
+    });
+  }
+
+  /// The semivariance between each point and the centre.
+  void to_centre(const Variogram& variogram, double* out) const {
+    vectorized([&]() LAPGRAPH_INLINE {
+      for (Offset first = 0; first < size_; first += panel_width) {
+        PanelRow x[] = {PanelRow::load(panel(first) + dims_ * panel_width)};
+        for (int k = 0; k < dims_; ++k) {
+          const PanelRow step = PanelRow::load(panel(first) + k * panel_width);
+          x[0] = x[0] + step * step;
+        }
+        variogram.evaluate(x);
+        x[0].store(out + first);
+      }
+    });
+  }
+
+ private:
+  Box box_;
+  int dims_;
+  Offset size_;
+  Aligned data_;
 };
 
-/// What one query's prediction is made of: a weight on each of some means.
-struct Prediction {
-  Node query;
-  Offset size;
-  const Offset* means;
-  const double* weights;
-  const double* nearness;  ///< Weights for a plain average of the nearest sites.
-  double variance;         ///< Of its difference from the surface.
-};
-
-namespace detail {
-
-/// All that a prediction may draw on, and how much of it each one takes.
+/// The sources of one box.
 struct Sources {
-  Means means;
-  CellWeights weights;
-  Variogram variogram;
-  Offset n_sites, n_cells;
-  Buffer<double> misfit;  ///< For each cell, the variance that comes of taking it for a point.
+  Sources(const Cells& all, Box box, Offset most)
+      : cells(choose_sources(all, box, most)), points(box, all.dims(), cells.size()) {
+    for (Offset i = 0; i < count(); ++i) points.set(i, all.centre(cells[i]), all.spread(cells[i]));
+  }
 
-  Sources(const KdTree& tree, const Sites& sites, const Variogram& shape, Offset most_sites,
-          Offset most_cells)
-      : means(tree, sites),
-        weights(means),
-        variogram(shape),
-        n_sites(std::min<Offset>(most_sites, tree.size())),
-        n_cells(std::min(most_cells, weights.count)),
-        misfit(means.cells()) {
-    require(most_sites >= 1 && most_sites <= 256 && most_cells >= 0 && most_cells <= 256,
-            "a prediction takes 1 to 256 sites, and up to 256 cells");
-    for (Node id = 0; id < means.cells(); ++id) {
-      const Means::Mean& mean = means[means.of_cell(id)];
-      misfit[id] = 2 * std::max(variogram.at_scale(mean.spread), 0.0) +
-                   mean.detail / (mean.end - mean.begin);
+  Offset count() const { return cells.size(); }
+  /// With the padding, a multiple of eight.
+  Offset rows() const { return points.size(); }
+
+  /// Fills a panel with the columns from `first` on of a table of Cells::means().
+  void gather(const Cells& all, const Buffer<double>& means, Offset columns, Offset first,
+              double* out) const {
+    std::fill_n(out, rows() * panel_width, 0);
+    for (Offset i = 0; i < count(); ++i) {
+      const double* row = &means[all.index(cells[i]) * columns];
+      for (Offset c = first; c < std::min(columns, first + panel_width); ++c) {
+        out[i * panel_width + c - first] = row[c];
+      }
     }
   }
+
+  Buffer<Cells::Cell> cells;
+  PointPanels points;
 };
 
-}  // namespace detail
-}  // namespace lapgraph
+}  // namespace lapgraph::detail

@@ -1,254 +1,164 @@
-// The kriging equations of several targets at once, one in each vector lane.
+// The equations of ordinary kriging for one patch.
 #pragma once
 
-#include "lapgraph/core/buffer.hpp"
-#include "lapgraph/core/lanes.hpp"
-#include "lapgraph/kriging/variogram.hpp"
-
-/// Goes before a loop over the lanes of one vector, which GCC would otherwise unroll into scalars.
-#if defined(__GNUC__) && !defined(__clang__)
-#define LAPGRAPH_SIMD _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
-#else
-#define LAPGRAPH_SIMD
-#endif
+#include "lapgraph/kriging/sources.hpp"
 
 namespace lapgraph::detail {
 
-/// A source of information about the surface: a noisy mean of it around a centre.
-struct Source {
-  double spread = 0;           ///< The mean squared distance from the centre of what was averaged.
-  double noise = 1;            ///< The variance of the mean's noise.
-  double first = 0, last = 0;  ///< The sites in it. Sources that share sites share their noise.
-  double misfit = 0;           ///< Further variance, of its own.
-  double doubt = 1e60;  ///< Yet more, as a multiple of all the rest. By default it is left out.
-};
-
-/// Zeros that start on a cache line, so that no vector of them lies across two.
-class Aligned {
- public:
-  explicit Aligned(Offset size) : storage_(size + 8, 0), data_(storage_.data()) {
-    data_ += -reinterpret_cast<std::uintptr_t>(data_) % 64 / sizeof(double);
-  }
-  double* data() const { return data_; }
-  double& operator[](Offset i) const { return data_[i]; }
-
- private:
-  Buffer<double> storage_;
-  double* data_;
-};
-
-/// Ordinary kriging. With C the covariance of the differences between the sources and the target,
-/// the best weights are proportional to C^-1 1. Written so, it needs only the variogram, and loses
-/// no digits to a large sill. Arrays hold one number for each lane, entry after entry.
-template <class Pack>
-class KrigingSystem {
- public:
-  static constexpr int width = Pack::width;
-
-  KrigingSystem(Offset sources, int dims)
-      : capacity_(sources),
-        dims_(dims),
-        steps_((sources + 1) * dims * width),
-        fields_((sources + 1) * 6 * width),
-        squared_(row(sources + 1) + run),
-        factor_(row(sources + 1 + rows_at_once)),
-        weights_(sources * width) {}
-
-  Offset capacity() const { return capacity_; }
-  /// Where row i starts in a lower triangle.
-  static Offset row(Offset i) { return i * (i + 1) / 2 * width; }
-
-  void set(int lane, Offset i, const Source& source) {
-    double* field = &fields_[i * 6 * width + lane];
-    for (const double value :
-         {source.spread, source.noise, source.first, source.last, source.misfit, source.doubt}) {
-      *field = value;
-      field += width;
+/// The covariance of the surface at some sources, less its value at the centre of their box:
+/// g(i, centre) + g(j, centre) - g(i, j). It needs only the variogram g, and loses no digits to a
+/// large sill.
+struct Covariance {
+  Covariance(const Cells& cells, const Sources& sources, const Variogram& variogram)
+      : matrix(sources.rows()), to_centre(sources.rows()) {
+    sources.points.to_centre(variogram, to_centre.data());
+    for (Offset first = 0; first < sources.rows(); first += panel_width) {
+      const Offset count = first + panel_width;
+      sources.points.semivariances(variogram, sources.points.panel(first), count,
+                                   matrix.panel(first));
+      from_semivariances(matrix.panel(first), count, &to_centre[first]);
     }
-  }
-  /// Adds to the variance that each of a lane's sources has of its own.
-  void distrust(int lane, double variance) {
-    for (Offset i = 0; i < size_; ++i) fields_[(i * 6 + misfit) * width + lane] += variance;
-  }
-  /// The step along an axis from the target to each source.
-  double* steps(int axis) { return &steps_[axis * (capacity_ + 1) * width]; }
-
-  /// Takes the first `sources`. The target comes after them, and must be at the origin.
-  /// `roughness` adds that multiple of the distance to each lane's variogram.
-  LAPGRAPH_INLINE void solve(Offset sources, const Variogram& variogram, const double* roughness) {
-    size_ = sources;
-    measure();
-    evaluate(variogram, roughness);
-    assemble();
-    factor();
-    const double* ones = &factor_[row(size_)];  // L^-1 1
-    dot(ones, ones, size_).store(variance_);
-    for (double& value : variance_) value = 1 / value;
-    for (Offset i = 0; i < size_; ++i) {
-      (at(ones, i) * Pack::load(variance_)).store(&weights_[i * width]);
-    }
-    backward(weights_.data());
-  }
-
-  /// They sum to one.
-  const double* weights() const { return weights_.data(); }
-  /// Of the weighted sum's difference from the surface at the target.
-  const double* variance() const { return variance_; }
-  /// The squared distances, spreads included, among the sources and the target.
-  const double* squared() const { return squared_.data(); }
-
-  /// Turns values at the sources into their whitened departures from the weighted sum.
-  LAPGRAPH_INLINE void whiten(double* x) const {
-    const Pack mean = dot(x, weights(), size_);
-    for (Offset i = 0; i < size_; ++i) {
-      const double* line = &factor_[row(i)];
-      ((at(x, i) - mean - dot(line, x, i)) * at(line, i)).store(x + i * width);
+    // A cell's mean differs from the surface at its centre, by an amount that only it has.
+    for (Offset i = 0; i < sources.count(); ++i) {
+      matrix.diagonal(i) += TUNE("MISFIT", 1) * variogram.at_scale(cells.spread(sources.cells[i]));
     }
   }
 
-  /// x = L'^-1 x.
-  LAPGRAPH_INLINE void backward(double* x) const {
-    for (Offset i = size_ - 1; i >= 0; --i) {
-      const double* line = &factor_[row(i)];
-      const Pack solved = at(x, i) * at(line, i);
-      solved.store(x + i * width);
-      for (Offset j = 0; j < i; ++j) (at(x, j) - solved * at(line, j)).store(x + j * width);
-    }
-  }
-
-  LAPGRAPH_INLINE static Pack at(const double* x, Offset i) { return Pack::load(x + i * width); }
-  LAPGRAPH_INLINE static Pack dot(const double* x, const double* y, Offset n) {
-    Pack sum{};
-    for (Offset i = 0; i < n; ++i) sum = sum + at(x, i) * at(y, i);
+  /// This one plus a multiple of another, of the same sources.
+  Covariance plus(double times, const Covariance& other) const {
+    Covariance sum(matrix.order());
+    const auto add = [=](Span<double> out, const double* x, const double* y) {
+      vectorized([=]() LAPGRAPH_INLINE {
+        for (Offset e = 0; e < out.size(); ++e) out[e] = x[e] + times * y[e];
+      });
+    };
+    add(sum.matrix.entries(), matrix.entries().data(), other.matrix.entries().data());
+    add(sum.to_centre, to_centre.data(), other.to_centre.data());
     return sum;
   }
 
+  /// Turns a panel of semivariances into covariances, given its targets' with the centre.
+  void from_semivariances(double* panel, Offset count, const double* targets) const {
+    vectorized([=, own = to_centre.data()]() LAPGRAPH_INLINE {
+      for (Offset j = 0; j < count; ++j) {
+        double* row = panel + j * panel_width;
+        (PanelRow::all(own[j]) + PanelRow::load(targets) - PanelRow::load(row)).store(row);
+      }
+    });
+  }
+
+  Cholesky matrix;
+  Buffer<double> to_centre;
+
  private:
-  static constexpr int rows_at_once = 4;
-  static constexpr int chains = 3 * width / 4, run = chains * width;
-  enum Field { spread, noise, first, last, misfit, doubt };
+  explicit Covariance(Offset rows) : matrix(rows), to_centre(rows) {}
+};
 
-  const double* field(Offset i, Field which) const { return &fields_[(i * 6 + which) * width]; }
-
-  /// A mean of spread points is taken as one point, farther from every other by half their spread.
-  /// That is exact for a plane, damps what is finer than the spread, and keeps C positive definite.
-  LAPGRAPH_INLINE void measure() {
-    for (Offset i = 0; i <= size_; ++i) {
-      double* out = &squared_[row(i)];
-      const Pack own = Pack::load(field(i, spread));
-      for (Offset j = 0; j <= i; ++j) {
-        (0.5 * (own + Pack::load(field(j, spread)))).store(out + j * width);
-      }
-      for (int axis = 0; axis < dims_; ++axis) {
-        const double* x = steps(axis);
-        const Pack from = at(x, i);
-        for (Offset j = 0; j < i; ++j) {
-          const Pack step = at(x, j) - from;
-          (at(out, j) + step * step).store(out + j * width);
-        }
+/// The sum over the rows of the products of two panels' entries.
+inline PanelRow column_products(const double* x, const double* y, Offset rows) {
+  double sums[panel_width];
+  vectorized([&]() LAPGRAPH_INLINE {
+    PanelRow sum[2] = {};
+    for (Offset e = 0; e < rows * panel_width; e += 2 * panel_width) {
+      for (int r = 0; r < 2; ++r) {
+        const Offset at = e + r * panel_width;
+        sum[r] = sum[r] + PanelRow::load(x + at) * PanelRow::load(y + at);
       }
     }
+    (sum[0] + sum[1]).store(sums);
+  });
+  return PanelRow::load(sums);
+}
+
+/// A covariance C with its noise, factored as L L'. The surface has an unknown mean.
+class System {
+ public:
+  /// Source i has the further variance noise / weight + nugget.
+  System(const Cells& cells, const Sources& sources, Covariance covariance, double noise,
+         double nugget)
+      : covariance_(std::move(covariance)), count_(sources.count()), ones_(rows() * panel_width) {
+    Cholesky& matrix = covariance_.matrix;
+    for (Offset i = 0; i < rows(); ++i) {
+      double& entry = matrix.diagonal(i);
+      entry =
+          i < count_ ? entry * (1 + 1e-12) + noise / cells.weight(sources.cells[i]) + nugget : 1e60;
+      std::fill_n(&ones_[i * panel_width], panel_width, i < count_);
+    }
+    matrix.factor();
+    matrix.forward(ones_.data());
+    double squares[panel_width];
+    column_products(ones_.data(), ones_.data(), rows()).store(squares);
+    mean_variance_ = 1 / squares[0];
   }
 
-  LAPGRAPH_INLINE void evaluate(const Variogram& variogram, const double* roughness) {
-    const double* squared = squared_.data();
-    double* out = factor_.data();
-    const Offset entries = row(size_ + 1);
-    for (Offset e = 0; e < entries; e += run)
-      variogram.evaluate<Pack, chains>(squared + e, out + e);
-    if (*std::max_element(roughness, roughness + width) == 0) return;
-    for (Offset e = 0; e < entries; ++e) out[e] += roughness[e % width] * std::sqrt(squared[e]);
-    // A mean tells little of what is rough inside it: this becomes a misfit of its own.
-    for (Offset i = 0; i < size_; ++i) {
-      for (int lane = 0; lane < width; ++lane) {
-        const Offset e = row(i) + i * width + lane;
-        out[e] -= roughness[lane] * std::sqrt(squared[e]);
+  Offset rows() const { return covariance_.matrix.order(); }
+  const Covariance& covariance() const { return covariance_; }
+
+  /// The logarithm of the determinant of the covariance of the differences between the sources.
+  double log_determinant() const {
+    double product = mean_variance_;
+    int exponent = 0;
+    for (Offset i = 0; i < count_; ++i) {
+      int part;
+      const double inverse = covariance_.matrix.diagonal(i);
+      product = std::frexp(product * inverse * inverse, &part), exponent += part;
+    }
+    return -std::log(product) - exponent * std::log(2.0);
+  }
+
+  /// Turns a panel of values y into L^-1 (y - mean), and returns their means.
+  PanelRow whiten(double* values) const {
+    covariance_.matrix.forward(values);
+    const PanelRow means = mean_variance_ * column_products(ones_.data(), values, rows());
+    add_ones(values, -1.0 * means);
+    return means;
+  }
+
+  /// Turns a panel of values y into the coefficients a of the prediction, which is a constant minus
+  /// the sum of a[j] g(j, target). Returns the constants.
+  PanelRow solve(double* values) const {
+    PanelRow constants = whiten(values);
+    covariance_.matrix.backward(values);
+    for (Offset j = 0; j < count_; ++j) {
+      constants = constants + covariance_.to_centre[j] * PanelRow::load(values + j * panel_width);
+    }
+    return constants;
+  }
+
+  /// The kriging variances of eight targets, from their semivariances with the sources, a panel
+  /// that is overwritten, and with the centre.
+  PanelRow variances(double* panel, const double* to_centre) const {
+    const PanelRow lacking = whiten_targets(panel, to_centre);
+    return 2.0 * PanelRow::load(to_centre) - column_products(panel, panel, rows()) +
+           mean_variance_ * (lacking * lacking);
+  }
+
+  /// Turns the same panel into the weights of the sources in each prediction.
+  void weigh(double* panel, const double* to_centre) const {
+    add_ones(panel, mean_variance_ * whiten_targets(panel, to_centre));
+    covariance_.matrix.backward(panel);
+  }
+
+ private:
+  /// Returns by how much the weights of simple kriging fall short of adding up to one.
+  PanelRow whiten_targets(double* panel, const double* to_centre) const {
+    covariance_.from_semivariances(panel, rows(), to_centre);
+    covariance_.matrix.forward(panel);
+    return PanelRow::all(1) - column_products(ones_.data(), panel, rows());
+  }
+
+  void add_ones(double* panel, const PanelRow& times) const {
+    vectorized([&]() LAPGRAPH_INLINE {
+      for (Offset e = 0; e < rows() * panel_width; e += panel_width) {
+        (PanelRow::load(panel + e) + ones_[e] * times).store(panel + e);
       }
-    }
+    });
   }
 
-  LAPGRAPH_INLINE void assemble() {
-    double* target = &factor_[row(size_)];
-    for (Offset i = 0; i < size_; ++i) {
-      double* line = &factor_[row(i)];
-      const double* own = field(i, spread);
-      for (Offset j = 0; j <= i; ++j) {
-        const double* other = field(j, spread);
-        LAPGRAPH_SIMD
-        for (int lane = 0; lane < width; ++lane) {
-          const auto of = [=](const double* source, Field which)
-                              LAPGRAPH_INLINE { return source[which * width + lane]; };
-          const bool before = of(own, last) < of(other, first),
-                     after = of(other, last) < of(own, first);
-          const double a = of(own, noise), b = of(other, noise), least = a < b ? a : b;
-          line[j * width + lane] = target[i * width + lane] + target[j * width + lane] -
-                                   target[size_ * width + lane] - line[j * width + lane] +
-                                   ((before | after) ? 0 : least);
-        }
-      }
-      const Pack all = at(line, i) + Pack::load(field(i, misfit));
-      (all + all * Pack::load(field(i, doubt))).store(line + i * width);
-    }
-    std::fill_n(target, size_ * width, 1);
-    std::fill(&factor_[row(size_ + 1)], &factor_[row(size_ + rows_at_once)], 0);
-  }
-
-  /// C = L L', with the inverses of the pivots on the diagonal. The target's row is solved along.
-  /// Four rows go together, as they then share each earlier row, and stay in the cache.
-  LAPGRAPH_INLINE void factor() {
-    double* entries = factor_.data();
-    for (Offset i = 0; i <= size_; i += rows_at_once) {
-      double* const lines[] = {entries + row(i), entries + row(i + 1), entries + row(i + 2),
-                               entries + row(i + 3)};
-      for (Offset j = 0; j < i; j += 2) eliminate_two(lines, j);
-      for (Offset r = 0; r < rows_at_once && i + r < size_; ++r) {
-        const Offset j = i + r;
-        double* line = lines[r];
-        double rest[width];
-        reduced(line, line, j).store(rest);
-        LAPGRAPH_SIMD
-        for (int lane = 0; lane < width; ++lane) {
-          // A source that the others determine must not turn rounding errors into weights.
-          double& pivot = line[j * width + lane];
-          pivot = 1 / std::sqrt(std::abs(rest[lane]) + 1e-12 * pivot);
-        }
-        for (Offset below = r + 1; below < rows_at_once; ++below) {
-          (reduced(lines[below], line, j) * at(line, j)).store(lines[below] + j * width);
-        }
-      }
-    }
-  }
-
-  /// It rounds as eliminate_two() does, so that padding, which moves the rows, changes no bit.
-  LAPGRAPH_INLINE static Pack reduced(const double* line, const double* pivot_line, Offset j) {
-    Pack rest = at(line, j);
-    for (Offset k = 0; k < j; ++k) rest = rest - at(pivot_line, k) * at(line, k);
-    return rest;
-  }
-
-  /// Finishes the columns j and j + 1 of the lines.
-  LAPGRAPH_INLINE void eliminate_two(double* const (&lines)[rows_at_once], Offset j) {
-    const double *upper = &factor_[row(j)], *lower = &factor_[row(j + 1)];
-    Pack left[rows_at_once], right[rows_at_once];
-    for (int r = 0; r < rows_at_once; ++r)
-      left[r] = at(lines[r], j), right[r] = at(lines[r], j + 1);
-    for (Offset k = 0; k < j; ++k) {
-      for (int r = 0; r < rows_at_once; ++r) {
-        left[r] = left[r] - at(upper, k) * at(lines[r], k);
-        right[r] = right[r] - at(lower, k) * at(lines[r], k);
-      }
-    }
-    for (int r = 0; r < rows_at_once; ++r) {
-      const Pack done = left[r] * at(upper, j);
-      done.store(lines[r] + j * width);
-      ((right[r] - at(lower, j) * done) * at(lower, j + 1)).store(lines[r] + (j + 1) * width);
-    }
-  }
-
-  Offset capacity_, size_ = 0;
-  int dims_;
-  Aligned steps_, fields_, squared_, factor_, weights_;
-  double variance_[width] = {};
+  Covariance covariance_;
+  Offset count_;
+  Aligned ones_;  // L^-1 1, in each column of a panel.
+  double mean_variance_;
 };
 
 }  // namespace lapgraph::detail

@@ -2,91 +2,96 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
-#include "lapgraph/core/cpu.hpp"
 #include "lapgraph/core/errors.hpp"
 #include "lapgraph/core/lanes.hpp"
 #include "lapgraph/core/types.hpp"
+#include "lapgraph/kriging/tune.hpp"
 
 namespace lapgraph {
 
-/// Half the expected squared difference of a surface at two points. It is a spectrum: the sum, over
-/// a ladder of ranges, of a weight times d^2 / (d^2 + range^2). That takes in rough and smooth
-/// surfaces, power laws, trends and what a site has of its own, and is valid in any dimension.
+/// Half the expected squared difference of a surface at two points a distance d apart. It is a sum
+/// of rational quadratic components, sill * d^2 / (d^2 + range^2). Such a sum can be rough or
+/// smooth, and is valid in any dimension.
 class Variogram {
  public:
-  static constexpr int terms = 12;
+  static constexpr int components = 8;
+  using Numbers = std::array<double, components>;
 
-  /// The ranges must be within a factor of 1e16 of each other.
-  Variogram(Span<const double> weights, Span<const double> ranges) {
-    require(weights.size() == terms && ranges.size() == terms, "a variogram has twelve terms");
+  /// The ranges must be within a factor of 1e16 of each other. A sill may be 0.
+  Variogram(const Numbers& sills, const Numbers& ranges) : sills_(sills), ranges_(ranges) {
     const auto [shortest, longest] = std::minmax_element(ranges.begin(), ranges.end());
     require(*shortest > 0 && *longest < 1e16 * *shortest, "the ranges must be positive and alike");
-    unit_ = 1 / (*longest * *longest);
     // As one fraction, the sum costs a single division. No coefficient is negative.
-    double above[terms + 1] = {}, below[terms + 1] = {1};
-    for (int k = 0; k < terms; ++k) {
-      weight_[k] = weights[k];
-      rate_[k] = 1 / (ranges[k] * ranges[k]);
-      const double rate = rate_[k] / unit_;
+    const double unit = 1 / (*longest * *longest);
+    double above[components + 1] = {}, below[components + 1] = {1};
+    for (int k = 0; k < components; ++k) {
+      require(sills[k] >= 0 && ranges[k] > 0, "sills and ranges must not be negative");
+      const double rate = 1 / (ranges[k] * ranges[k] * unit);
       for (int power = k + 1; power > 0; --power) {
-        above[power] += rate * (above[power - 1] + weight_[k] * below[power - 1]);
+        above[power] += rate * (above[power - 1] + sills[k] * below[power - 1]);
         below[power] += rate * below[power - 1];
       }
     }
-    for (int power = 0; power <= terms; ++power) {
+    std::fill_n(unit_, widest, unit);
+    std::fill_n(flat_, widest, 1e8);
+    for (int power = 0; power <= components; ++power) {
       std::fill_n(above_[power], widest, above[power]);
       std::fill_n(below_[power], widest, below[power]);
     }
   }
 
-  double weight(int k) const { return weight_[k]; }
-  /// The inverse square of a range.
-  double rate(int k) const { return rate_[k]; }
+  const Numbers& sills() const { return sills_; }
+  const Numbers& ranges() const { return ranges_; }
 
-  /// The values at `Count` vectors of squared distances, whose chains of arithmetic then overlap.
+  /// Turns squared distances into semivariances. With several vectors at once, their chains of
+  /// arithmetic overlap.
   template <class Pack, int Count>
-  LAPGRAPH_INLINE void evaluate(const double* squared, double* out) const {
-    LAPGRAPH_LANES
-    for (int i = 0; i < Count * Pack::width; ++i) {
-      const double scaled = unit_ * squared[i];
-      out[i] = scaled < level ? scaled : level;
-    }
+  LAPGRAPH_INLINE void evaluate(Pack (&x)[Count]) const {
     Pack above[Count], below[Count];
-    for (int c = 0; c < Count; ++c)
-      above[c] = Pack::load(above_[terms]), below[c] = Pack::load(below_[terms]);
-    for (int power = terms - 1; power >= 0; --power) {
+    for (int c = 0; c < Count; ++c) {
+      x[c] = lesser(Pack::load(unit_) * x[c], Pack::load(flat_));
+      above[c] = Pack::load(above_[components]) * x[c];
+      below[c] = Pack::load(below_[components]) * x[c];
+    }
+    for (int power = components - 1; power > 0; --power) {
       for (int c = 0; c < Count; ++c) {
-        const Pack x = Pack::load(out + c * Pack::width);
-        above[c] = above[c] * x + Pack::load(above_[power]);
-        below[c] = below[c] * x + Pack::load(below_[power]);
+        above[c] = (above[c] + Pack::load(above_[power])) * x[c];
+        below[c] = (below[c] + Pack::load(below_[power])) * x[c];
       }
     }
-    for (int c = 0; c < Count; ++c) (above[c] / below[c]).store(out + c * Pack::width);
+    for (int c = 0; c < Count; ++c) x[c] = above[c] / (below[c] + Pack::load(below_[0]));
   }
 
   /// The value at a squared distance.
   double operator()(double squared) const {
-    double x[4] = {squared};
-    evaluate<Lanes<double, 4>, 1>(x, x);
-    return x[0];
+    Lanes<double, 4> x[] = {Lanes<double, 4>::all(squared)};
+    double values[4];
+    evaluate(x);
+    x[0].store(values);
+    return values[0];
   }
 
   /// The variance that a plane leaves unexplained among points whose mean squared distance from
   /// their centre is `spread`.
   double within(double spread) const { return 2 * (*this)(spread) - (*this)(2 * spread); }
 
-  /// The part of that which lives at the scale of the points' spread, and so does not average out.
-  double at_scale(double spread) const { return within(spread) - within(spread / 2); }
+  /// The part of that which lives at the scale of the spread, and so does not average out of the
+  /// points' mean.
+  double at_scale(double spread) const {
+    return spread > 0 ? std::max(within(spread) - within(spread / 2), 0.0) : 0;
+  }
 
  private:
-  static constexpr double level = 1e6;  // Far beyond the longest range, powers would overflow.
   static constexpr int widest = 8;
 
-  double weight_[terms], rate_[terms], unit_;
-  // Each coefficient fills a vector, since GCC broadcasts to the widest ones lane by lane.
-  double above_[terms + 1][widest], below_[terms + 1][widest];
+  Numbers sills_, ranges_;
+  // Each number fills a vector, since GCC broadcasts to the widest ones lane by lane. Beyond
+  // `flat_` the variogram has reached its sill, and the powers would overflow.
+  double unit_[widest], flat_[widest];
+  double above_[components + 1][widest], below_[components + 1][widest];
 };
 
 }  // namespace lapgraph

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from numpy.typing import NDArray
 
 from lapgraph._core import local_fit as core
-from lapgraph._extend.local_average import local_average, local_average_weights
+from lapgraph._denoise.local_average import local_average, local_average_weights
 from lapgraph._graphs import KDTree, core_of, filled, query_tree, tempered
 from lapgraph._input import Floats, as_count, as_number, choose
 from lapgraph._resources import resolve_threads
@@ -15,11 +15,9 @@ Params: TypeAlias = dict[str, Any]
 
 DEFAULTS: dict[str, Params] = {
     "local_linear": {"n_neighbors": 10, "ridge": 0.1},
-    "local_spline": {"n_neighbors": 25, "smoothness": 1.0, "reach": 2.0, "nugget": 0.1},
     "kernel": {"bandwidth": 0.0, "n_neighbors": 10, "kernel": "epanechnikov", "order": 2},
     "nearest": {"n_neighbors": 1},
 }
-_MAX_SPLINE_NEIGHBORS = 256
 
 
 def check_extension(kind: object, params: object) -> Params:
@@ -38,11 +36,6 @@ def check_extension(kind: object, params: object) -> Params:
         default = allowed[name]
         convert: Any = {int: as_count, float: as_number}.get(type(default))
         checked[name] = convert(value, label) if convert else value
-    if kind == "local_spline" and checked.get("n_neighbors", 0) > _MAX_SPLINE_NEIGHBORS:
-        raise ValueError(
-            f"A local spline takes at most {_MAX_SPLINE_NEIGHBORS} neighbours, not "
-            f"{checked['n_neighbors']}. Use fewer, or extension='local_linear'."
-        )
     if checked.get("bandwidth"):  # The thesis's smoother: only an empty window is widened.
         checked.setdefault("n_neighbors", 1)
     return checked
@@ -90,5 +83,4 @@ def extension_mass(mass: Floats) -> Floats:
 def _rule(kind: str, params: Params, tree: KDTree) -> tuple["core._Rule", int]:
     settings = {**DEFAULTS[kind], **params}
     k = min(settings.pop("n_neighbors"), tree.n_points)
-    rules = {"local_linear": core.LocalLinear, "local_spline": core.LocalSpline}
-    return rules.get(kind, core.LocalMean)(**settings), k
+    return core.LocalLinear(**settings) if kind == "local_linear" else core.LocalMean(), k

@@ -3,13 +3,14 @@
 import functools
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from lapgraph._core.local_average import LocalAverage
-from lapgraph._denoise import NodeValues, descend
-from lapgraph._extend.local_average import window
+from lapgraph._denoise.local_average import window
+from lapgraph._denoise.node_values import NodeValues
+from lapgraph._denoise.search import descend
 from lapgraph._graphs import Indices, KDTree, core_of, mean_by, query_tree, tempered
 from lapgraph._input import Floats
 from lapgraph._progress import progress_bar
@@ -22,12 +23,22 @@ _SUMMED = ("boxcar", "epanechnikov")  # In the plane, these add up whole cells a
 
 @dataclass(frozen=True)
 class Readings:
-    """Single readings to hold out, in a random order, and how much each one's error counts."""
+    """Single readings to hold out, in a random order."""
 
     node: Indices
     values: Floats
     weight: Floats
-    say: Floats
+
+    @classmethod
+    def of(cls, data: NodeValues, node: Indices, values: Floats, weights: Floats) -> Self:
+        """From rows. If no node's rows differ, they are copies: held out apart, each would predict
+        the others."""
+        if np.allclose(values, data.values[node], rtol=0, atol=1e-12):
+            node = np.flatnonzero(data.mass)
+            values, weights = data.values[node], data.mass[node]
+        order = np.lexsort((weights, *values.T, data.draw[node]))
+        order = order[np.random.default_rng(data.seed).permutation(len(order))]
+        return cls(node[order], values[order], weights[order])
 
 
 def tune_window(
@@ -49,7 +60,7 @@ def tune_window(
     held_out = [
         _HeldOut(data, readings, fold) for fold in folds[: math.ceil(_FOLDS * wanted / count)]
     ]
-    total = sum(part.say.sum() for part in held_out)
+    total = sum(part.weight.sum() for part in held_out)
 
     def bandwidth(step: int) -> float:
         return float(data.spacing * 2 ** (step / _OCTAVE))
@@ -88,7 +99,7 @@ class _HeldOut:
 
     def __init__(self, data: NodeValues, readings: Readings, fold: Indices) -> None:
         node, weight, self.threads = readings.node[fold], readings.weight[fold], data.nodes.threads
-        self.values, self.say = readings.values[fold], tempered(readings.say[fold])
+        self.values, self.weight = readings.values[fold], tempered(weight)
         taken, means = mean_by(node, self.values, weight, data.size)
         mass = data.mass - taken
         if not (kept := mass > 1e-9 * data.mass).any():  # A lone reading can only predict itself.
@@ -105,4 +116,4 @@ class _HeldOut:
     def squares(self, bandwidth: float, k: int, profile: dict[str, Any]) -> float:
         shape = window(self.tree, bandwidth, k, **profile)
         errors = self.average.predict(self.queries, shape, self.threads) - self.values
-        return float(np.sum(self.say * (errors**2).mean(axis=1)))
+        return float(np.sum(self.weight * (errors**2).mean(axis=1)))

@@ -1,0 +1,105 @@
+"""The size and the shape of the errors, from those of the likelihood's terms and of replicates."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+from lapgraph._input import Floats
+from lapgraph._kriging.learning import Learned, Problem
+from lapgraph._kriging.local_variance import LEVELS, LocalVariance, Residuals
+from lapgraph._kriging.sites import Rows, Sites
+from lapgraph._kriging.trend import Trend
+from lapgraph._kriging.tune import T
+
+_FEW_ERRORS = 40  # Student's distribution counts as much as this many, in the quantiles.
+
+
+@dataclass(frozen=True)
+class Errors:
+    """Arrays have an entry for each output, and variances are in the model's units."""
+
+    level: Floats  # The factor on the variogram, which the outputs share.
+    noise: Floats  # Of a reading of the usual weight.
+    offset: float  # The variance of a new group's.
+    freedom: float  # With which the level is known.
+    inflation: float  # Of all variances, since the parameters are estimates.
+    #: It is fitted on the first call, since predictions alone do not need it.
+    local: Callable[[], LocalVariance]
+
+    @classmethod
+    def of(
+        cls,
+        rows: Rows,
+        values: Floats,
+        far: NDArray[np.bool_],
+        sites: Sites,
+        learned: Learned,
+        trend: Trend,
+        problem: Problem,
+        noise: Floats | None,
+    ) -> Self:
+        """`values` are the rows', with predictions in place of the `far` ones. `noise` is given."""
+        model, terms = learned.parameters, learned.terms
+        differences, variance = terms.differences(model.variogram, model.noise)
+        part = sites.take(terms.used)
+        scores = differences @ (part.values - trend.at(part.columns, part.indicators))
+        scores /= np.sqrt(variance)[:, None]
+        count = terms.size + sites.freedom.sum()
+        freedom = count - trend.freedom * terms.size / max(sites.size - 1, 1)
+        squares = (scores**2).sum(axis=0) + sites.scatter.sum(axis=0) / model.noise
+        level = squares / np.maximum(freedom * (1 - far.mean(axis=0)), 1)
+
+        site, shares = terms.used[terms.own], np.ones(terms.size)
+        if sites.freedom.any():
+            replicated = np.zeros(sites.size, dtype=bool)
+            replicated[np.append(site, terms.used[terms.members[:1, 0]]) if terms.size else 0] = (
+                True
+            )
+            chosen = np.flatnonzero((replicated & (sites.freedom > 0))[rows.site])
+            own, weight = rows.site[chosen], rows.weight[chosen]
+            share = np.maximum(1 - weight / sites.weight[own], 1e-9)
+            steps = (values[chosen] - sites.values[own]) * np.sqrt(weight / model.noise / share)[
+                :, None
+            ]
+            scores, site, shares = (
+                np.vstack([scores, steps]),
+                np.r_[site, own],
+                np.r_[shares, share],
+            )
+        own, place = np.unique(site, return_inverse=True)
+        residuals = Residuals(sites.columns[own], place, scores / np.sqrt(level + 1e-300), shares)
+        local = cache(lambda: LocalVariance.of(residuals, problem))
+
+        freedom = max(freedom - T("DOFL", 1.0) * model.learned, 3)
+        inflation = (1 + T("INFL", 2.0) * model.learned / max(count, 1)) * freedom / (freedom - 2)
+        noise = level * model.noise if noise is None else noise
+        return cls(level, noise, 0.0, float(freedom), float(inflation), local)
+
+    def variances(
+        self, columns: Floats, of_surface: Floats, include_noise: bool, threads: int
+    ) -> Floats:
+        """For each point and output, from the model's variance of the surface there."""
+        local = self.inflation * self.local().at(columns, threads)[:, None]
+        variance = local * (of_surface[:, None] * self.level + include_noise * self.noise)
+        return np.asarray(variance + include_noise * self.offset * self.level)
+
+    def half_width(self, coverage: float, include_noise: bool) -> Floats:
+        """Of each output's intervals, in standard errors. Readings need not be normal."""
+        student = stdtrit(self.freedom, (1 + coverage) / 2) * np.sqrt(1 - 2 / self.freedom)
+        seen = np.array([np.interp(coverage, LEVELS, each) for each in self.local().quantiles.T])
+        seen = np.maximum(seen, student) if coverage > LEVELS[-2] else seen
+        trust = include_noise * self.freedom / (self.freedom + T("FEW", _FEW_ERRORS))
+        return np.asarray(trust * seen + (1 - trust) * student)
+
+    def state(self) -> dict[str, Any]:
+        return vars(self) | {"local": self.local().state()}
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> Self:
+        local = LocalVariance.restore(state["local"])
+        return cls(**state | {"local": lambda: local})

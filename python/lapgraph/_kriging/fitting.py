@@ -1,0 +1,121 @@
+"""From rows to a model."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lapgraph._graphs import Indices, Space
+from lapgraph._input import Floats
+from lapgraph._kriging.errors import Errors
+from lapgraph._kriging.geometry import Geometry
+from lapgraph._kriging.learning import Learned, Problem, learn
+from lapgraph._kriging.likelihood import LEAST_NOISE
+from lapgraph._kriging.model import Model, Units
+from lapgraph._kriging.outliers import Bumps, check
+from lapgraph._kriging.scaling import Scaling
+from lapgraph._kriging.sites import Rows
+from lapgraph._kriging.surface import Surface, fit_trend
+
+_MOST_ROUNDS = 4
+_SWAY = 0.05  # The share of the squared errors with which outliers could have bent the model.
+
+
+@dataclass(frozen=True)
+class Options:
+    space: Space
+    learns_geometry: bool = True
+    levels: Indices | None = None  # For each column of the rows, its number of categories, or 0.
+    noise_std: Floats | None = None  # For each output.
+    robust: bool = False
+    threads: int = 1
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Arrays have an entry for each row."""
+
+    model: Model
+    far: NDArray[np.bool_]  # The outliers in each output.
+    tame: Floats  # The values, with what the other rows predict in place of those.
+    block: Indices  # Of the model's surface.
+
+
+def fit_model(
+    points: Floats, y: Floats, weights: Floats, options: Options, groups: Indices | None = None
+) -> Fit:
+    """Takes (n, m) finite values, positive weights, and groups that are numbered from 0."""
+    scaling, threads = Scaling.of(points, options.space, options.levels), options.threads
+    rows = Rows.of(scaling.columns(points), scaling.indicators(points, groups), weights, threads)
+    given = y.take(rows.order, axis=0)
+    usual = rows.usual_weight(given)
+    rows = replace(rows, weight=np.maximum(rows.weight / usual, 1e-100))
+    levels = scaling.levels[scaling.levels > 0]
+    levels = levels if groups is None else np.append(levels, groups.max() + 1)
+    geometry = Geometry.of(scaling, rows.columns, options.learns_geometry)
+    problem = Problem(geometry, scaling.numeric, levels, threads=threads)
+
+    tame, settled = given.copy(), False
+    for rounds_left in reversed(range(_MOST_ROUNDS)):
+        if not settled:
+            units = Units.of(tame, usual)
+            noise = (
+                None
+                if options.noise_std is None
+                else (options.noise_std / units.spread) ** 2 / usual
+            )
+            if noise is not None:
+                problem = replace(problem, noise=float(np.clip(noise.mean(), LEAST_NOISE, 1e14)))
+        values = units.to_model(tame)
+        sites = rows.sites(values)
+        if not settled:
+            learned = learn(sites, problem)
+        trend = fit_trend(sites, learned, scaling.numeric)
+        if settled or not rounds_left:
+            break
+        found = check(
+            rows,
+            units.to_model(given),
+            values,
+            sites,
+            trend,
+            learned.blocks,
+            learned.parameters,
+            options.robust,
+        )
+        before = tame[found.rows]
+        tame[found.rows] = np.where(found.far, units.from_model(found.expected), given[found.rows])
+        if (tame[found.rows] == before).all():
+            break
+        change = ((units.to_model(tame[found.rows]) - values[found.rows]) ** 2).mean(axis=1)
+        settled = _is_settled(learned, rows.site[found.rows], change / found.variance, len(y))
+
+    far = tame != given
+    excess = (
+        np.zeros_like(values) if options.robust or not far.any() else units.to_model(given) - values
+    )
+    surface, block = Surface.of(sites, learned.blocks, learned.parameters, trend)
+    errors = Errors.of(rows, values, far, sites, learned, trend, problem, noise)
+    if groups is not None:  # A new reading has the offset of a new group.
+        errors = replace(errors, offset=float(learned.parameters.priors[-1]))
+    model = Model(
+        scaling,
+        units,
+        surface,
+        Bumps.of(rows, sites, excess, threads),
+        errors,
+        learned.terms.spacing(),
+    )
+    return Fit(
+        model,
+        rows.restored(far),
+        rows.restored(tame) if far.any() else y,
+        rows.restored(block[rows.site]),
+    )
+
+
+def _is_settled(learned: Learned, site: Indices, change: Floats, count: int) -> bool:
+    """Whether these squared changes, in variances, are too small to matter to the likelihood."""
+    terms = learned.terms
+    in_terms = change @ np.isin(site, terms.used[terms.own])
+    return bool(in_terms <= _SWAY * terms.size and change.sum() <= _SWAY * count)

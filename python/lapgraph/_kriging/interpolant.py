@@ -1,0 +1,88 @@
+"""Kriging through values that have been denoised already."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse as sp
+
+from lapgraph._graphs import Indices
+from lapgraph._input import Floats
+from lapgraph._kriging.learning import Problem, learn
+from lapgraph._kriging.model import Model
+from lapgraph._kriging.scaling import Scaling
+from lapgraph._kriging.sites import Rows
+from lapgraph._kriging.surface import Surface, fit_trend, trend_weights
+from lapgraph._kriging.trend import regressors
+from lapgraph._kriging.tune import T
+
+
+@dataclass(frozen=True)
+class Interpolant:
+    """A surface in a model's geometry, with the variogram and the trend of the values themselves.
+    It is linear in them once those are learned."""
+
+    scaling: Scaling
+    surface: Surface
+    block: Indices  # Of each point.
+    #: Some of the points, and their weights in each slope of the trend.
+    to_slopes: tuple[Indices, Floats]
+
+    @classmethod
+    def of(cls, model: Model, points: Floats, values: Floats, share: float, threads: int) -> Self:
+        """The values are of about unit size, and still hold this share of the noise."""
+        scaling, ones = model.scaling, np.ones(len(points))
+        rows = Rows.of(scaling.columns(points), scaling.indicators(points), ones, threads)
+        sites = rows.sites(values.take(rows.order, axis=0))
+        sites = replace(sites, scatter=0 * sites.scatter, freedom=0 * sites.freedom)
+        known = model.surface.parameters
+        geometry = replace(known.geometry, parameter=known.geometry.parameter[:0])
+        numeric = model.scaling.numeric
+        noise = max(known.noise * max(share**2, T("INOISE", 0.01)), 1e-11)
+        problem = Problem(
+            geometry,
+            numeric,
+            np.empty(0, np.intp),
+            noise,
+            known.variogram if T("IFIX", 0) else None,
+            threads,
+        )
+        learned = learn(sites, problem)
+        trend = fit_trend(sites, learned, numeric)
+        surface, block = Surface.of(sites, learned.blocks, learned.parameters, trend)
+        site = rows.restored(rows.site)
+        to_slopes = (
+            trend_weights(sites, learned, numeric) @ sp.diags_array(1 / sites.weight)
+        ).tocsc()[:, site]
+        used = np.flatnonzero(np.diff(to_slopes.indptr))
+        surface = replace(surface, adapts=bool(T("IADAPT", 1)))
+        return cls(scaling, surface, block[site], (used, to_slopes[:, used].toarray()))
+
+    def at(self, rows: Floats, threads: int) -> Floats:
+        found = np.empty((len(rows), self.surface.outputs))
+        for part in self.surface.parts(len(rows)):
+            found[part] = self.surface.mean(
+                self.scaling.columns(rows[part]), self.scaling.indicators(rows[part]), threads
+            )
+        return found
+
+    def weights(self, rows: Floats, points: Floats, threads: int) -> Floats:
+        """The weight of each of the points that it was made from, at each row."""
+        surface, columns = self.surface, self.scaling.columns(rows)
+        of_blocks = surface.engine.weights(
+            surface.parameters.geometry.coordinates(columns), threads
+        )
+        weights = (of_blocks / surface.blocks.weight)[:, self.block]
+        left = regressors(columns) - weights @ regressors(self.scaling.columns(points))
+        weights[:, self.to_slopes[0]] += left @ self.to_slopes[1]
+        return weights
+
+    def state(self) -> dict[str, Any]:
+        return vars(self) | {"scaling": vars(self.scaling), "surface": self.surface.state()}
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> Self:
+        return cls(
+            **state
+            | {"scaling": Scaling(**state["scaling"]), "surface": Surface.restore(state["surface"])}
+        )

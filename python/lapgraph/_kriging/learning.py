@@ -1,0 +1,168 @@
+"""From sites to the model's parameters: first the anisotropy, then the variogram at all scales."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.sparse as sp
+
+from lapgraph._graphs import Indices
+from lapgraph._input import Floats
+from lapgraph._kriging.geometry import Geometry
+from lapgraph._kriging.likelihood import COMPONENTS, Likelihood, Parameters, power_law
+from lapgraph._kriging.sites import Blocks, Sites, tree_of
+from lapgraph._kriging.terms import Terms, coarse_to_fine, lowest
+from lapgraph._kriging.trend import design
+from lapgraph._kriging.tune import T
+
+_LEAST_BLOCKS = 300
+_MOST_OUTPUTS = 32
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What is known beforehand. A variogram or a noise that is given stays as it is."""
+
+    geometry: Geometry
+    numeric: int  # The columns that get a slope.
+    levels: Indices  # Of each factor that gets offsets.
+    noise: float | None = None
+    variogram: Floats | None = None
+    threads: int = 1
+
+    @property
+    def factor(self) -> Indices:
+        counts = np.append(np.ones(self.numeric, dtype=np.intp), self.levels).astype(np.intp)
+        return np.arange(len(counts)).repeat(counts)
+
+
+@dataclass(frozen=True)
+class Learned:
+    parameters: Parameters
+    blocks: Blocks  # The sites, in its coordinates.
+    terms: Terms  # Among those.
+    all_terms: Terms  # With those of block means, if there are any. The tables are for these.
+    average: sp.csr_array  # Takes values at the sites to their blocks.
+
+
+def learn(sites: Sites, problem: Problem) -> Learned:
+    values = sites.values
+    if values.shape[1] > _MOST_OUTPUTS:  # The likelihood sees only their covariance across sites.
+        mixing = np.random.default_rng(0).choice([-1.0, 1.0], (values.shape[1], _MOST_OUTPUTS))
+        scatter = np.broadcast_to(sites.scatter.mean(axis=1)[:, None], (sites.size, _MOST_OUTPUTS))
+        sites = replace(sites, values=values @ mixing / np.sqrt(len(mixing)), scatter=scatter)
+    found = _learn_geometry(sites, problem) if len(problem.geometry.parameter) else None
+    blocks = _placed(sites, found.geometry if found else problem.geometry, problem.threads)
+    terms = Terms.of(blocks, T("TERMS", 2500))
+    average = selection(terms.used, sites.size)
+    found = _maximize(sites, problem, terms, average, found)
+    # Under heavy noise a few neighbours cannot show the surface, and block means can.
+    block = pools(blocks, sites.values, found, T("LBLUR", 10.0))
+    if block.max() >= sites.size / 2:
+        return Learned(found, blocks, terms, terms, average)
+    pooled, means = blocks.pooled(block)
+    coarse = Terms.of(pooled, T("TERMS", 2500) // 2)
+    average = sp.vstack([average, means.tocsr()[coarse.used]], format="csr")
+    found = _maximize(sites, problem, terms + coarse, average, found, ranges=found.variogram[1])
+    return Learned(found, blocks, terms, terms + coarse, average)
+
+
+def pools(
+    blocks: Blocks, values: Floats, model: Parameters, blur: float, least: int = _LEAST_BLOCKS
+) -> Indices:
+    """Each site's block. In one, the surface varies about a plane by at most `blur` times the
+    noise of its mean."""
+    if blocks.size < 2 * least:
+        return np.arange(blocks.size, dtype=np.int32)
+    return blocks.cells.pool(values, model.variogram, model.noise, blur, blocks.size // least)
+
+
+def averaged_design(sites: Sites, average: sp.csr_array, numeric: int) -> sp.csr_array:
+    columns = np.array([average @ column for column in sites.columns.T[:numeric]]).T
+    return design(columns.reshape(average.shape[0], numeric), average @ sites.indicators)
+
+
+def selection(index: Indices, size: int) -> sp.csr_array:
+    return sp.csr_array((np.ones(len(index)), index, np.arange(len(index) + 1)), (len(index), size))
+
+
+def _placed(sites: Sites, geometry: Geometry, threads: int) -> Blocks:
+    return Blocks(geometry.coordinates(sites.columns), sites.weight, np.zeros(sites.size), threads)
+
+
+def _learn_geometry(sites: Sites, problem: Problem) -> Parameters:
+    """From evenly spread sites: along survey lines the data show only one direction."""
+    count = T("COARSE", 1500)
+    if sites.size > count:
+        stride = 1 + sites.size // (50 * count)
+        keys = coarse_to_fine(tree_of(sites.columns[::stride], problem.threads))
+        sites = sites.take(np.sort(lowest(keys, count)) * stride)
+    found, geometry = None, problem.geometry
+    for _ in range(
+        T("RTAB", 3) if geometry.dims > 2 else T("RMAP", 2)
+    ):  # The neighbours change with it.
+        terms = Terms.of(_placed(sites, geometry, problem.threads), count)
+        average = selection(terms.used, sites.size)
+        ranges = None if found is None else found.variogram[1]
+        found = _maximize(sites, problem, terms, average, found, sites.columns[terms.used], ranges)
+        geometry = found.geometry
+    assert found is not None
+    return found
+
+
+def _maximize(
+    sites: Sites,
+    problem: Problem,
+    terms: Terms,
+    average: sp.csr_array,
+    start: Parameters | None,
+    columns: Floats | None = None,
+    ranges: Floats | None = None,
+) -> Parameters:
+    ranges = terms.ranges() if ranges is None else ranges
+    priors = np.full(len(problem.factor), T("TAU0", 1e4))
+    centre = Parameters(problem.geometry, power_law(ranges, T("POWER", 2.0)), 0.05, priors)
+    freedom = float(sites.freedom.sum())
+    scatter = float(sites.scatter.mean(axis=1).sum()) / max(freedom, 1)
+    if start is None:
+        start = replace(
+            centre,
+            variogram=power_law(ranges, T("POWER0", 1.0)),
+            noise=scatter or T("NOISE0", 0.05),
+        )
+    else:
+        start = replace(start, variogram=_moved(start.variogram, ranges))
+    known = 0
+    if problem.noise is not None:
+        start, known = replace(start, noise=problem.noise), 1
+    if problem.variogram is not None:
+        start, known = replace(start, variogram=problem.variogram), COMPONENTS + 1
+    likelihood = Likelihood(
+        terms,
+        average @ sites.values,
+        averaged_design(sites, average, problem.numeric),
+        problem.factor,
+        problem.numeric,
+        columns,
+        (scatter, T("SCAT", 1.0) * min(freedom, T("TERMS", 2500))),
+        centre,
+        known,
+    )
+    settled = T("SETTLE0", 0.05) + T("SETTLE", 5e-4) * terms.size
+    cost, found, score = likelihood.maximize(start, settled)
+    if score < T("CLEAR", 2.5) or known > 1:
+        return found
+    # In its logarithm, a sill near 0 has no slope, however much of the noise is really its signal.
+    # So if the data call for one, the search starts again, with the noise as signal.
+    flat = np.array([np.maximum(found.variogram[0], found.noise / 2), ranges])
+    again = replace(found, variogram=flat, noise=found.noise if known else found.noise / 20)
+    other = likelihood.maximize(again, settled)
+    return other[1] if other[0] < cost else found
+
+
+def _moved(variogram: Floats, ranges: Floats) -> Floats:
+    """About the same variogram on other ranges. Below its own, it falls off as if it were rough."""
+    (sills, old), new = np.log(variogram + 1e-300), np.log(ranges)
+    spacing = (new[1] - new[0]) / (old[1] - old[0])
+    return np.array(
+        [spacing * np.exp(np.interp(new, old, sills) + np.minimum(new - old[0], 0)), ranges]
+    )

@@ -1,0 +1,170 @@
+"""Readings that stand far out of the model and of their neighbours.
+
+The model is fitted with what their neighbours predict in their place, so that they cannot bend it.
+Unless the fit is robust, what they have beyond that is then put back on the map, as small bumps.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lapgraph._core import spatial
+from lapgraph._graphs import Indices, KDTree
+from lapgraph._input import Floats
+from lapgraph._kriging.likelihood import Parameters
+from lapgraph._kriging.sites import Blocks, Rows, Sites, tree_of
+from lapgraph._kriging.terms import Terms, even_draw, lowest, neighbor_count
+from lapgraph._kriging.trend import Trend
+from lapgraph._kriging.tune import T
+
+_CHECKED = 1500  # Rows that are sampled, and as many again that look odd.
+_UNDER_A_BUMP = 7  # Readings. The bump then holds about the volume that its own stands for.
+
+
+@dataclass(frozen=True)
+class Check:
+    """Of some rows, numbered in the order of `Rows`, each against all the others."""
+
+    rows: Indices
+    far: NDArray[np.bool_]  # This and the next have a column for each output.
+    expected: Floats
+    variance: Floats
+
+
+def check(
+    rows: Rows,
+    given: Floats,
+    tame: Floats,
+    sites: Sites,
+    fitted: Trend,
+    blocks: Blocks,
+    model: Parameters,
+    robust: bool,
+) -> Check:
+    """`given` are the rows' values, and `tame` those that the `sites` were made from."""
+    size = len(given)
+    sampled = chosen = np.arange(size)
+    if size > 2 * _CHECKED and not robust:
+        steps = np.abs(np.diff(given, axis=0, prepend=given[1:2], append=given[-2:-1]))
+        odd = lowest(-np.minimum(steps[1:], steps[:-1]).max(axis=1), _CHECKED)
+        sampled = np.flatnonzero(even_draw(size) < _CHECKED / size)
+        chosen = np.union1d(odd, sampled)
+    own, place = np.unique(rows.site[chosen], return_inverse=True)
+    site = own[place]
+
+    # What the other sites say of each one, and then its own other readings.
+    terms = Terms.among(blocks, _nearest_others(blocks, own))
+    part = sites.take(terms.used)
+    detrended = part.values - fitted.at(part.columns, part.indicators)
+    differences, variance = terms.differences(model.variogram, model.noise)
+    expected = (part.values[terms.own] - differences @ detrended)[place]
+    variance = np.maximum(variance - model.noise / sites.weight[own], 0)[place]
+    weight = np.where(sites.freedom[site] > 0, rows.weight[chosen], sites.weight[site])
+    others = np.maximum(sites.weight[site] - weight, 0)
+    total = sites.weight[site, None] * sites.values[site] - weight[:, None] * tame[chosen]
+    fellows = total / np.where(others > 0, others, 1)[:, None]
+    share = variance * others / (variance * others + model.noise)
+    expected += share[:, None] * (fellows - expected)
+    variance = (1 - share) * variance + model.noise / weight
+
+    far = np.zeros(expected.shape, dtype=bool)
+    is_sampled, sources = np.isin(chosen, sampled), terms.members[place, :-1]
+    trimmed = (sources.shape[1] - 1) // 3 if robust else min(1, sources.shape[1] // 3)
+    for output, column in enumerate(given[chosen].T):
+        around = np.where(others[:, None] > 0, fellows[:, [output]], part.values[sources, output])
+        low, middle, high = np.sort(around, axis=1)[
+            :, [trimmed, around.shape[1] // 2, -1 - trimmed]
+        ].T
+        # An outlier spoils its neighbours' predictions, but not the medians around them.
+        sizes = np.minimum(np.abs(column - expected[:, output]), 2 * np.abs(column - middle))
+        sizes /= np.sqrt(variance)
+        limit = _end_of_tail(sizes[is_sampled], size, 0.25 if robust else T("MOSTFAR", 0.03))
+        # The edge of a step or the end of a steep slope is within Tukey's fences.
+        far[:, output] = (sizes > limit) & (
+            np.maximum(column - high, low - column) > 1.5 * (high - low)
+        )
+    return Check(chosen, far, expected, variance)
+
+
+def _nearest_others(blocks: Blocks, own: Indices) -> Indices:
+    """The members of a term for each of these blocks. A lone block is its own source."""
+    k = min(neighbor_count(blocks.tree.dims), blocks.size - 1)
+    if k == 0:
+        return np.c_[own, own]
+    found = spatial.nearest(
+        blocks.tree, tree_of(blocks.points[own], blocks.threads), k + 1, blocks.threads
+    )[1].reshape(len(own), k + 1)
+    is_own = found == own[:, None]
+    is_own[:, -1] |= ~is_own.any(axis=1)
+    return np.c_[found[~is_own].reshape(-1, k), own]
+
+
+def _end_of_tail(sizes: Floats, total: int, most: float) -> float:
+    """Where the tail of a sample of `total` sizes should end, if it goes on as a power law. The
+    largest, up to the share `most`, are left out if they lie beyond the end of the rest.
+
+    Skewed noise has a long tail, and so a far end. Sizes of 0 do not count, so rare events among
+    zeros are not outliers.
+    """
+    ranked = np.sort(sizes[sizes > 1e-9])[::-1]
+    count = len(ranked)
+    if count < 8:
+        return np.inf
+    dropped = np.arange(int(most * count) + 3)[: count // 3]
+    kept = count - dropped
+    upper, lower = np.maximum(kept // 40, 2), np.clip(kept // 5, np.minimum(12, kept // 2), None)
+    high, low = ranked[dropped + upper - 1], ranked[dropped + lower - 1]
+    power = np.maximum(np.log(high / low) / np.log(lower / upper), T("TAILMIN", 0.25))
+    with np.errstate(over="ignore"):
+        ends = high * (upper * total / len(sizes) / T("CHANCE", 0.01)) ** power
+    beyond = np.flatnonzero(ranked[np.maximum(dropped - 1, 0)] > ends)
+    return float(ends[beyond[-1] if len(beyond) else 0])
+
+
+@dataclass(frozen=True)
+class Bumps:
+    """Each is Wendland's function of the distance in the scaled columns."""
+
+    centres: Floats
+    radii: Floats
+    heights: Floats  # A column for each output.
+
+    @classmethod
+    def of(cls, rows: Rows, sites: Sites, excess: Floats, threads: int) -> Self:
+        """From the amounts by which the rows exceed their tame values."""
+        far = np.flatnonzero(excess.any(axis=1))
+        own, place = np.unique(rows.site[far], return_inverse=True)
+        heights = np.zeros((len(own), excess.shape[1]))
+        np.add.at(
+            heights, place, excess[far] * (rows.weight[far] / sites.weight[own][place])[:, None]
+        )
+        if not len(own) or sites.size == 1:
+            return cls(sites.columns[own], np.full(len(own), 1e30), heights)
+        ranks = np.arange(1, min(sites.size, _UNDER_A_BUMP + 1) + 1)
+        gaps, near = KDTree(sites.columns, n_jobs=threads).query(
+            sites.columns[own], ranks, n_jobs=threads
+        )
+        last = (np.cumsum(1 + sites.freedom[near], axis=1) <= _UNDER_A_BUMP).sum(axis=1)
+        radii = gaps[np.arange(len(own)), np.clip(last, 1, len(ranks) - 1)]
+        return cls(sites.columns[own], np.maximum(radii, 1e-12), heights)
+
+    def at(self, columns: Floats, threads: int) -> tuple[Indices, Floats, Floats]:
+        """The rows under a bump, with what it adds to their values and to their variances."""
+        if not len(self.radii):
+            return np.empty(0, np.intp), self.heights, self.heights
+        found = KDTree(columns, n_jobs=threads).query_radius(
+            self.centres, self.radii, n_jobs=threads
+        )
+        row = np.concatenate([[], *found]).astype(np.intp)
+        bump = np.arange(len(found)).repeat([len(each) for each in found])
+        t = np.linalg.norm(columns[row] - self.centres[bump], axis=1) / self.radii[bump]
+        shape = np.maximum(1 - t, 1e-4) ** 4 * (4 * t + 1)
+        rows, place = np.unique(row, return_inverse=True)
+        outside, sums = np.ones(len(rows)), np.zeros((len(rows), self.heights.shape[1]))
+        np.multiply.at(outside, place, 1 - shape)
+        np.add.at(sums, place, shape[:, None] * self.heights[bump])
+        # Where bumps overlap, their heights are averaged.
+        height, outside = sums / np.bincount(place, shape)[:, None], outside[:, None]
+        return rows, (1 - outside) * height, outside * (1 - outside) * height**2

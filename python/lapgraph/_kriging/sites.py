@@ -1,0 +1,147 @@
+"""The distinct points of the rows, with the count, mean and scatter of the readings at each."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from lapgraph._core import kriging as core
+from lapgraph._core.spatial import KdTree
+from lapgraph._graphs import Indices
+from lapgraph._input import Floats
+
+
+def tree_of(points: Floats, threads: int) -> KdTree:
+    return KdTree(points, np.empty(0), False, 0.0, threads)
+
+
+@dataclass(frozen=True)
+class Sites:
+    """In an order that owes nothing to the order of the rows."""
+
+    columns: Floats
+    indicators: sp.csr_array  # Of their categories, and then of their groups.
+    weight: Floats  # The noise of a site's mean has the variance `noise / weight`.
+    values: Floats  # The means, with a column for each output.
+    scatter: Floats  # The weighted sum of squares of the readings about them.
+    freedom: Floats  # One less than the count of the readings.
+
+    @classmethod
+    def of_means(cls, columns: Floats, values: Floats, weight: Floats) -> Self:
+        """For values that are one to a site already."""
+        size = len(weight)
+        return cls(columns, sp.csr_array((size, 0)), weight, values, 0 * values, np.zeros(size))
+
+    @property
+    def size(self) -> int:
+        return len(self.weight)
+
+    def take(self, index: Indices) -> Self:
+        return type(self)(*(field[index] for field in vars(self).values()))
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Which rows share a site, and what each weighs there."""
+
+    order: Indices  # The rows, site by site.
+    starts: Indices  # Where each site's begin in that order.
+    weight: Floats  # In that order too.
+    columns: Floats  # Of the sites.
+    indicators: sp.csr_array
+
+    @classmethod
+    def of(cls, columns: Floats, indicators: sp.csr_array, weights: Floats, threads: int) -> Self:
+        """A tree keeps equal points together. Rows of different groups are at different sites."""
+        group = indicators.indices[indicators.indptr[1:] - 1] if indicators.nnz else None
+        tree = tree_of(columns if group is None else np.c_[columns, 1e-30 * group], threads)
+        points, is_new = tree.points, np.zeros(len(weights), dtype=bool)
+        for column in points.T:
+            is_new[1:] |= column[1:] != column[:-1]
+        is_new[0] = True
+        order, starts = tree.order.astype(np.intp), np.flatnonzero(is_new)
+        points = (points if is_new.all() else points.T.take(starts, axis=1).T)[
+            :, : columns.shape[1]
+        ]
+        shown = sp.csr_array((len(starts), 0)) if group is None else indicators[order[starts]]
+        return cls(order, starts, weights.take(order), points, shown)
+
+    @cached_property
+    def counts(self) -> Indices:
+        return np.diff(self.starts, append=len(self.order))
+
+    @cached_property
+    def site(self) -> Indices:
+        """Of each row, in `order`."""
+        return np.arange(len(self.starts)).repeat(self.counts)
+
+    def restored(self, table: NDArray[Any]) -> Any:
+        """From `order` to the rows' own."""
+        restored = np.empty_like(table)
+        restored[self.order] = table
+        return restored
+
+    def are_copies(self, values: Floats) -> bool:
+        """If no site's values differ, its rows are copies of one reading and say nothing of noise."""
+        return len(self.starts) == len(self.order) or bool(
+            (values == values[self.starts][self.site]).all()
+        )
+
+    def usual_weight(self, values: Floats) -> float:
+        """Of a reading."""
+        copied = len(self.starts) < len(self.order) and self.are_copies(values)
+        return float(
+            np.median(np.add.reduceat(self.weight, self.starts) if copied else self.weight)
+        )
+
+    def sites(self, values: Floats) -> Sites:
+        """From values in `order`."""
+        if len(self.starts) == len(self.order):
+            return replace(
+                Sites.of_means(self.columns, values, self.weight), indicators=self.indicators
+            )
+        weight, weights = np.add.reduceat(self.weight, self.starts), self.weight[:, None]
+        first = values[self.starts]
+        steps = values - first.repeat(self.counts, axis=0)
+        shift = np.add.reduceat(weights * steps, self.starts) / weight[:, None]
+        scatter = np.add.reduceat(weights * (steps - shift[self.site]) ** 2, self.starts)
+        freedom = (self.counts - 1.0) * (not self.are_copies(values))
+        return Sites(self.columns, self.indicators, weight, first + shift, scatter, freedom)
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """Points in the model's coordinates, each a site or the mean of some."""
+
+    points: Floats
+    weight: Floats
+    spread: Floats  # The mean squared distance of a block's sites from its point.
+    threads: int = 1
+
+    @property
+    def size(self) -> int:
+        return len(self.weight)
+
+    @cached_property
+    def tree(self) -> KdTree:
+        return tree_of(self.points, self.threads)
+
+    @cached_property
+    def cells(self) -> core.Cells:
+        return core.Cells(self.tree, self.weight, self.spread, self.threads)
+
+    def take(self, index: Indices) -> Self:
+        return type(self)(self.points[index], self.weight[index], self.spread[index], self.threads)
+
+    def pooled(self, block: Indices) -> tuple[Self, sp.csc_array]:
+        """Larger blocks, numbered from 0, and the matrix that averages over each."""
+        weight = np.bincount(block, self.weight).astype(np.float64, copy=False)
+        parts = self.weight / weight[block], block, np.arange(self.size + 1, dtype=block.dtype)
+        average = sp.csc_array(parts, (len(weight), self.size))
+        points = average @ self.points
+        steps = self.points - points.take(block, axis=0)
+        spread = average @ (np.einsum("ij,ij->i", steps, steps) + self.spread)
+        return type(self)(points, weight, spread, self.threads), average
