@@ -53,6 +53,7 @@ def test_a_few_groups_that_are_places_keep_the_level_of_a_family(n_groups):
     assert rejections / 60 <= ALPHA
 
 
+@pytest.mark.filterwarnings("ignore:.*Say which with groups")
 @pytest.mark.parametrize("n_records", [12, 120])
 def test_copies_of_records_keep_the_level_at_the_levels_of_a_factor(n_records):
     rng, record = np.random.default_rng(0), np.arange(360) % n_records
@@ -61,11 +62,36 @@ def test_copies_of_records_keep_the_level_at_the_levels_of_a_factor(n_records):
     assert np.mean(pvalues <= ALPHA) <= ALPHA + margin(40, 2)
 
 
-def test_the_noise_of_a_level_is_a_departure_unless_the_levels_are_groups():
-    site = np.arange(480) % 16
-    y = NOISE[:480] + 2 * NOISE[-16:][site]
-    assert run("smoothing", X[site], y).pvalue == 0.01
-    assert run("smoothing", X[site], y, groups=site).pvalue > 0.05
+@pytest.mark.filterwarnings("ignore:.*Say which with groups")
+@pytest.mark.parametrize("rows", [10, 11, 40])
+def test_noise_of_their_own_keeps_the_level_of_sites_with_any_number_of_rows(rows):
+    rng, site = np.random.default_rng(0), np.arange(40).repeat(rows)
+    draws = rng.standard_normal((30, 40))[:, site] + rng.standard_normal((30, len(site)))
+    pvalues = run("smoothing", X[site], draws.T, method="resample", n_resamples=39).pvalue
+    assert np.mean(pvalues <= ALPHA) <= ALPHA + margin(30, 3)
+
+
+@pytest.mark.parametrize("rows", [3, 30])
+@pytest.mark.parametrize("evenly_spaced", [False, True])
+def test_groups_are_asked_for_where_the_verdict_turns_on_them(rows, evenly_spaced):
+    site = np.arange(16 * rows) % 16
+    points = site[:, None] if evenly_spaced else X[site]
+    y = NOISE[: len(site)] + 2 * NOISE[-16:][site]
+    with pytest.warns(UserWarning, match="lie at 16 sites.*groups="):
+        assert (run("smoothing", points, y).pvalue <= ALPHA) == evenly_spaced
+    assert run("smoothing", points, y, groups=site).pvalue > ALPHA
+    assert run("smoothing", points, y, groups=np.arange(len(y))).pvalue == 0.01
+    # Both readings agree on a strong trend, and on plain noise.
+    assert run("smoothing", points, y + 30 * points[:, 0] / np.ptp(points)).pvalue <= ALPHA
+    assert run("smoothing", points, NOISE[: len(y)]).pvalue > ALPHA
+
+
+def test_a_few_sites_of_one_size_show_a_trend():
+    rng, site = np.random.default_rng(0), np.arange(12).repeat(11)
+    draws = rng.standard_normal((132, 20)) + 2 * X[site, :1]
+    assert (
+        np.median(run("smoothing", X[site], draws, groups=site, method="resample").pvalue) <= 0.02
+    )
 
 
 def test_groups_may_have_any_names_and_sites_join_them():

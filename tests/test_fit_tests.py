@@ -2,7 +2,9 @@
 
 import itertools
 import pickle
+from dataclasses import replace
 
+import fit_cases
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -95,12 +97,49 @@ def test_a_fill_value_in_y_does_not_hide_a_dependence(kind, count, fill):
     y = NOISE[:400] + 2 * np.sin(9 * points[:, 0])
     y = 1.0 * (y > 0) if kind == "yes or no" else y
     y[:count] = fill
-    assert run("smoothing", points, y).pvalue == 0.01
+    with pytest.warns(UserWarning, match=f"in {count} rows?, first .* in row 0") as caught:
+        result = run("smoothing", points, y)
+    assert (result.pvalue, len(caught), caught[0].filename) == (0.01, 1, fit_cases.__file__)
+    assert np.flatnonzero(np.isnan(result.departure)).tolist() == list(range(count))
+
+
+def test_a_spike_that_could_be_real_is_kept_and_hides_nothing():
+    y = np.r_[999, 15 + NOISE[1:200] + np.sin(6 * X[1:, 0])]
+    result = run("smoothing", X, y)
+    assert result.pvalue == 0.01
+    assert np.isfinite(result.departure).all()
+
+
+@both_tests
+@pytest.mark.parametrize("kind", ["constant", "array", "model", "classifier", "graph"])
+def test_a_row_without_y_is_left_out(name, kind):
+    kept, W = np.arange(200) % 7 > 0, lg.knn_graph(X, 8).adjacency()
+
+    def test(rows, y):
+        source = lg.Graph(W[rows][:, rows]) if kind == "graph" else X[rows]
+        nulls = {"array": X[rows, 0], "model": Ridge(), "classifier": LogisticRegression()}
+        return run(name, source, y[rows], null=nulls.get(kind), groups=rows // 2)
+
+    y = 1.0 * (Y > 0)
+    whole, part = test(np.arange(200), np.where(kept, y, np.nan)), test(np.flatnonzero(kept), y)
+    assert_same_test(replace(whole, departure=whole.departure[kept]), part)
+    assert np.isnan(whole.departure[~kept]).all()
+
+
+@both_tests
+@pytest.mark.parametrize("spacing", ["even", "random"])
+def test_a_parabola_is_found_in_a_few_points(name, spacing):
+    rng, pvalues = np.random.default_rng(0), []
+    for seed in range(20):
+        x = np.linspace(0, 1, 10) if spacing == "even" else rng.random(14)
+        y = 8 * (x - 0.5) ** 2 + rng.normal(0, 0.25, len(x))
+        pvalues.append(run(name, x[:, None], y, rng=seed).pvalue)
+    assert np.median(pvalues) <= 0.05
 
 
 def test_a_gap_does_not_hide_its_column():
     points = X + np.outer(np.arange(200) % 2, [50, 0])
-    assert run("smoothing", points, NOISE[:200] + np.cos(6 * X[:, 0])).pvalue == 0.01
+    assert run("smoothing", points, NOISE[:200] + np.cos(12 * X[:, 0])).pvalue == 0.01
 
 
 @pytest.mark.parametrize("places", [X[:40], np.c_[X[:40, 0], np.arange(40) % 3]])
@@ -165,6 +204,7 @@ def test_a_few_sites_are_the_levels_of_a_factor(name):
 
 
 @both_tests
+@pytest.mark.filterwarnings("ignore:.*Say which with groups")
 @pytest.mark.parametrize("kind", ["months", "events", "one-hot", "doses", "factorial"])
 def test_one_level_of_a_replicated_design_is_a_departure(name, kind):
     level, noise = np.arange(480) % 12, NOISE[:480]
@@ -214,7 +254,10 @@ def test_progress_counts_the_resamples(capsys):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"y": np.where(np.arange(200) == 7, np.nan, Y)}, "y must be finite, but has NaN in row 7"),
+        ({"y": np.where(np.arange(200) == 7, np.inf, Y)}, "has infinity in row 7"),
+        ({"y": sp.csr_array(([np.inf], ([7], [1])), (200, 2))}, "has infinity in row 7"),
+        ({"y": np.c_[Y, np.full(200, np.nan)]}, "column 1 of y: .* at least 4 rows"),
+        ({"y": sp.csr_array((3, 200))}, r"200 rows, .* not shape \(3, 200\)"),
         ({"G_or_X": np.full((200, 2), np.nan)}, "X must be finite"),
         ({"y": Y[:-1]}, "each of the 200 rows"),
         ({"G_or_X": X[:3], "y": Y[:3]}, "at least 4 rows"),

@@ -3,11 +3,12 @@
 import argparse
 import sys
 
-from bench.fit_tests import level, models, power, tails
+from bench.fit_tests import columns, level, models, power, tails
 
 STUDIES = {
     "level": level.of_designs,
     "tails": tails.of_moments,
+    "columns": columns.of_many_columns,
     "models": models.of_models,
     "power": power.against_peers,
 }

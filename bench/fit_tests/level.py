@@ -18,6 +18,10 @@ def repeated(rng, n):
     return places[rng.choice(len(places), n, p=rng.dirichlet(np.ones(len(places))))]
 
 
+def replicated(rng, n):
+    return uniform(rng, n // 12)[np.arange(n) % (n // 12)]
+
+
 def a_tenth_twice(rng, n):
     return uniform(rng, n)[np.arange(n) % round(n / 1.1)]
 
@@ -96,6 +100,7 @@ DESIGNS = {
     "unequal variances": (uniform, unequal),
     "noise in proportion to a skewed x": (skewed_x, proportional),
     "lognormal and unequal": (uniform, skewed_and_unequal),
+    "noise shared at well replicated sites": (replicated, half_of_the_site),
 }
 #: Here y does depend on X, through its noise.
 UNEQUAL = unequal, proportional, skewed_and_unequal

@@ -8,7 +8,7 @@ from scipy.stats import binom
 from lapgraph._fit_tests.design import Design
 from lapgraph._fit_tests.eigenmaps_scales import component_grid
 from lapgraph._fit_tests.nulls import make_null
-from lapgraph._fit_tests.procedure import gains, resampling_test
+from lapgraph._fit_tests.procedure import gains, resampling_test, statistics_of
 from lapgraph._fit_tests.sharing import Sharing
 from lapgraph._fit_tests.smoothing_scales import rho_grid, with_finest_scale
 
@@ -25,18 +25,20 @@ class PreparedTest:
         self.design = design = Design.of(X, "euclidean", threads=1)
         self.features = X if features is None else features
         no_copies = np.arange(float(design.n_rows))
-        self.sharing = Sharing.of(design.node_of_row, no_copies, groups)
-        self.bands = with_finest_scale(design, GRIDS[name](design), self.sharing)
+        self.sharing = Sharing.of(design.node_of_row, no_copies, groups, design.has_levels)
+        grid = GRIDS[name](design)
+        self.bands = [with_finest_scale(design, grid, self.sharing, flag) for flag in (False, True)]
 
-    def statistics(self, block):
-        return gains(np.hstack([band.statistics(block) for band in self.bands]), self.bands)
+    def statistics(self, block, permuted=True):
+        return gains(statistics_of(self.bands[permuted], block), self.bands[permuted])
 
     def null(self, y, null, rng):
         return make_null(null, y, self.features, self.sharing, 1, rng)
 
     def judge(self, hypothesis, rng, n_resamples):
         """With None for `n_resamples`, by moments."""
-        return resampling_test(self.design, self.bands, hypothesis, n_resamples, rng, False).pvalue
+        bands = self.bands[hypothesis.tangent is None]
+        return resampling_test(self.design, bands, hypothesis, n_resamples, rng, False).pvalue
 
     def pvalue(self, y, null, rng, n_resamples=N_RESAMPLES):
         return self.judge(self.null(y, null, rng), rng, n_resamples)

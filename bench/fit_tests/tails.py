@@ -55,7 +55,8 @@ def excess(case, n_draws, runs_in_a_stratum=150):
     null = test.null(noise(rng, X), argument, rng)
 
     draws = null.resampler(test.design).draw(n_draws, rng)
-    table = np.vstack([test.statistics(block) for block in np.array_split(draws, n_draws // 512)])
+    blocks = np.array_split(draws, n_draws // 512)
+    table = np.vstack([test.statistics(block, null.tangent is None) for block in blocks])
     largest_first = np.argsort(rankdata(-table, axis=0).min(axis=1))
     shares = np.zeros(len(LEVELS))
     for start, end in pairwise([0, n_draws // 1000, n_draws // 100, n_draws // 10]):

@@ -3,7 +3,9 @@
 `smoothing_test` is timed from the graph: its whole grid of rho, 999 permutations and the fitted
 departure. scipy does less: 999 permutations at rho=1 alone, solved 32 at a time with an `splu`
 factor (symmetric mode, minimum degree order) whose own cost is not counted. The second row
-compares ``method="moments"`` with the first, and the third a linear null.
+compares ``method="moments"`` with the first, and the third a linear null. The last tests
+sparse log counts on a 15-nearest-neighbour graph of cells. We give p-values over the whole grid,
+and scanpy gives Moran's I alone, from a matrix that is already stored by gene.
 """
 
 from functools import partial
@@ -15,9 +17,52 @@ from sklearn.linear_model import LinearRegression
 
 from bench import workloads
 from bench.case import Case, Contender
-from lapgraph import radius_graph, smoothing_test
+from lapgraph import knn_graph, radius_graph, smoothing_test
 
 RHO = 1.0
+
+
+def expression(n_cells: int, n_genes: int):
+    """Cells in ten dimensions, and their genes. Every second gene rises along the first axis."""
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((n_cells, 10))
+    levels = rng.normal(-2, 1.3, n_genes) + np.outer(X[:, 0], np.arange(n_genes) % 2) / 2
+    return X, sp.csr_matrix(np.log1p(rng.poisson(np.exp(levels))), dtype=np.float32)
+
+
+def genes_case(quick: bool) -> Case:
+    n_cells, n_genes = (1000, 100) if quick else (3000, 2000)
+
+    def prepare(data):
+        return knn_graph(data[0], 15), data[1]
+
+    def ours(state, threads):
+        return -np.log(smoothing_test(*state, n_jobs=threads).pvalue)
+
+    def for_scanpy(data):
+        import numba
+        from scanpy.metrics import morans_i
+
+        numba.set_num_threads(1)
+        G, counts = prepare(data)
+        arguments = sp.csr_matrix(G.adjacency()), counts.T.tocsr()
+        morans_i(arguments[0], arguments[1][:2])  # Compiles it.
+        return partial(morans_i, *arguments)
+
+    def rank_alike(ours, theirs):
+        """The top tenth of either is in the top quarter of the other, nearly all."""
+        one, other = (np.argsort(-np.nan_to_num(scores)) for scores in (ours, theirs))
+        pairs = (one, other), (other, one)
+        return all(np.isin(a[: n_genes // 10], b[: n_genes // 4]).mean() >= 0.9 for a, b in pairs)
+
+    return Case(
+        name="genes",
+        title=f"{n_genes:,} genes on {n_cells:,} cells, with p-values",
+        data=partial(expression, n_cells, n_genes),
+        ours=Contender("lapgraph", ours, prepare, threaded=True),
+        peers=[Contender("scanpy, Moran's I alone", lambda call, threads: call(), for_scanpy)],
+        agree=rank_alike,
+    )
 
 
 def cases(quick: bool) -> list[Case]:
@@ -91,4 +136,5 @@ def cases(quick: bool) -> list[Case]:
             peers=[Contender("lapgraph, permutations", test, prepare, result_only)],
             agree=lambda ours, theirs: ours.pvalue == theirs.pvalue,
         ),
+        genes_case(quick),
     ]

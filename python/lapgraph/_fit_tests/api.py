@@ -1,33 +1,37 @@
 """The two tests of fit."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lapgraph._fit_tests.design import Design
 from lapgraph._fit_tests.eigenmaps_scales import component_grid, one_count
-from lapgraph._fit_tests.procedure import resampling_test, threshold_test
+from lapgraph._fit_tests.nulls import Null
+from lapgraph._fit_tests.procedure import threshold_test
 from lapgraph._fit_tests.request import is_auto, read_data, read_method
 from lapgraph._fit_tests.result import FitTestResult
-from lapgraph._fit_tests.scales import Scale
-from lapgraph._fit_tests.smoothing_scales import one_rho, rho_grid, with_finest_scale
+from lapgraph._fit_tests.runner import Plan, run
+from lapgraph._fit_tests.scales import Band, Scale
+from lapgraph._fit_tests.smoothing_scales import one_rho, rho_grid
 from lapgraph._fit_tests.traces import smoother_traces
 from lapgraph._graphs import Graph
 from lapgraph._input import as_count, as_number
 
-Method = Literal["resample", "moments", "threshold"]
+Method = Literal["auto", "resample", "moments", "threshold"]
 
 
 def smoothing_test(
     G_or_X: Graph | ArrayLike,
-    y: ArrayLike,
+    y: Any,
     *,
     null: Any = None,
     features: Any = None,
     groups: ArrayLike | None = None,
     rho: float | Literal["auto"] = "auto",
-    method: Method = "resample",
+    method: Method = "auto",
     n_resamples: int = 999,
     noise_std: float | None = None,
     alpha: float = 0.05,
@@ -45,24 +49,29 @@ def smoothing_test(
     ----------
     G_or_X : graph, or points of shape (n_samples, n_features)
         Points get a weighted 10-nearest-neighbour graph, each column over a robust spread, so units
-        do not matter. Near repeats share a node and, if such sites are many, may share noise.
-    y : array-like of shape (n_samples,)
-        The response: numbers, or any two labels if `null` is a classifier.
+        do not matter. Repeats and near repeats share a node.
+    y : array-like or sparse matrix of shape (n_samples,) or (n_samples, n_columns)
+        The response: numbers, or any two labels if `null` is a classifier. Each column is tested
+        on its own, without the rows where it is NaN or cannot be a measurement, as -9999.
     null : None, float, array-like, callable or scikit-learn model, default=None
-        - None: y does not depend on X. Far values of y are pulled in first.
-        - A number, an array, or a function of X: the mean of y is that.
+        - None: y does not depend on X.
+        - A number, an array, or a function of X: the mean of y is that. An array may have a
+          column for each of y.
         - A linear, log-linear or logistic model: the mean of y lies in its family, whatever its
           penalty and solver.
         - Another regressor, or classifier with ``predict_proba``: its held-out fit misses nothing.
     features : array-like with n_samples rows, optional
         What a function or model `null` is given in place of X. A graph needs it.
     groups : array-like of shape (n_samples,), optional
-        A label for each row. Rows with the same label may share their noise.
+        A label for each row. Rows with the same label may share their noise. So may, by default,
+        the rows at one site, unless the sites are a few evenly spaced levels.
     rho : float or "auto", default="auto"
         A number fixes the penalty on the unscaled Laplacian, as in `smooth`.
-    method : {"resample", "moments", "threshold"}, default="resample"
+    method : {"auto", "resample", "moments", "threshold"}, default="auto"
+        - "auto" is "resample" for one column of y, and "moments" for several.
         - "resample" counts among `n_resamples` resamples.
-        - "moments", for large data, matches three moments of 31 resamples. It is conservative.
+        - "moments", for large data, matches three moments of a few resamples. It is conservative,
+          and its p-values have no floor, so they can rank many columns.
         - "threshold" is the conservative bound of section 3.4. It needs `noise_std`, a fixed
           `rho` and Gaussian noise.
     n_resamples : int, default=999
@@ -92,28 +101,30 @@ def smoothing_test(
     0.001
     """
     fixed = None if is_auto(rho, "rho", method) else as_number(rho, "rho")
-    count, threshold = read_method(method, n_resamples, noise_std, alpha, null, groups)
-    design, hypothesis, rng = read_data(G_or_X, y, null, features, groups, rng, n_jobs)
-    if fixed is not None and threshold is not None:
-        second, fourth = smoother_traces(design, fixed, rng)
+    request = read_data(G_or_X, y, null, features, groups, rng, n_jobs)
+    count, threshold = read_method(method, n_resamples, noise_std, alpha, request)
+
+    def bands(design: Design) -> list[Band]:
+        return rho_grid(design) if fixed is None else [one_rho(design, fixed)]
+
+    def by_threshold(design: Design) -> Callable[[Null], FitTestResult]:
+        assert fixed is not None and threshold is not None
+        second, fourth = smoother_traces(design, fixed, request.rng)
         scale = Scale(second, partial(design.smooth, rho=fixed), rho=fixed)
-        return threshold_test(scale, fourth, hypothesis, *threshold)
-    if fixed is None:
-        bands = with_finest_scale(design, rho_grid(design), hypothesis.sharing)
-    else:
-        bands = [one_rho(design, fixed)]
-    return resampling_test(design, bands, hypothesis, count, rng, progress)
+        return partial(threshold_test, scale, fourth, *threshold)
+
+    return run(request, Plan(bands, fixed is None, count, threshold and by_threshold), progress)
 
 
 def eigenmaps_test(
     G_or_X: Graph | ArrayLike,
-    y: ArrayLike,
+    y: Any,
     *,
     null: Any = None,
     features: Any = None,
     groups: ArrayLike | None = None,
     n_components: int | Literal["auto"] = "auto",
-    method: Method = "resample",
+    method: Method = "auto",
     n_resamples: int = 999,
     noise_std: float | None = None,
     alpha: float = 0.05,
@@ -135,7 +146,7 @@ def eigenmaps_test(
     n_components : int or "auto", default="auto"
         A number fixes K. It is raised to the end of a repeated eigenvalue, and so to the number
         of connected components at least.
-    method : {"resample", "moments", "threshold"}, default="resample"
+    method : {"auto", "resample", "moments", "threshold"}, default="auto"
         As in `smoothing_test`. "threshold" is the bound of section 4.3, for a fixed K.
     n_resamples, noise_std, alpha, rng, n_jobs, progress
         As in `smoothing_test`.
@@ -147,13 +158,15 @@ def eigenmaps_test(
     """
     auto = is_auto(n_components, "n_components", method)
     fixed = None if auto else as_count(n_components, "n_components")
-    count, threshold = read_method(method, n_resamples, noise_std, alpha, null, groups)
-    design, hypothesis, rng = read_data(G_or_X, y, null, features, groups, rng, n_jobs)
-    if fixed is None:
-        bands = with_finest_scale(design, component_grid(design), hypothesis.sharing)
-    else:
-        bands = [one_count(design, fixed)]
-    if threshold is None:
-        return resampling_test(design, bands, hypothesis, count, rng, progress)
-    scale = bands[0].scales[0]
-    return threshold_test(scale, scale.degrees_of_freedom, hypothesis, *threshold)
+    request = read_data(G_or_X, y, null, features, groups, rng, n_jobs)
+    count, threshold = read_method(method, n_resamples, noise_std, alpha, request)
+
+    def bands(design: Design) -> list[Band]:
+        return component_grid(design) if fixed is None else [one_count(design, fixed)]
+
+    def by_threshold(design: Design) -> Callable[[Null], FitTestResult]:
+        assert threshold is not None
+        scale = bands(design)[0].scales[0]
+        return partial(threshold_test, scale, scale.degrees_of_freedom, *threshold)
+
+    return run(request, Plan(bands, auto, count, threshold and by_threshold), progress)

@@ -3,13 +3,20 @@
 A table has one column per scale. Its first row belongs to the data and the others to resamples.
 """
 
+from collections.abc import Callable
+
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from lapgraph._input import Floats
 
 #: The scores that a control seldom passes by chance.
 _LOWEST_SCORE, _HIGHEST_SCORE = -3.5, 2.4
+#: Past this skewness the cube root no longer makes a gamma variable nearly normal.
+_MOST_SKEWNESS = 6.0
+#: A control can only lower a score, and one below this is no evidence as it is.
+_WORTH_A_CONTROL = 1.0
 #: A p-value, the column where the data stand out, and -log10 of each row's least p-value.
 Verdict = tuple[float, int, Floats]
 
@@ -66,18 +73,66 @@ def by_moments(
     if has_control:
         scores[0] /= np.maximum(scores[-1] / _HIGHEST_SCORE, 1.0)
         scores = scores[:-1]
-    # Student's prediction interval pays for the mean and variance being estimates.
-    pvalues = special.stdtr(n_resamples - 1, -scores / np.sqrt(1.0 + 1.0 / n_resamples))
+    pvalues = _student(scores, n_resamples)
     pvalues[np.abs(table - table[1:].mean(axis=0)) <= slack] = 1.0
-    pvalues = np.maximum(pvalues, np.finfo(np.float64).tiny)
-    smallest = pvalues[0].min()
-
-    # Hunter's bound: some column exceeds a height only if the first does, or one does where the
-    # one before it does not. For a normal pair, Owen's T gives the chance of the latter.
-    half_angle = np.arccos(np.clip(correlation, -1.0, 1.0)) / 2.0
-    crossings = 2.0 * special.owens_t(special.ndtri(smallest), np.tan(half_angle))
-    pvalue = min(float(smallest + crossings.sum()), 1.0)
+    pvalue = _at_any_scale(pvalues[:1].min(axis=1), correlation).item()
     return pvalue, column, -np.log10(pvalues.min(axis=1))
+
+
+def by_known_moments(
+    found: Floats,
+    resamples: Floats,
+    slack: Floats,
+    spread: Floats,
+    least_skewness: Floats,
+    tail_skewness: Floats,
+    control: Callable[[NDArray[np.bool_]], Floats],
+) -> tuple[Floats, NDArray[np.intp], Floats]:
+    """As `by_moments`, for many data sets: the rows of `found`, `spread` and `tail_skewness`.
+
+    They have the mean of `resamples`, and at least their skewness. `control` gives the statistics
+    of the controls of some rows.
+    """
+    mean, reference = resamples.mean(axis=0), _standardize(resamples, resamples, slack)
+    correlation = np.sum(reference[:, 1:] * reference[:, :-1], axis=0) / (len(reference) - 1)
+    least = np.maximum(np.mean(reference**3, axis=0), least_skewness)
+    tail = np.minimum(tail_skewness + least - least_skewness, _MOST_SKEWNESS)
+
+    def scores_of(raw: Floats, tail: Floats) -> Floats:
+        skewnesses = least, np.sqrt(least * tail), tail
+        return np.asarray(np.min([_normal_score(raw, each) for each in skewnesses], axis=0))
+
+    raw = (found - mean) / spread
+    scores = scores_of(raw, tail)
+    if (rows := scores.max(axis=1) > _WORTH_A_CONTROL).any():
+        other = (control(rows) - mean) / spread[rows]
+        scores[rows] = scores_of(raw[rows] / np.maximum(other / _LOWEST_SCORE, 1.0), tail[rows])
+        scores[rows] /= np.maximum(scores_of(other, tail[rows]) / _HIGHEST_SCORE, 1.0)
+    pvalues = np.where(np.abs(found - mean) > slack, _student(scores, len(resamples)), 1.0)
+    smallest = pvalues.min(axis=1)
+    return _at_any_scale(smallest, correlation), raw.argmax(axis=1), -np.log10(smallest)
+
+
+def _normal_score(raw: Floats, skewness: Floats) -> Floats:
+    """Of a standardized gamma variable, after Wilson and Hilferty."""
+    return np.asarray(6 / skewness * (np.cbrt(1 + 0.5 * skewness * raw) - 1) + skewness / 6)
+
+
+def _student(scores: Floats, n_resamples: int) -> Floats:
+    """P-values by the prediction interval, which pays for the mean and variance being estimates."""
+    pvalues = special.stdtr(n_resamples - 1, -scores / np.sqrt(1.0 + 1.0 / n_resamples))
+    return np.asarray(np.maximum(pvalues, np.finfo(np.float64).tiny))
+
+
+def _at_any_scale(smallest: Floats, correlation: Floats) -> Floats:
+    """Hunter's bound on the chance that some column has so small a p-value.
+
+    Some column exceeds a height only if the first does, or one does where the one before it does
+    not. For a normal pair, Owen's T gives the chance of the latter.
+    """
+    half_angle = np.arccos(np.clip(correlation, -1.0, 1.0)) / 2.0
+    crossings = 2.0 * special.owens_t(special.ndtri(smallest)[:, None], np.tan(half_angle))
+    return np.asarray(np.minimum(smallest + crossings.sum(axis=1), 1.0))
 
 
 def _standardize(table: Floats, reference: Floats, slack: Floats) -> Floats:

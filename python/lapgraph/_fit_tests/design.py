@@ -7,13 +7,16 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
-from sklearn.preprocessing import maxabs_scale
 
 from lapgraph._core import resample as core
 from lapgraph._fit_tests.quadrature import Quadrature
-from lapgraph._graphs import Data, Graph, Indices, Nodes, Space, core_of, without_unit, wrap_graph
+from lapgraph._fit_tests.sites import nodes_of, read_repeats
+from lapgraph._graphs import Data, Graph, Indices, core_of, wrap_graph
 from lapgraph._input import Floats
 from lapgraph._solve import smooth
+
+#: An edge with less than this share of the heaviest at either end joins no nearest neighbours.
+_NEAREST = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -26,14 +29,16 @@ class Design:
     graph: Graph
     node_of_row: Indices
     threads: int
+    #: Whether the nodes are by default the levels of a factor, whose rows are independent.
+    has_levels: bool = False
+    #: Whether rows repeat at nodes that could be either such levels or sites with their own noise.
+    has_ambiguous_sites: bool = False
 
     @classmethod
     def of(cls, data: Data, metric: str, threads: int) -> Self:
-        """The default nodes and graph, with the columns on a common footing."""
-        if isinstance(data, np.ndarray):
-            data = np.column_stack([*map(without_unit, Space(metric).embed(data).T)])
-        nodes = Nodes.of(maxabs_scale(data) if sp.issparse(data) else data, threads=threads)
-        return cls(nodes.graph, nodes.node_of_row, threads)
+        """On the default nodes and their graph."""
+        nodes = nodes_of(data, metric, threads)
+        return cls(nodes.graph, nodes.node_of_row, threads, *read_repeats(nodes))
 
     @property
     def n_rows(self) -> int:
@@ -88,6 +93,24 @@ class Design:
         """The numerator of Moran's I, as one column. Edges lighter than `knee` fade out."""
         options = knee, self.suits_single_precision, self.threads
         return core.neighbor_agreement(*self._for_core, block, *options)[:, None]
+
+    def closeness(self, block: Floats) -> Floats:
+        """What the squared steps along the edges fall short of chance: Geary's C, turned round."""
+        rule = self.quadrature(block, 1, single=self.suits_single_precision)
+        chance = self.graph.degree @ (1 / self.mass) / self.graph.n_nodes
+        return np.asarray(rule.squared_norm * (chance - rule.diagonal[0]))[:, None]
+
+    @cached_property
+    def nearest(self) -> Self | None:
+        """The same rows, with only the edges that are nearly the heaviest at both ends."""
+        edges = self.graph.adjacency(n_jobs=self.threads)
+        if edges.data.min() >= _NEAREST * edges.data.max():
+            return None
+        heaviest = edges.max(axis=1).toarray().ravel()
+        edges.data /= np.maximum(heaviest[edges.indices], heaviest.repeat(np.diff(edges.indptr)))
+        edges.data = np.where(edges.data < _NEAREST, 0, edges.data**2)
+        edges.eliminate_zeros()
+        return type(self)(Graph(edges, n_jobs=self.threads), self.node_of_row, self.threads)
 
     @cached_property
     def patches(self) -> list[Indices]:

@@ -23,7 +23,7 @@ class Null:
 
     question: Question
     sharing: Sharing
-    #: None if the residuals may be permuted.
+    #: None if the rows may be permuted.
     tangent: Tangent | None
     residuals: Floats
     unit: float
@@ -32,9 +32,14 @@ class Null:
     #: What turns ``unit * residuals`` into the units of y, where they are a family's scores.
     to_y: Floats | float = 1.0
 
-    def resampler(self, design: Design) -> Permutation | WildBootstrap:
+    def resampler(self, design: Design, *, counted: bool = False) -> Permutation | WildBootstrap:
+        """Sites of one size may trade places, but only `counted` resamples allow for its tail."""
         if self.tangent is None:
             return Permutation(self.residuals)
+        site, sizes = self.sharing.cluster, np.bincount(self.sharing.cluster)
+        are_alike = self.sharing.cell.max() < len(sizes) and sizes.min() == sizes.max()
+        if counted and are_alike and self.question == "dependence":
+            return Permutation(np.bincount(site, self.residuals) / sizes, site)
         return WildBootstrap(self.residuals, self.tangent, self.sharing, design)
 
 
@@ -69,18 +74,32 @@ def as_vector(values: Any, n_rows: int, name: str) -> Floats:
     return array.ravel()
 
 
+def centred_scores(y: Floats, distinct: Floats) -> float:
+    """In place, turn y into numbers from -2 to 2, and return their unit.
+
+    No value counts for more than about eight standard deviations, or one spike would drown what
+    all the other rows show. That is blind to the rows, so a permutation test stays exact.
+    """
+    values = distinct / 8  # An eighth leaves room for the sums below.
+    centre = (values[len(values) // 2] + values[(len(values) - 1) // 2]) / 2
+    distances = np.sort(np.abs(values - centre))
+    reach = (1 + math.log(len(y)) / 2) * distances[int(0.95 * (len(values) - 1))]
+    power = 2.0 ** (math.frexp(min(reach, distances[-1]))[1] - 1)  # Exact to divide by.
+    y /= 8
+    y -= centre
+    if reach < distances[-1]:
+        np.clip(y, -reach, reach, out=y)
+    y /= power
+    return 8 * power
+
+
 def _constant(y: Floats, sharing: Sharing) -> Null:
-    """Far values are pulled in, blind to their rows. A code that repeats counts only once."""
-    centre = np.median(values := np.unique(y / 8))  # An eighth leaves room for the sums below.
-    reach = (1 + np.log(len(y)) / 2) * np.quantile(abs(values - centre), 0.95, method="lower")
-    y = np.clip(y / 8, centre - reach, centre + reach)
-    power = 2.0 ** (math.frexp(np.abs(y).max())[1] - 1)  # Exact to divide by; averts overflow.
-    centred = y / power - y[0] / power
+    power = centred_scores(centred := y.copy(), np.unique(y))
     if sharing.n_clusters == len(y):
         null = Null("dependence", sharing, None, *_normalize(centred - centred.mean()))
-    else:  # Clusters of unlike sizes cannot trade places.
+    else:
         null = _fitted("dependence", centred, Family(np.full((len(y), 1), len(y) ** -0.5)), sharing)
-    return replace(null, unit=power * null.unit * 8)
+    return replace(null, unit=power * null.unit)
 
 
 def _fitted(question: Question, y: Floats, family: Family, sharing: Sharing) -> Null:

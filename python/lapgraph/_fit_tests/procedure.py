@@ -22,27 +22,28 @@ def resampling_test(
 ) -> FitTestResult:
     """Compare the residuals with `count` resamples at every scale, or else with their moments."""
     has_control = count is None and null.tangent is None
-    resampler, total = null.resampler(design), count or _MOMENT_RESAMPLES
+    resampler, total = null.resampler(design, counted=count is not None), count or _MOMENT_RESAMPLES
     parts, size = [], 32 * int(np.clip(2**15 // design.n_rows, 1, 32))
     with progress_bar(progress, "resample", total) as bar:
         # The data go the same way as the resamples, so no approximation can upset the level.
         for first in range(-1, total, size):
             drawn = resampler.draw(min(first + size, total) - max(first, 0), rng)
             if has_control:
-                drawn[-1] = tails.control(design, null.residuals, rng)
+                signs = rng.random(design.n_rows) - 0.5
+                drawn[-1:] = tails.control(design, null.residuals[None], signs)
             block = resampler.unskew(np.vstack([null.residuals, drawn]) if first < 0 else drawn)
-            parts.append(np.hstack([band.statistics(block) for band in bands]))
+            parts.append(statistics_of(bands, block))
             bar.advance(len(drawn))
     table, scales = np.vstack(parts), [scale for band in bands for scale in band.scales]
-    limits = [(b.ties, b.floor, b.ceiling or design.n_rows) for b in bands for _ in b.scales]
-    ties, floors, ceilings = np.transpose(limits)
-    slack = ties * np.maximum(np.median(np.abs(table), axis=0), floors)
+    slack, ceilings = limits_of(bands, table, design.n_rows)
 
     if count is not None:
         pvalue, column, values = by_counting(gains(table, bands), slack)
     else:
         degrees = np.minimum([s.degrees_of_freedom for s in scales], null.sharing.n_clusters)
-        least, tail = tails.skewnesses(design, null.residuals, degrees, permuted=has_control)
+        least, (tail,) = tails.skewnesses(
+            design, null.residuals[None], degrees, permuted=has_control
+        )
         pvalue, column, values = by_moments(gains(table, bands), slack, least, tail, has_control)
         table = table[: len(values)]
 
@@ -54,6 +55,18 @@ def resampling_test(
     return _result(null, scales[column], fit, values, pvalue, _explained(null, table, ceilings))
 
 
+def statistics_of(bands: list[Band], block: Floats) -> Floats:
+    """A row for each vector of the block, and a column for each scale."""
+    return np.hstack([band.statistics(block) for band in bands])
+
+
+def limits_of(bands: list[Band], table: Floats, n_rows: int) -> tuple[Floats, Floats]:
+    """At each scale, the difference that is a tie, and the statistic of a pure signal."""
+    limits = [(b.ties, b.floor, b.ceiling or n_rows) for b in bands for _ in b.scales]
+    ties, floors, ceilings = np.transpose(limits)
+    return ties * np.maximum(np.median(np.abs(table), axis=0), floors), ceilings
+
+
 def gains(table: Floats, bands: list[Band]) -> Floats:
     """Each fit is judged on what it finds beyond the next coarser one, which has its own say."""
     start = sum(band.ceiling is not None for band in bands)
@@ -61,7 +74,7 @@ def gains(table: Floats, bands: list[Band]) -> Floats:
 
 
 def threshold_test(
-    scale: Scale, fourth_trace: float, null: Null, noise_std: float, alpha: float
+    scale: Scale, fourth_trace: float, noise_std: float, alpha: float, null: Null
 ) -> FitTestResult:
     """The tests of sections 3.4 and 4.3, given the trace of S^4.
 
@@ -79,16 +92,21 @@ def threshold_test(
     return _result(null, scale, fit, values, pvalue, share, threshold=threshold)
 
 
-def _explained(null: Null, table: Floats, ceilings: Floats) -> float:
+def explained_share(table: Floats, chance: Floats, spread: Floats, ceilings: Floats) -> Floats:
     """An adjusted R squared: how far the statistic has gone from chance towards its ceiling.
 
     Coarse scales miss some of the signal and fine ones are noisy, so the scale with the highest
     lower bound is the one that counts.
     """
-    chance, spread = table[1:].mean(axis=0), table[1:].std(axis=0)
     room = np.where(chance < 0.999 * ceilings, ceilings - chance, np.inf)
-    shares = (table[0] / (np.square(null.residuals).mean() or 1) - chance) / room
-    return float(np.clip(shares[np.argmax(shares - 2 * spread / room)], 0, 1))
+    shares = (table - chance) / room
+    best = np.argmax(shares - 2 * spread / room, axis=1)
+    return np.asarray(np.clip(shares[np.arange(len(table)), best], 0, 1))
+
+
+def _explained(null: Null, table: Floats, ceilings: Floats) -> float:
+    found = table[:1] / (np.square(null.residuals).mean() or 1)
+    return explained_share(found, table[1:].mean(axis=0), table[1:].std(axis=0), ceilings).item()
 
 
 def _result(

@@ -56,9 +56,12 @@ class Permutation:
     """Resamples of residuals that have one distribution everywhere, skewed or not."""
 
     residuals: Floats
+    #: The site of each row, if the residuals are those of sites.
+    site: Indices | None = None
 
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
-        return np.array([rng.permutation(self.residuals) for _ in range(count)])
+        block = np.array([rng.permutation(self.residuals) for _ in range(count)])
+        return block if self.site is None else np.take(block, self.site, axis=1)
 
     def unskew(self, block: Floats) -> Floats:
         return block

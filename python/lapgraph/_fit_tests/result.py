@@ -1,7 +1,7 @@
 """What a test of fit returns."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,10 @@ Question = Literal["dependence", "mean", "family", "held-out fit"]
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FitTestResult:
     """The outcome of `smoothing_test` or `eigenmaps_test`.
+
+    If y has several columns, each number below is an array with an entry for each, in which NaN
+    stands for None. `departure` and `null_distribution` are then empty: test a column alone to see
+    them.
 
     Attributes
     ----------
@@ -24,7 +28,7 @@ class FitTestResult:
         The statistic of each resample. Empty with ``method="threshold"``.
     departure : ndarray of shape (n_samples,)
         The fit to the residuals at the scale found, in the units of y. It is positive where y lies
-        above what the null says.
+        above what the null says, and NaN where y is missing.
     degrees_of_freedom : float
         The scale found, as the number of patterns that the fit can follow: a few for a trend, a
         large share of the rows for a departure that only near neighbours share.
@@ -43,13 +47,35 @@ class FitTestResult:
 
     __module__ = "lapgraph"
 
-    statistic: float
-    pvalue: float
+    statistic: Any
+    pvalue: Any
     null_distribution: NDArray[np.float64] = field(repr=False)
     departure: NDArray[np.float64] = field(repr=False)
-    degrees_of_freedom: float
-    rho: float | None = None
-    n_components: int | None = None
-    threshold: float | None = None
+    degrees_of_freedom: Any
+    rho: Any = None
+    n_components: Any = None
+    threshold: Any = None
     question: Question | None = None
-    explained: float | None = None
+    explained: Any = None
+
+
+class Summary(NamedTuple):
+    """What is kept of the result for one of several columns."""
+
+    statistic: float
+    pvalue: float
+    degrees_of_freedom: float
+    rho: float | None
+    n_components: int | None
+    threshold: float | None
+    explained: float
+
+
+def summarize(result: FitTestResult) -> Summary:
+    return Summary(*(getattr(result, name) for name in Summary._fields))
+
+
+def side_by_side(summaries: list[Summary], question: Question) -> FitTestResult:
+    arrays = dict(zip(Summary._fields, np.array(summaries, dtype=np.float64).T.copy(), strict=True))
+    empty = np.empty((0, len(summaries)))
+    return FitTestResult(**arrays, null_distribution=empty, departure=empty, question=question)

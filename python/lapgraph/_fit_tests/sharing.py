@@ -11,7 +11,7 @@ from lapgraph._graphs import Indices, by_first_appearance, mean_by
 from lapgraph._input import Floats
 
 #: Among fewer clusters than this, no pattern could be told from their own noise.
-_FEWEST = 10
+FEWEST = 10
 
 
 @dataclass(frozen=True)
@@ -23,15 +23,21 @@ class Sharing:
     n_clusters: int
 
     @classmethod
-    def of(cls, node: Indices, y: Floats, group: Indices | None = None) -> Self:
-        """Join sites and groups. Few or well replicated sites are the levels of a factor."""
-        n_rows, record = len(node), _records(node, y)
-        is_factor = len(np.unique(node)) < max(_FEWEST, 2 * len(np.unique(record)) ** 0.5)
-        cluster = record if is_factor else node
-        if group is not None:
-            links = sp.coo_array((np.ones(n_rows), (group, n_rows + cluster)), (2 * n_rows,) * 2)
-            joined = connected_components(links, directed=False)[1][group]
-            cluster = group if len(np.unique(joined)) < _FEWEST else joined
+    def of(cls, node: Indices, y: Floats, group: Indices | None, as_levels: bool) -> Self:
+        """Join sites and groups, unless the groups divide the sites, and so say what is shared.
+
+        At the levels of a factor, only the copies of a record share their noise.
+        """
+        n_rows = len(node)
+        if group is not None and len(np.unique(group * n_rows + node)) == group.max() + 1:
+            cluster = group
+        else:
+            cluster = _records(node, y) if as_levels else node
+            if group is not None:
+                edges = np.ones(n_rows), (group, n_rows + cluster)
+                links = sp.coo_array(edges, (2 * n_rows,) * 2)
+                joined = connected_components(links, directed=False)[1][group]
+                cluster = group if len(np.unique(joined)) < FEWEST else joined
         firsts, cluster = by_first_appearance(cluster)  # The names of the groups never matter.
         return cls(cluster, np.unique(cluster * n_rows + node, return_inverse=True)[1], len(firsts))
 
@@ -51,4 +57,4 @@ def _records(node: Indices, y: Floats) -> Indices:
     """Each row's first copy. Ties are chance if y has few values, or has that one at two sites."""
     _, first, value = np.unique(y, return_index=True, return_inverse=True)
     is_common = np.bincount(value, node != node[first[value]]) > 0
-    return np.where(is_common[value] | (len(first) < _FEWEST), np.arange(len(y)), first[value])
+    return np.where(is_common[value] | (len(first) < FEWEST), np.arange(len(y)), first[value])

@@ -1,5 +1,6 @@
 """The scales of the Laplacian smoothing test: a grid of rho, or one rho."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,6 +11,7 @@ from lapgraph._fit_tests.design import Design
 from lapgraph._fit_tests.quadrature import Quadrature
 from lapgraph._fit_tests.scales import Band, Scale
 from lapgraph._fit_tests.sharing import Sharing
+from lapgraph._graphs import core_of
 from lapgraph._input import Floats
 
 #: The length of a grid's recurrences. Coarser scales than they resolve move to a coarser graph.
@@ -22,6 +24,7 @@ _FIRST_RHO, _RHO_RATIO = 6.0, 8.0
 #: Two finer scales: the edges that count, by their share of the typical degree (on the default
 #: graph, a node's three heaviest and nearly all), and the rho that draws what they find.
 _NEIGHBORS = (1 / 10, 1.0), (1 / 40, 2.0)
+_NEAREST_RHO = 0.5
 #: In float64 and in float32.
 _TIES = 1e-9, 1e-6
 #: A large rho shrinks the fit without blurring it, so the floor is near the rounding of a mean.
@@ -69,25 +72,41 @@ def rho_grid(design: Design, fewest_degrees: float = 0.0) -> list[Band]:
             return bands
 
 
-def with_finest_scale(design: Design, bands: list[Band], sharing: Sharing) -> list[Band]:
+def with_finest_scale(
+    design: Design, bands: list[Band], sharing: Sharing, permuted: bool
+) -> list[Band]:
     """Put the agreement of neighbours, where rho tends to 0, in front of a grid.
 
     At small rho the statistic is mostly each row's own square times a function of its degree,
     which under permutation is noise. What remains without it is the sum over edges. Only where the
     rows on a node are independent is the node's own mean evidence too.
+
+    Among few rows, a node's neighbours span much of the data, so the nearest have a scale of their
+    own. Under permutation it takes squared steps, which spare large values at the ends of a line.
     """
     if sharing.cell.max() >= design.graph.n_nodes:
         bands = [one_rho(design, 0.0), *bands]
     if design.graph.n_edges == 0:
         return bands
-    degree, finest = float(np.median(design.graph.degree[design.graph.degree > 0])), []
-    single = design.suits_single_precision
-    probed = design.quadrature(_probes(design.n_rows), 8, single=single)
-    for share, rho in np.divide(_NEIGHBORS, [1, design.typical_stiffness]).tolist():
+    degree, single = (
+        np.median(design.graph.degree[design.graph.degree > 0]),
+        design.suits_single_precision,
+    )
+    statistics: list[tuple[Callable[[Floats], Floats], float]] = [
+        (partial(design.neighbor_agreement, knee=share * degree), rho) for share, rho in _NEIGHBORS
+    ]
+    weights = core_of(design.graph).weights
+    if not weights.size or weights.min() == weights.max():  # Then every edge counts alike.
+        statistics = statistics[:1]
+    elif nearest := design.nearest:
+        agreement = partial(nearest.neighbor_agreement, knee=1.0)
+        statistics.insert(0, (nearest.closeness if permuted else agreement, _NEAREST_RHO))
+    probed, finest = design.quadrature(_probes(design.n_rows), 8, single=single), []
+    for statistic, relative in statistics:
+        rho = relative / design.typical_stiffness
         scale = Scale(float(probed.lower([rho]).mean()), partial(design.smooth, rho=rho), rho=rho)
-        agreement = partial(design.neighbor_agreement, knee=share * degree)
-        ceiling = agreement(np.ones((1, design.n_rows))).item()
-        finest.append(Band([scale], agreement, _TIES[single], ceiling=ceiling))
+        ceiling = statistic(np.ones((1, design.n_rows))).item()
+        finest.append(Band([scale], statistic, _TIES[single], ceiling=ceiling))
     return [*finest, *bands]
 
 

@@ -20,22 +20,23 @@ _LARGE = 2.0
 
 
 def skewnesses(
-    design: Design, residuals: Floats, degrees: Floats, *, permuted: bool
+    design: Design, block: Floats, degrees: Floats, *, permuted: bool
 ) -> tuple[Floats, Floats]:
-    """That of the chi-squared law at each scale's degrees of freedom, and that of the tail."""
+    """That of the chi-squared law at each scale's degrees of freedom, and of each vector's tail."""
     least = np.sqrt(8.0 / np.maximum(degrees - 1.0, 1.0))
     if permuted:
-        return least, least + _JUMP_WEIGHT * _jumps(residuals, degrees)
+        return least, least + _JUMP_WEIGHT * _jumps(block, degrees)
     # No quadratic form in random signs has a heavier tail than one squared normal variable.
-    return least, np.minimum(least * _unevenness(design, residuals, degrees), np.sqrt(8.0))
+    unevenness = np.array([_unevenness(design, residuals, degrees) for residuals in block])
+    return least, np.minimum(least * unevenness, np.sqrt(8.0))
 
 
-def _jumps(residuals: Floats, degrees_of_freedom: Floats) -> Floats:
+def _jumps(block: Floats, degrees_of_freedom: Floats) -> Floats:
     """The statistic jumps whenever two large residuals fall in one patch."""
-    n_rows, squares = len(residuals), residuals**2
-    kurtosis = _mean_product(squares**2) / max(_mean_product(squares) ** 2, 1e-300)
+    n_rows, squares = block.shape[1], block * block
+    kurtosis = _mean_product(squares * squares) / np.maximum(_mean_product(squares) ** 2, 1e-300)
     n_pairs = np.maximum(n_rows * (n_rows / degrees_of_freedom - 1.0) / 2.0, 1.0)
-    return np.asarray(np.sqrt(max(kurtosis - _NORMAL_KURTOSIS, 0.0) / n_pairs))
+    return np.asarray(np.sqrt(np.maximum(kurtosis - _NORMAL_KURTOSIS, 0.0)[:, None] / n_pairs))
 
 
 def _unevenness(design: Design, residuals: Floats, degrees_of_freedom: Floats) -> Floats:
@@ -51,24 +52,25 @@ def _unevenness(design: Design, residuals: Floats, degrees_of_freedom: Floats) -
     return np.asarray(np.interp(np.log(degrees_of_freedom), np.log(counts), factors))
 
 
-def control(design: Design, residuals: Floats, rng: np.random.Generator) -> Floats:
-    """The residuals' sizes where they are, under signs that leave no pattern.
+def control(design: Design, block: Floats, signs: Floats) -> Floats:
+    """Each vector's sizes where they are, under random `signs`, which leave no pattern.
 
     The large ones alternate along the graph, so that a knot of them cancels instead of adding up by
     chance. What remains is each row's own square.
     """
-    signs = rng.random(len(residuals)) - 0.5
-    large = np.flatnonzero(np.abs(residuals) > _LARGE)
-    in_order = large[np.argsort(core_of(design.graph).rank[design.node_of_row[large]], stable=True)]
-    signs[in_order[0::2]], signs[in_order[1::2]] = 1.0, -1.0
-    flipped = np.copysign(residuals, signs)
-    return np.asarray(flipped - flipped.mean())
+    flipped, rank = np.copysign(block, signs), core_of(design.graph).rank
+    for vector in flipped:
+        large = np.flatnonzero(np.abs(vector) > _LARGE)
+        in_order = large[np.argsort(rank[design.node_of_row[large]], stable=True)]
+        vector[in_order] = np.abs(vector[in_order])
+        vector[in_order[1::2]] *= -1
+    return np.asarray(flipped - flipped.mean(axis=1, keepdims=True))
 
 
-def _mean_product(values: Floats) -> float:
-    """Over all pairs of different rows."""
-    n = len(values)
-    return float(np.sum(values[1:] * np.cumsum(values[:-1]))) / (n * (n - 1) / 2)
+def _mean_product(block: Floats) -> Floats:
+    """For each vector, over all pairs of different rows."""
+    n, squares = block.shape[1], np.einsum("ij,ij->i", block, block)
+    return np.asarray(np.maximum(block.sum(axis=1) ** 2 - squares, 0) / (n * (n - 1)))
 
 
 def _skewness_on_patches(sizes: Indices, second: Floats, fourth: Floats, sixth: Floats) -> float:

@@ -29,6 +29,7 @@ from lapgraph._input.matrices import (
 )
 from lapgraph._input.missing_values import (
     describe_impossible,
+    distinct_values,
     drop_impossible,
     extreme_values,
     impossible_values,
@@ -58,6 +59,7 @@ __all__ = [
     "choose",
     "describe_first",
     "describe_impossible",
+    "distinct_values",
     "drop_impossible",
     "extreme_values",
     "first_row",

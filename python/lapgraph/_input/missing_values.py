@@ -22,6 +22,7 @@ _SIGNED_LIMITS = [2**15 - 1, 2**31 - 1, 2**63 - 1, 9.96921e36, 1.70141e38, 3.402
 _NEGATIVE = [-code for code in [*_NINES, *_OTHER_CODES, *_SIGNED_LIMITS, 2**15]]
 #: In single precision, since many files store them so.
 _CODES = np.array([*_NEGATIVE, *_SIGNED_LIMITS, 2**16 - 1, 2**32 - 1, 2**64 - 1], dtype=np.float32)
+_HIGHEST_NEGATIVE, _LOWEST_POSITIVE = _CODES[_CODES < 0].max() + 1, _CODES[_CODES > 0].min() - 1
 
 
 def extreme_values(column: Floats) -> Floats:
@@ -30,12 +31,12 @@ def extreme_values(column: Floats) -> Floats:
     Those of a column are those of its chunks' extreme values, concatenated.
     """
     column = np.asarray(column, dtype=np.float64)
-    values = _distinct(column[:: len(column) // _SAMPLE + 1])
+    values = distinct_values(column[:: len(column) // _SAMPLE + 1])
     if len(column) >= _SAMPLE:  # Only rows beyond the sample's own extremes need sorting.
         if len(values) > 2 * _ENDS:
             column = column[(column < values[_ENDS]) | (column > values[-_ENDS - 1])]
-        values = _distinct(column)
-    return np.delete(values, slice(_ENDS, max(_ENDS, len(values) - _ENDS)))
+        values = distinct_values(column)
+    return np.concatenate([values[:_ENDS], values[_ENDS:][-_ENDS:]])
 
 
 def impossible_values(column: Floats) -> Floats:
@@ -44,6 +45,8 @@ def impossible_values(column: Floats) -> Floats:
     A column and its `extreme_values` give the same answer.
     """
     values = extreme_values(column)
+    if _is_plain(values):
+        return values[:0]
     with np.errstate(over="ignore"):
         is_code = (values.astype(np.float32)[:, None] == _CODES).any(axis=1)
         codes, others = values[is_code], values[~is_code]
@@ -81,8 +84,19 @@ def describe_impossible(n_rows: int, first: int, value: float) -> str:
     )
 
 
-def _distinct(values: Floats) -> Floats:
-    return np.unique(values[~np.isnan(values)])
+def distinct_values(values: Floats) -> Floats:
+    """In order, and without NaN. On short columns it is several times faster than np.unique."""
+    ordered = np.sort(values)  # NaN comes last, and exceeds nothing.
+    first = ordered[:1]
+    return np.concatenate([first[first == first], ordered[1:][ordered[1:] > ordered[:-1]]])
+
+
+def _is_plain(values: Floats) -> bool:
+    """A quick test that most columns pass: no code is in reach, and no majority is tight."""
+    if not len(values) or values[0] <= _HIGHEST_NEGATIVE or values[-1] >= _LOWEST_POSITIVE:
+        return False
+    half = len(values) // 2
+    return bool(values[-1] - values[0] <= _FAR * (values[half:] - values[: -half or 1]).min())
 
 
 def _count_near(values: Floats) -> int:

@@ -128,7 +128,7 @@ def null_distribution(result: FitTestResult, *, ax: Axes | None = None) -> Axes:
     _require(result, FitTestResult, "result")
     null = result.null_distribution
     if len(null) == 0:
-        raise ValueError('result holds no resamples. Run the test with method="resample".')
+        raise ValueError('result holds no resamples. Test one column, with method="resample".')
 
     # Statistics that differ only by rounding, as at rho=0, leave no room for bins.
     low, high = null.min(), null.max()
