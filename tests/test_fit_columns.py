@@ -17,7 +17,7 @@ from bench.fit_tests import columns
 G = lg.knn_graph(U, 10)
 SLOPES = np.r_[np.zeros(30), np.linspace(2, 6, 30)]
 COUNTS = np.random.default_rng(0).poisson(np.exp(np.outer(U[:, 0] - 0.7, SLOPES)))
-FIELDS = ["statistic", "pvalue", "degrees_of_freedom", "rho", "n_components", "explained"]
+FIELDS = ["statistic", "pvalue", "degrees_of_freedom", "explained"]
 
 
 @both_tests
@@ -86,10 +86,9 @@ def test_any_other_test_gives_each_column_what_it_gives_alone(name, options):
     for index, y in enumerate(Y.T):
         alone = run(name, X, y, **options)
         assert together.question == alone.question
-        for field in [*FIELDS, "threshold"]:
-            np.testing.assert_equal(
-                getattr(together, field)[index], np.float64(getattr(alone, field))
-            )
+        for field in [*FIELDS, "rho", "n_components", "threshold"]:
+            found = getattr(together, field)
+            assert (None if found is None else found[index]) == getattr(alone, field)
 
 
 def test_each_column_may_have_its_own_mean():

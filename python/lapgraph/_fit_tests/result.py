@@ -13,9 +13,8 @@ Question = Literal["dependence", "mean", "family", "held-out fit"]
 class FitTestResult:
     """The outcome of `smoothing_test` or `eigenmaps_test`.
 
-    If y has several columns, each number below is an array with an entry for each, in which NaN
-    stands for None. `departure` and `null_distribution` are then empty: test a column alone to see
-    them.
+    If y has several columns, each number below is an array with an entry for each, unless it is
+    None for all. `departure` and `null_distribution` are then empty: test a column alone for them.
 
     Attributes
     ----------
@@ -76,6 +75,9 @@ def summarize(result: FitTestResult) -> Summary:
 
 
 def side_by_side(summaries: list[Summary], question: Question) -> FitTestResult:
-    arrays = dict(zip(Summary._fields, np.array(summaries, dtype=np.float64).T.copy(), strict=True))
+    arrays: dict[str, Any] = {
+        name: np.array(values) if any(value is not None for value in values) else None
+        for name, values in zip(Summary._fields, zip(*summaries, strict=True), strict=True)
+    }
     empty = np.empty((0, len(summaries)))
     return FitTestResult(**arrays, null_distribution=empty, departure=empty, question=question)
