@@ -5,6 +5,7 @@
 namespace lapgraph::bindings {
 void bind_spatial(py::module_);
 void bind_graph(py::module_);
+void bind_approximate(py::module_);
 void bind_solve(py::module_);
 void bind_local_fit(py::module_);
 void bind_kriging(py::module_);
@@ -35,6 +36,7 @@ PYBIND11_MODULE(_core, core) {
 
   bind_spatial(core.def_submodule("spatial"));
   bind_graph(core.def_submodule("graph"));
+  bind_approximate(core.def_submodule("approximate"));
   bind_solve(core.def_submodule("solve"));
   bind_local_fit(core.def_submodule("local_fit"));
   bind_kriging(core.def_submodule("kriging"));

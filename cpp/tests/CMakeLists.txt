@@ -19,7 +19,7 @@ function(add_suite name flags)
 endfunction()
 
 set(tests test_graphs.cpp test_searches.cpp test_solves.cpp test_local.cpp test_kriging.cpp
-          test_preconditions.cpp)
+          test_preconditions.cpp test_approximate.cpp)
 
 if(SANITIZE)
   add_suite(address_and_undefined "-g1;-fsanitize=address,undefined;-fno-sanitize-recover=all"
@@ -30,7 +30,7 @@ if(SANITIZE)
   set(CMAKE_REQUIRED_FLAGS -fsanitize=thread)
   check_source_runs(CXX "int main() {}" thread_sanitizer_runs)
   if(thread_sanitizer_runs)
-    add_suite(thread "-g1;-fsanitize=thread" test_threads.cpp)
+    add_suite(thread "-g1;-fsanitize=thread" test_threads.cpp test_approximate.cpp)
   else()
     message(WARNING "ThreadSanitizer does not run here, so its tests are left out.")
   endif()

@@ -5,6 +5,7 @@
 #include "lapgraph/core/product.hpp"
 #include "lapgraph/graph/implicit_radius_graph.hpp"
 #include "lapgraph/graph/knn_graph.hpp"
+#include "lapgraph/graph/listed_graph.hpp"
 #include "lapgraph/graph/radius_graph.hpp"
 #include "lapgraph/local/batch.hpp"
 #include "lapgraph/local/measures.hpp"

@@ -5,6 +5,7 @@ from typing import Any
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
+from lapgraph._graphs.approximate import ApproximateIndex, can_approximate
 from lapgraph._graphs.graph import Graph
 from lapgraph._graphs.joining import Index, join_nearest, join_within
 from lapgraph._graphs.lists import SparseIndex
@@ -73,9 +74,11 @@ def knn_graph(
     bandwidth: float | None = None,
     mutual: bool = False,
     one_way_weight: float = 1.0,
+    recall: float | None = None,
     metric: str | None = None,
     boxsize: ArrayLike | None = None,
     n_jobs: int | None = None,
+    progress: bool = False,
 ) -> Graph:
     """Join two rows of `X` if either is among the other's `n_neighbors` nearest.
 
@@ -100,12 +103,18 @@ def knn_graph(
         Join two rows only if each is among the other's nearest.
     one_way_weight : float, default=1
         A factor from 0 to 1 on the weights of the edges that `mutual` would drop.
+    recall : float, optional
+        Allows an approximate search that finds at least this share of the true neighbours, such as
+        0.98. It is far faster on many dense rows of 12 or more columns. Elsewhere, and by default,
+        the search is exact. Distinct rows that tie with the last neighbour may be left out.
     metric : {"euclidean", "great_circle", "cosine"}, optional
         As for `KDTree`.
     boxsize : float or array-like of shape (d,), optional
         The sides of a periodic box; ``inf`` leaves an axis open.
     n_jobs : int, optional
         Threads; by default every core the process may use.
+    progress : bool, default=False
+        Show a progress bar during an approximate search.
 
     Returns
     -------
@@ -121,7 +130,17 @@ def knn_graph(
     if mutual not in (True, False):
         raise TypeError(f"mutual must be True or False, not {mutual!r}.")
     one_way = 0.0 if mutual else as_number(one_way_weight, "one_way_weight", 0, 1)
+    recall = 1 if recall is None else as_number(recall, "recall", 0, 1, closed="right")
     threads = resolve_threads(n_jobs)
+    if recall < 1:
+        rows, space = _as_rows(X, metric, boxsize)
+        if can_approximate(rows, space) and k < len(rows):
+            cosine = space.metric == "cosine"
+            search = ApproximateIndex(rows, cosine, recall, threads)
+            if found := search.join(
+                k, weighting, threads, one_way=one_way, cosine=cosine, progress=progress
+            ):
+                return found[0]
     index, cosine = _as_index(X, metric, boxsize, threads)
     if k >= index.n_points:
         raise ValueError(
@@ -130,15 +149,30 @@ def knn_graph(
     return join_nearest(index, k, weighting, threads, one_way=one_way, cosine=cosine)
 
 
-def _as_index(X: Any, metric: str | None, boxsize: Any, threads: int) -> tuple[Index, bool]:
-    """The index of the points, and whether it holds unit rows for cosine distances."""
+def _check_source(X: Any, metric: str | None, boxsize: Any) -> None:
     if metric is not None:
         choose(dict.fromkeys(["euclidean", "great_circle", "cosine"]), metric, "metric")
     if is_graph(X):
         raise TypeError("X must be points, but is a graph already.")
+    if isinstance(X, KDTree) and (
+        boxsize is not None or metric not in (None, "euclidean", X.metric)
+    ):
+        raise ValueError("X is a KDTree already: pass metric and boxsize to KDTree instead.")
+
+
+def _as_rows(X: Any, metric: str | None, boxsize: Any) -> tuple[Any, Space]:
+    """The clean rows, in which float32 stays float32, and how they are measured."""
+    _check_source(X, metric, boxsize)
     if isinstance(X, KDTree):
-        if boxsize is not None or metric not in (None, "euclidean", X.metric):
-            raise ValueError("X is a KDTree already: pass metric and boxsize to KDTree instead.")
+        return X._core.points[X._core.rank] / X._units.scale, Space(X.metric, X._units.boxsize)
+    rows, columns = read_points(X, metric, keep_float32=True)
+    return rows, Space(columns.metric, boxsize)
+
+
+def _as_index(X: Any, metric: str | None, boxsize: Any, threads: int) -> tuple[Index, bool]:
+    """The index of the points, and whether it holds unit rows for cosine distances."""
+    _check_source(X, metric, boxsize)
+    if isinstance(X, KDTree):
         return X, X.metric == "cosine"
     cosine = metric == "cosine"
     if not sp.issparse(X) or metric == "great_circle":

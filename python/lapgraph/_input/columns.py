@@ -118,15 +118,18 @@ class Columns:
             raise ValueError(f"{name} has {rows.shape[1]} columns, not {self.count}.")
         return rows
 
-    def clean(self, held: Table | NDArray[Any], name: str) -> Floats:
-        """Finite float64 rows, in `order`, from what `take_apart` gave."""
+    def clean(self, held: Table | NDArray[Any], name: str, keep_float32: bool = False) -> Floats:
+        """Finite rows, in `order`, from what `take_apart` gave: float64, unless float32 is kept."""
+        parts = held.values() if isinstance(held, dict) else [held]
+        single = keep_float32 and all(part.dtype == np.float32 for part in parts)
+        dtype = np.float32 if single else np.float64
         if isinstance(held, dict):
-            points = self._stacked(held, name)
+            points = self._stacked(held, name, dtype)
         else:
             points = self._counted(held, name)
             if self.times or self.categories:
                 points = self._stacked(dict(enumerate(points.T)), name)
-        points = as_points(points, name, self.label).astype(np.float64, copy=False)
+        points = as_points(points, name, self.label).astype(dtype, copy=False)
         if not self.place:
             return points
         latitude = points[:, self.place[1]]
@@ -139,13 +142,13 @@ class Columns:
             )
         return points if self.place == (0, 1) else points[:, self.order]
 
-    def _stacked(self, table: Table, name: str) -> Floats:
+    def _stacked(self, table: Table, name: str, dtype: Any = np.float64) -> Floats:
         if self.names and names_in(table):
             if missing := [each for each in self.names if each not in table]:
                 raise ValueError(f"{name} lacks the column {missing[0]!r}.")
             table = {each: table[each] for each in self.names}
         rows = len(next(iter(table.values()), ()))
-        points = self._counted(np.empty((rows, len(table)), order="F"), name)
+        points = self._counted(np.empty((rows, len(table)), dtype, order="F"), name)
         for column, values in enumerate(table.values()):
             points[:, column] = self.to_numbers(column, values, name)
         return np.asarray(points)

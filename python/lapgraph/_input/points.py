@@ -23,13 +23,19 @@ _METRICS = dict.fromkeys(["euclidean", "great_circle", "cosine", "precomputed"])
 
 
 def read_points(
-    X: Any, metric: str | None = None, name: str = "X", *, categorical: bool = False
+    X: Any,
+    metric: str | None = None,
+    name: str = "X",
+    *,
+    categorical: bool = False,
+    keep_float32: bool = False,
 ) -> tuple[Rows, Columns]:
     """Clean rows, and the record of their columns.
 
     The rows are a float64 array, which may be the caller's own; or CSR if `X` is sparse; or, for
     the metric "precomputed", CSR distances in which a stored 0 counts. With `categorical`, each
-    categorical or text column becomes one column of codes, as `Columns.categories` records.
+    categorical or text column becomes one column of codes, as `Columns.categories` records. With
+    `keep_float32`, dense rows that are all float32 stay so.
     """
     if metric is not None:
         choose(_METRICS, metric, "metric")
@@ -64,4 +70,4 @@ def read_points(
         columns = replace(columns, place=(0, 1) if columns.crs else place_of(X, held, name))
         if coded := [j for j in columns.place if j in columns.categories]:
             raise TypeError(f"{columns.label(coded[0])} of {name} must hold degrees, as numbers.")
-    return columns.clean(held, name), columns
+    return columns.clean(held, name, keep_float32), columns

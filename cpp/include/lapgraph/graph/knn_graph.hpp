@@ -14,7 +14,18 @@ struct KnnOptions {
   double max_edges = infinity;  ///< A larger graph is refused with TooManyEdges.
 };
 
+/// Whether the graph has weights, which need the distances.
+inline bool needs_distances(KnnOptions options) {
+  return options.kernel != Kernel::boxcar ||
+         (options.one_way_weight > 0 && options.one_way_weight < 1);
+}
+
 namespace detail {
+
+inline void check_one_way_weight(double weight) {
+  require(weight == 0 || (weight >= 1e-30 && weight <= 1),
+          "one_way_weight must be 0, or from 1e-30 to 1");
+}
 
 /// The weight of a pair at a squared distance, whose k-th neighbours lie at scale_a and scale_b.
 LAPGRAPH_INLINE inline double knn_weight(Kernel kernel, Offset k, double squared, double scale_a,
@@ -63,16 +74,14 @@ inline Graph knn_graph(const KdTree& tree, Offset k, KnnOptions options = {},
                        const Execution& execution = {}) {
   const Offset n = tree.size();
   require(k >= 1 && k < n, "k must be at least 1 and below the number of points");
-  require(options.one_way_weight == 0 ||
-              (options.one_way_weight >= 1e-30 && options.one_way_weight <= 1),
-          "one_way_weight must be 0, or from 1e-30 to 1");
+  detail::check_one_way_weight(options.one_way_weight);
   const bool mutual = options.one_way_weight == 0;
   detail::NearestLists nearest = detail::nearest_lists(tree, k, options.max_edges, execution);
   Rows<> rows = mutual ? detail::mutual_rows(tree, nearest, execution)
                        : detail::union_rows(tree, nearest, options.max_edges, execution);
   nearest.lists = {};
 
-  if (options.kernel != Kernel::boxcar || (!mutual && options.one_way_weight < 1)) {
+  if (needs_distances(options)) {
     detail::weigh_knn_rows(tree, nearest, k, options, rows, execution);
   }
   return Graph(std::move(rows), Buffer<Node>(tree.order()), execution);
