@@ -14,7 +14,10 @@ from lapgraph._resources import resolve_threads
 
 
 class AffinityEstimator(Estimator):
+    _KEEPS_FLOAT32 = True
+
     n_neighbors: int | None
+    progress: bool
 
     def _join(self, data: Data, n_groups: int = 1, sharpness: float = SHARPNESS) -> Nodes:
         """Builds `graph_`, and records its nodes and scales. See `affinity_graph`."""
@@ -22,7 +25,7 @@ class AffinityEstimator(Estimator):
         if self._learns_scales():
             space = in_like_units(data, space, threads)
         options = GraphOptions() if k is None else GraphOptions(n_neighbors=k)
-        nodes = Nodes.of(data, space, options, threads=threads)
+        nodes = Nodes.of(data, space, options, threads=threads, progress=self.progress)
         self.graph_ = affinity_graph(nodes, k or default_neighbors(nodes, n_groups), sharpness)
         self.column_scales_ = self._scales_by_column(nodes.space)
         self._nodes, self.node_of_row_ = nodes, nodes.node_of_row

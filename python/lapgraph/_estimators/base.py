@@ -13,7 +13,16 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from lapgraph._blas import one_blas_thread
 from lapgraph._estimators import stored
-from lapgraph._graphs import ON_GRAPH, Data, Nodes, Space, as_graph, is_graph, read
+from lapgraph._graphs import (
+    ON_GRAPH,
+    Data,
+    Nodes,
+    Space,
+    as_graph,
+    is_graph,
+    read,
+    should_approximate,
+)
 from lapgraph._input import (
     Columns,
     Floats,
@@ -55,6 +64,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     _DERIVED: ClassVar[tuple[str, ...]] = ()
     #: Whether categorical and text columns are read, as codes; see `Columns.categories`.
     _TAKES_CATEGORIES: ClassVar[bool] = False
+    #: Whether float32 rows stay so, where they are many and wide enough for an approximate search.
+    _KEEPS_FLOAT32: ClassVar[bool] = False
 
     # A subclass that lacks one of these parameters has this value for it.
     metric: str | None = None
@@ -65,6 +76,17 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     _columns: Columns
     _nodes: Nodes
+
+    @property
+    def neighbor_recall_(self) -> float:
+        """1 if the graph joins exact neighbours, and else the share of them that it has.
+
+        The search is approximate on 20,000 or more dense rows of 12 or more columns, if that is
+        faster. The share is measured on a sample, and is then at least 0.98 and below 1.
+        """
+        if not hasattr(self, "graph_"):
+            raise AttributeError(f"This {type(self).__name__} has no graph.")
+        return self._nodes.recall or 1.0
 
     @contextmanager
     def _refitting(self) -> Iterator[Self]:
@@ -83,9 +105,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """
         check_node_order(X, **per_row)
         X = in_memory(X, "X")
+        wanted = {"categorical": self._TAKES_CATEGORIES, "keep_float32": self._KEEPS_FLOAT32}
         data, self._columns = _in_both_wordings(
-            lambda: read(X, self.metric, categorical=self._TAKES_CATEGORIES), X, self._check_table
+            lambda: read(X, self.metric, "X", **wanted), X, self._check_table
         )
+        space = Space(self._columns.metric, self.boxsize)
+        if isinstance(data, np.ndarray) and not should_approximate(data, space):
+            data = data.astype(np.float64, copy=False)
         if isinstance(data, sp.csr_array) and self._columns.sparse and data.shape[1] <= _NARROW:
             data, self._columns = data.toarray(), replace(self._columns, sparse=False)
         self.n_features_in_ = self._columns.count
@@ -114,8 +140,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             return self._columns.read(X, name)
         if is_frame(X):
             check_columns(X)
+        single = self._KEEPS_FLOAT32 and self._nodes.large
         data = _in_both_wordings(
-            lambda: self._columns.read(X, name), X, self._check_table, check_columns
+            lambda: self._columns.read(X, name, keep_float32=single),
+            X,
+            self._check_table,
+            check_columns,
         )
         if not is_frame(X):
             check_columns(data)

@@ -36,6 +36,8 @@ class LaplacianClassifier(ClassifierMixin, AffinityEstimator):  # type: ignore[m
         of columns that seem to be in unlike units. None, a `metric` or a `boxsize` keeps the units.
     n_jobs : int, optional
         Threads; by default every core the process may use. The result does not depend on it.
+    progress : bool, default=False
+        Show a progress bar during an approximate search for neighbours.
 
     Attributes
     ----------
@@ -49,6 +51,8 @@ class LaplacianClassifier(ClassifierMixin, AffinityEstimator):  # type: ignore[m
         The factors that were applied.
     graph_ : Graph
         Its nodes are the distinct rows, in order of first appearance.
+    neighbor_recall_ : float
+        1 if the neighbours are exact; if approximate, the share of the true ones that were found.
     node_of_row_ : ndarray of shape (n,)
         Each row's node in `graph_`.
 
@@ -77,12 +81,14 @@ class LaplacianClassifier(ClassifierMixin, AffinityEstimator):  # type: ignore[m
         boxsize: ArrayLike | None = None,
         column_scales: ArrayLike | Literal["auto"] | None = "auto",
         n_jobs: int | None = None,
+        progress: bool = False,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.metric = metric
         self.boxsize = boxsize
         self.column_scales = column_scales
         self.n_jobs = n_jobs
+        self.progress = progress
 
     def fit(self, X: Any, y: Any) -> Self:
         """Label every row. If this fails or is interrupted, the estimator stays as it was.

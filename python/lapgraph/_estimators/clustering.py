@@ -53,6 +53,8 @@ class LaplacianClustering(ClusterMixin, AffinityEstimator):  # type: ignore[misc
         The factors that were applied.
     graph_ : Graph
         Its nodes are the distinct rows, in order of first appearance.
+    neighbor_recall_ : float
+        1 if the neighbours are exact; if approximate, the share of the true ones that were found.
     node_of_row_ : ndarray of shape (n,)
         Each row's node in `graph_`.
 

@@ -52,7 +52,8 @@ class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Esti
     column_scales : array-like of shape (d,), optional
         Factors on the columns, applied before distances are measured.
     extension : {"local_linear", "kernel", "nearest"}, default="local_linear"
-        How `transform` places new dense points. Others get an average of their neighbours.
+        How `transform` places new dense points. Others get an average of their neighbours, as
+        these do in place of "local_linear" where `neighbor_recall_` is below 1.
     extension_params : dict, optional
         Settings of the extension, in place of its defaults.
     n_jobs : int, optional
@@ -68,6 +69,8 @@ class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Esti
         One for each coordinate, ascending; ``inf`` for a coordinate that is 0 throughout.
     graph_ : Graph
         Its nodes are the distinct rows in order of first appearance, or all rows with a `radius`.
+    neighbor_recall_ : float
+        1 if the neighbours are exact; if approximate, the share of the true ones that were found.
     node_of_row_ : ndarray of shape (n,)
         Each row's node in `graph_`, or -1 for a row of weight 0.
 
@@ -85,6 +88,7 @@ class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Esti
 
     _FORMAT = 3
     _FORMAT = 4
+    _KEEPS_FLOAT32 = True
     _STORED = (
         *("embedding_", "eigenvalues_", "graph_", "node_of_row_", "column_scales_"),
         *("extension_", "extension_params_", "_n_features_out", "_coordinates", "_extension_mass"),
@@ -173,7 +177,9 @@ class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Esti
 
         options = GraphOptions(self.radius, self.n_neighbors, self.kernel)
         threads, kept = resolve_threads(self.n_jobs), weights > 0
-        nodes = self._nodes = Nodes.of(data, self._space(), options, kept=kept, threads=threads)
+        nodes = self._nodes = Nodes.of(
+            data, self._space(), options, kept=kept, threads=threads, progress=self.progress
+        )
         self.graph_, self.node_of_row_ = nodes.graph, nodes.node_of_row
         self.column_scales_ = self._scales_by_column(nodes.space)
         mass = np.bincount(nodes.node_of_row[kept], weights[kept], nodes.size).astype(np.float64)
@@ -207,7 +213,9 @@ class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Esti
 
     def _place(self, data: Any) -> Floats:
         nodes, values = self._nodes, self._coordinates
-        if nodes.has_coordinates:
+        if nodes.has_coordinates and not (
+            nodes.is_approximate and self.extension_ == "local_linear"
+        ):
             result = np.empty((len(data), values.shape[1]))
             rule = self.extension_, self.extension_params_, self.n_jobs
             for block in blocks(len(data), nodes.tree):

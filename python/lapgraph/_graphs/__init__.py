@@ -1,6 +1,7 @@
 """The tree, the graph, its builders, and the nodes that rows become."""
 
 from lapgraph._graphs.affinity import SHARPNESS, affinity_graph, default_neighbors, in_like_units
+from lapgraph._graphs.approximate import should_approximate
 from lapgraph._graphs.builders import knn_graph, radius_graph
 from lapgraph._graphs.column_scales import without_unit
 from lapgraph._graphs.graph import Graph, as_graph
@@ -68,6 +69,7 @@ __all__ = [
     "radius_graph",
     "read",
     "safe_scale",
+    "should_approximate",
     "tempered",
     "unit_vectors",
     "without_unit",

@@ -23,6 +23,8 @@ RECALL = 0.98
 _LEAST_COLUMNS, _LEAST_ROWS = 12, 20_000
 #: A search that would compare over this many times the pairs of an exact one is declined.
 _MOST_WORK = 1.0
+#: A sample without a miss does not show that the search was exact.
+_ALMOST_ALL = 0.9999
 _BYTES_IN_CORE, _BYTES_IN_PYTHON = 48, 160  # For each entry of the lists.
 
 #: Distances in the index's own order; the row at each place in that; and the measured recall.
@@ -78,7 +80,7 @@ class ApproximateIndex:
         limits = self._recall, _MOST_WORK, available_memory() / _BYTES_IN_CORE
         with _percent_bar(progress) as report:
             built = self._core.graph(k, kernel, one_way, *limits, report, threads)
-        return built and (Graph._wrap(built[0]), built[1])
+        return built and (Graph._wrap(built[0]), min(built[1], _ALMOST_ALL))
 
     def own_lists(
         self, k: int, threads: int, progress: bool = False
@@ -114,7 +116,11 @@ class ApproximateIndex:
         lengths, nodes, offsets, order, recall = found
         if len(nodes) < 2**31:  # Or scipy would widen the nodes.
             offsets = offsets.astype(np.int32)
-        return sp.csr_array((lengths, nodes, offsets), (self._size, self._size)), order, recall
+        return (
+            sp.csr_array((lengths, nodes, offsets), (self._size, self._size)),
+            order,
+            min(recall, _ALMOST_ALL),
+        )
 
 
 @contextmanager

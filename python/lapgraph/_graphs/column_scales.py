@@ -26,7 +26,7 @@ def scales_for_unlike_units(points: Floats, threads: int) -> Floats | None:
     Principal components and long, thin maps have unequal spreads for good reason. So the units
     stand unless they hide structure that even spreads reveal.
     """
-    distinct = (np.unique(column / 2) for column in points.T)
+    distinct = (np.unique(np.divide(column, 2, dtype=np.float64)) for column in points.T)
     middles, spreads, levels, steps = np.transpose(
         [(*_middle_and_spread(each), *_levels_and_step(each, len(points))) for each in distinct]
     )
@@ -84,7 +84,7 @@ def _sample(points: Floats, entries: int, threads: int) -> Floats:
     """Distinct rows, whatever their order; fewer where many columns make the search dear."""
     count = int(np.clip(entries // points.shape[1], 300, 1000))
     nodes = Nodes.of(points, resolution=0, threads=threads)
-    return np.asarray(nodes.points[np.argsort(nodes.draw(0))[:count]])
+    return np.asarray(nodes.points[np.argsort(nodes.draw(0))[:count]], np.float64)
 
 
 def _purity(points: Floats, decoys: Floats, threads: int) -> float:

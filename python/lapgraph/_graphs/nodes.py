@@ -1,12 +1,14 @@
 """The nodes that rows become, and their graph: the same for every method."""
 
 import math
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from lapgraph._graphs.approximate import should_approximate
 from lapgraph._graphs.graph import Graph
 from lapgraph._graphs.groups import Indices
 from lapgraph._graphs.inner import is_new_place, places, points_of
@@ -34,6 +36,7 @@ class Nodes(Searchable):
         resolution: float | None = None,
         merge: bool | None = None,
         threads: int = 1,
+        progress: bool = False,
     ) -> Self:
         """The nodes of the `kept` rows; a graph keeps all its nodes.
 
@@ -51,15 +54,17 @@ class Nodes(Searchable):
         points = data.copy() if kept.all() else data[np.flatnonzero(kept)]
         if space.metric == "precomputed":
             points = to_nodes(points, rows)
-        nodes = cls(points, rows, space, options, None, threads)
+        large = options.radius is None and should_approximate(points, space)
+        points = points if large else points.astype(np.float64, copy=False)
+        nodes = cls(points, rows, space, options, None, threads, large, progress=progress)
         if not merge:
             return nodes
         if space.metric == "precomputed":
             return nodes._merged(zero_distance_groups(points))
-        if not is_new_place(nodes.tree).all():
-            first, place = places(nodes.tree)
+        if not is_new_place(nodes.sorter).all():
+            first, place = places(nodes.sorter)
             nodes = nodes._merged(first[place])
-        clumps = resolution != 0 and near_repeats(nodes.tree, resolution or math.inf)
+        clumps = resolution != 0 and near_repeats(nodes.sorter, resolution or math.inf)
         return nodes._merged(*clumps) if clumps else nodes
 
     @classmethod
@@ -72,7 +77,7 @@ class Nodes(Searchable):
     def subset(self, nodes: Indices) -> Self:
         """Some of the nodes of points, to search among."""
         rows = np.arange(len(nodes))
-        return type(self)(self.points[nodes], rows, self.space, self.options, None, self.threads)
+        return replace(self, points=self.points[nodes], node_of_row=rows, reach=None)
 
     def _merged(self, centre: Indices, radius: Floats | None = None) -> Self:
         first, group = by_first_appearance(centre)
@@ -81,7 +86,7 @@ class Nodes(Searchable):
             points = to_nodes(points, group)
         rows = np.append(group, -1)[self.node_of_row]
         reach = None if radius is None else 2 * radius[first]
-        return type(self)(points, rows, self.space, self.options, reach, self.threads)
+        return replace(self, points=points, node_of_row=rows, reach=reach)
 
     def state(self) -> dict[str, Any]:
         """Plain data, from which `restore` makes the same nodes."""
@@ -95,7 +100,7 @@ class Nodes(Searchable):
             "options": vars(self.options),
             "reach": self.reach,
             "graph": vars(self).get("graph"),
-        }
+        } | ({"large": True, "recall": self.recall} if self.large else {})
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:
@@ -104,6 +109,7 @@ class Nodes(Searchable):
             points = as_sparse_rows(sp.csr_array(points["parts"], points["shape"]), "points")
         space, options = Space(**state["space"]), GraphOptions(**state["options"])
         nodes = cls(points, state["node_of_row"], space, options, state["reach"])
+        nodes.large, nodes.recall = state.get("large", False), state.get("recall")
         if state["graph"] is not None:
             vars(nodes)["graph"] = state["graph"]
         return nodes

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
 
+from lapgraph._graphs.approximate import RECALL, ApproximateIndex
 from lapgraph._graphs.graph import Graph
 from lapgraph._graphs.groups import Indices
 from lapgraph._graphs.inner import draw
@@ -18,7 +19,12 @@ from lapgraph._graphs.repeats import sketch
 from lapgraph._graphs.source import Data, count_rows
 from lapgraph._graphs.space import Space
 from lapgraph._graphs.tree import KDTree
+from lapgraph._graphs.weights import Weighting
 from lapgraph._input import Floats
+
+T = TypeVar("T")
+
+_BLOCK = 512  # Rows that are widened to float64 at a time.
 
 
 @dataclass(eq=False)
@@ -32,9 +38,19 @@ class Searchable:
     node_of_row: Indices
     space: Space = field(default_factory=Space)
     options: GraphOptions = field(default_factory=GraphOptions)
-    #: How far from each node, in `tree`, its near repeats may lie.
+    #: How far from each node, in `sorter`, its near repeats may lie.
     reach: Floats | None = None
     threads: int = 1
+    #: Whether the points are so many and wide that no tree of them is built unless it is asked for.
+    #: They may then be float32, and searches are approximate where that pays.
+    large: bool = False
+    #: Of the search for the graph: 1 if it was exact, and None before it.
+    recall: float | None = None
+    progress: bool = False
+
+    @property
+    def is_approximate(self) -> bool:
+        return self.large and self.recall != 1
 
     @property
     def has_distances(self) -> bool:
@@ -72,6 +88,13 @@ class Searchable:
         return sketch(rows) if sp.issparse(rows) else np.asarray(rows)
 
     @cached_property
+    def sorter(self) -> KDTree:
+        """The tree that tells repeats and draws. Large points get a random projection for it."""
+        return (
+            KDTree(self._sorted_by(self.points), n_jobs=self.threads) if self.large else self.tree
+        )
+
+    @cached_property
     def graph(self) -> Graph:
         if isinstance(self.points, Graph):
             return self.points
@@ -79,27 +102,35 @@ class Searchable:
 
     def joined(self, options: GraphOptions) -> Graph:
         """A graph of the points that is not kept."""
+        if options.radius is None and options.n_neighbors < self.size:
+            k, weighting = int(options.n_neighbors), Weighting(options.kernel or "inverse_square")
+            if graph := self._approximately(
+                lambda index: index.join(k, weighting, self.threads, progress=self.progress)
+            ):
+                return graph
         return options.join(self._index, self.threads, chords=self.space.metric == "cosine")
 
     def draw(self, seed: int) -> Indices:
         """Each node's rank in a random order. For points, it ignores the order of the rows."""
         if isinstance(self.points, Graph) or self.space.metric == "precomputed":
             return np.random.default_rng(seed).permutation(self.size)
-        return draw(self.tree, seed, self.threads)
+        return draw(self.sorter, seed, self.threads)
 
     def nearest(self, data: Any, k: int) -> tuple[Floats, Indices]:
         """The distances to the k nearest nodes, ascending, and those nodes; k is at most `size`.
 
         Where fewer are known, the distance is inf and the node 0.
         """
+        if self.is_approximate:
+            return self._approximate_index.nearest(self._scaled(data), k, self.threads)
         if isinstance(index := self._index, KDTree):
             return index.query(self.locate(data), range(1, k + 1), n_jobs=self.threads)
         return as_table(index.lists(self.space.embed(data), k, self.threads), k)
 
     def neighbors(self, k: int) -> tuple[Floats, Indices]:
         """As `nearest`, for the nodes themselves, each without itself; k is below `size`."""
-        if not isinstance(self._index, KDTree):
-            return as_table(self._index.own_lists(k, math.inf, math.inf, self.threads), k)
+        if not self.large and not isinstance(index := self._index, KDTree):
+            return as_table(index.own_lists(k, math.inf, math.inf, self.threads), k)
         distances, found = self.nearest(self.points, k + 1)
         others = found != np.arange(self.size)[:, None]
         others[others.all(axis=1), -1] = False
@@ -114,7 +145,7 @@ class Searchable:
             gaps, found = self.nearest(data, 1)
             gap, node = gaps[:, 0], found[:, 0]
         else:
-            gap, node = self.tree.query(self.locate(data), n_jobs=self.threads)
+            gap, node = self.sorter.query(self._sorted_by(data), n_jobs=self.threads)
         return np.where(gap <= (0 if self.reach is None else self.reach[node]), node, -1)
 
     def average(
@@ -162,6 +193,31 @@ class Searchable:
         if self.has_coordinates:
             return self.tree
         return SparseIndex(self.coordinates, overlapping=self.space.metric == "cosine")
+
+    @cached_property
+    def _approximate_index(self) -> ApproximateIndex:
+        cosine = self.space.metric == "cosine"
+        return ApproximateIndex(self._scaled(self.points), cosine, RECALL, self.threads)
+
+    def _approximately(
+        self, search: Callable[[ApproximateIndex], tuple[T, float] | None]
+    ) -> T | None:
+        """What the search finds; or None if it is to be exact, as all later ones then are."""
+        found = search(self._approximate_index) if self.is_approximate else None
+        result, self.recall = found or (None, 1.0)
+        return result
+
+    def _scaled(self, data: Any) -> Any:
+        return replace(self.space, metric="euclidean").embed(data)
+
+    def _sorted_by(self, data: Any) -> Floats:
+        """Rows as `sorter` takes them."""
+        if not self.large:
+            return self.locate(data)
+        blocks = np.split(data, range(_BLOCK, len(data), _BLOCK))
+        return np.vstack(
+            [sketch(self.space.embed(np.ascontiguousarray(each, np.float64))) for each in blocks]
+        )
 
     def _check_is_own(self, graph: Graph) -> None:
         own = self.graph

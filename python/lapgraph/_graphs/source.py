@@ -22,7 +22,12 @@ def count_rows(data: Data) -> int:
 
 
 def read(
-    X: Any, metric: str | None = None, name: str = "X", *, categorical: bool = False
+    X: Any,
+    metric: str | None = None,
+    name: str = "X",
+    *,
+    categorical: bool = False,
+    keep_float32: bool = False,
 ) -> tuple[Data, Columns]:
     """Clean rows as from `read_points`, or a `Graph`; and its record."""
     if is_graph(X):
@@ -34,7 +39,7 @@ def read(
         raise _ambiguous(
             name, "If its rows are points, set metric='euclidean'; if distances, 'precomputed'."
         )
-    return read_points(X, metric, name, categorical=categorical)
+    return read_points(X, metric, name, categorical=categorical, keep_float32=keep_float32)
 
 
 def as_graph_or_points(G_or_X: Any, name: str = "G_or_X") -> Any:

@@ -68,7 +68,7 @@ def unit_rows(rows: Any) -> Any:
     """
     if not sp.issparse(rows):
         largest = np.maximum(rows.max(axis=1), -rows.min(axis=1))[:, None]
-        units = np.hstack([rows, largest == 0])
+        units = np.hstack([rows, largest == 0], dtype=np.float64)
         units /= np.where(largest > 0, largest, 1)  # Now the squares neither overflow nor vanish.
         units /= np.sqrt(np.einsum("ij,ij->i", units, units))[:, None]
         return units

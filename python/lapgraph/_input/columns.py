@@ -61,7 +61,7 @@ class Columns:
     def label(self, column: int) -> str:
         return f"column {self.names[column]!r}" if self.names else f"column {column}"
 
-    def read(self, X: Any, name: str = "X") -> Rows:
+    def read(self, X: Any, name: str = "X", *, keep_float32: bool = False) -> Rows:
         """Further points, in the columns, units and form of the first."""
         X = in_memory(X, name)
         if self.metric == "precomputed":
@@ -80,7 +80,7 @@ class Columns:
             # The first points had no names, and so had the longitude first.
             named = replace(self, count=len(held), place=place_of(X, held, name))
             held = dict(enumerate([*held.values()][j] for j in named.order))
-        points = self.clean(held, name)
+        points = self.clean(held, name, keep_float32)
         return sp.csr_array(points) if self.sparse else points
 
     def to_numbers(self, column: int, values: NDArray[Any], name: str) -> Floats:
