@@ -70,6 +70,13 @@ def gaussian(rng: np.random.Generator, n: int, d: int) -> Array:
     return rng.standard_normal((n, d))
 
 
+def embeddings(n: int, d: int) -> NDArray[np.float32]:
+    """100 overlapping Gaussian clusters that fill 16 of the d dimensions, and noise in all."""
+    rng = np.random.default_rng(0)
+    latent = 1.5 * gaussian(rng, 100, 16)[rng.integers(100, size=n)] + gaussian(rng, n, 16)
+    return (latent @ gaussian(rng, 16, d) / 4 + 0.1 * gaussian(rng, n, d)).astype(np.float32)
+
+
 def _towns(rng: np.random.Generator, n: int) -> Array:
     """200 Gaussian blobs with spreads from 1e-4 to 1e-1. One row in twenty repeats another."""
     centres, spreads = rng.random((200, 2)), 10 ** rng.uniform(-4, -1, (200, 1))
