@@ -21,7 +21,9 @@ def _recall(found: list | np.ndarray, truth: np.ndarray) -> float:
     return float(np.mean([np.isin(*pair) for pair in zip(truth, found, strict=False)]))
 
 
-def _least_effort(search: Callable[[Array, int], np.ndarray], X: Array, truth: np.ndarray, effort: int) -> np.ndarray:
+def _least_effort(
+    search: Callable[[Array, int], np.ndarray], X: Array, truth: np.ndarray, effort: int
+) -> np.ndarray:
     """Every row's neighbours, at the least effort that gives the sample its recall."""
     while _recall(search(X[:_SAMPLE], effort), truth) < RECALL:
         effort += effort // 5 + 1
@@ -31,6 +33,7 @@ def _least_effort(search: Callable[[Array, int], np.ndarray], X: Array, truth: n
 def _ivf(X: Array, truth: np.ndarray) -> np.ndarray:
     import faiss
 
+    faiss.omp_set_num_threads(1)
     index = faiss.index_factory(X.shape[1], f"IVF{int(3 * len(X) ** 0.5)},Flat")
     index.cp.niter, index.cp.max_points_per_centroid, index.cp.min_points_per_centroid = 3, 20, 1
     index.train(X)
@@ -46,6 +49,7 @@ def _ivf(X: Array, truth: np.ndarray) -> np.ndarray:
 def _faiss_hnsw(X: Array, truth: np.ndarray) -> np.ndarray:
     import faiss
 
+    faiss.omp_set_num_threads(1)
     index = faiss.IndexHNSWFlat(X.shape[1], 16)
     index.hnsw.efConstruction = 40
     index.add(X)
@@ -87,11 +91,13 @@ def _case(n: int, dims: int, quick: bool) -> Case:
 
     def peer(name: str, build: Callable) -> Contender:
         def warmed_up(given: tuple) -> tuple:
-            """Imports the library, which may compile itself, and holds it to one thread."""
-            build(given[0][:_SAMPLE], given[1][:1, :1] * 0)
+            """The library may compile itself on a first call, where row 0 need only find itself."""
+            build(given[0][:_SAMPLE], np.zeros((1, 1), int))
             return given
 
-        return Contender(name, lambda given, _: build(*given), warmed_up, lambda found: _recall(found, data()[1]))
+        return Contender(
+            name, lambda given, _: build(*given), warmed_up, lambda found: _recall(found, data()[1])
+        )
 
     ours = Contender(
         "lapgraph",

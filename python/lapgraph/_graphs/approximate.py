@@ -103,7 +103,7 @@ class ApproximateIndex:
         if k not in self._reach:
             self._reach[k] = self._core.reach_for(k, self._recall, threads)
         found = self._core.nearest(np.ascontiguousarray(queries), k, self._reach[k], threads)
-        lengths, rows = (each.reshape(-1, k) for each in found)
+        lengths, rows = found[0].reshape(-1, k), found[1].reshape(-1, k)
         order = lengths.argsort(axis=1, kind="stable")
         return np.take_along_axis(lengths, order, 1), np.take_along_axis(rows, order, 1)
 
