@@ -31,6 +31,8 @@ from ._graphs import Graph as Graph
 from ._graphs import KDTree as KDTree
 from ._graphs import knn_graph as knn_graph
 from ._graphs import radius_graph as radius_graph
+from ._kriging.report import Coefficients as Coefficients
+from ._kriging.variogram import Variogram as Variogram
 from ._solve import SDDSolver as SDDSolver
 from ._solve import SolveResult as SolveResult
 from ._solve import smooth as smooth

@@ -27,21 +27,22 @@ def make_grid(
     at: Any = None,
     progress: bool = False,
     n_jobs: int | None = None,
+    shapes: Mapping[str, tuple[int, ...]] | None = None,
     trailing: Mapping[str, Sequence[str]] | None = None,
     at_once: bool = False,
 ) -> Any:
     """The xarray Dataset of a regressor's ``grid``, whose arguments these are.
 
     `observed` has the clean rows that hold an observation. `layers_at` takes q clean rows to named
-    arrays of shape (q, ...); it is first tried on one row, for those shapes. The further axes of a
-    layer come first in the map, under its names in `trailing`, and else as "output". `at_once`
-    puts all cells in one call, as draws that are correlated across the map need.
+    arrays of shape (q, ...); it is first tried on one row, unless those `shapes` are given. The
+    further axes of a layer come first in the map, under its names in `trailing`, and else as
+    "output". `at_once` puts all cells in one call, as draws need.
     """
     import xarray  # noqa: F401  (Its absence should show before the work.)
 
     if not isinstance(progress, bool | np.bool_):
         raise TypeError(f"progress must be True or False, not {progress!r}.")
-    shapes = {key: each.shape[1:] for key, each in layers_at(observed[:1]).items()}
+    shapes = shapes or {key: each.shape[1:] for key, each in layers_at(observed[:1]).items()}
     cell_bytes = 8 * sum(map(math.prod, shapes.values()))
     if at_once:
         cell_bytes = 2 * cell_bytes + 32 * columns.count

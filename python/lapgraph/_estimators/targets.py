@@ -70,7 +70,7 @@ class Targets:
             noise_std = None if options.noise_std is None else options.noise_std[own]
             found = fit_model(
                 *(points if len(rows) == len(points) else points[rows], y, weights),
-                replace(options, noise_std=noise_std),
+                replace(options, noise_std=noise_std, variograms=options.variograms[group:][:1]),
                 None if groups is None else np.unique(groups[rows], return_inverse=True)[1],
             )
             models.append(found.model)

@@ -77,6 +77,8 @@ class Errors:
 
         freedom = max(freedom - T("DOFL", 1.0) * model.learned, 3)
         inflation = (1 + T("INFL", 2.0) * model.learned / max(count, 1)) * freedom / (freedom - 2)
+        if problem.variogram is not None:
+            level, inflation = np.ones(len(level)), 1.0
         noise = level * model.noise if noise is None else noise
         return cls(level, noise, 0.0, float(freedom), float(inflation), local)
 

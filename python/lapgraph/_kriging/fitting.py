@@ -9,6 +9,7 @@ from lapgraph._graphs import Indices, Space
 from lapgraph._input import Floats
 from lapgraph._kriging.errors import Errors
 from lapgraph._kriging.geometry import Geometry
+from lapgraph._kriging.given import with_variogram
 from lapgraph._kriging.learning import Learned, Problem, learn
 from lapgraph._kriging.likelihood import LEAST_NOISE
 from lapgraph._kriging.model import Model, Units
@@ -16,6 +17,7 @@ from lapgraph._kriging.outliers import Bumps, check
 from lapgraph._kriging.scaling import Scaling
 from lapgraph._kriging.sites import Rows
 from lapgraph._kriging.surface import Surface, fit_trend
+from lapgraph._kriging.variogram import Variogram
 
 _MOST_ROUNDS = 4
 _SWAY = 0.05  # The share of the squared errors with which outliers could have bent the model.
@@ -27,6 +29,7 @@ class Options:
     learns_geometry: bool = True
     levels: Indices | None = None  # For each column of the rows, its number of categories, or 0.
     noise_std: Floats | None = None  # For each output.
+    variograms: tuple[Variogram, ...] = ()  # If given, for each output, which are then apart.
     robust: bool = False
     threads: int = 1
 
@@ -66,6 +69,8 @@ def fit_model(
             )
             if noise is not None:
                 problem = replace(problem, noise=float(np.clip(noise.mean(), LEAST_NOISE, 1e14)))
+            if options.variograms:
+                problem = with_variogram(problem, options.variograms[0], scaling, units.spread[0])
         values = units.to_model(tame)
         sites = rows.sites(values)
         if not settled:

@@ -55,7 +55,7 @@ def check(
     site = own[place]
 
     # What the other sites say of each one, and then its own other readings.
-    terms = Terms.among(blocks, _nearest_others(blocks, own))
+    terms = Terms.among(blocks, nearest_others(blocks, own))
     part = sites.take(terms.used)
     detrended = part.values - fitted.at(part.columns, part.indicators)
     differences, variance = terms.differences(model.variogram, model.noise)
@@ -88,7 +88,7 @@ def check(
     return Check(chosen, far, expected, variance)
 
 
-def _nearest_others(blocks: Blocks, own: Indices) -> Indices:
+def nearest_others(blocks: Blocks, own: Indices) -> Indices:
     """The members of a term for each of these blocks. A lone block is its own source."""
     k = min(neighbor_count(blocks.tree.dims), blocks.size - 1)
     if k == 0:

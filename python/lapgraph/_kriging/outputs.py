@@ -1,6 +1,6 @@
 """The models of several outputs, of which those that are missing in the same rows share one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -33,6 +33,11 @@ class Models:
 
     def half_width(self, coverage: float, include_noise: bool) -> Floats:
         return self.gather(lambda model: model.errors.half_width(coverage, include_noise))
+
+    def outputs(self) -> Iterator[tuple[int, Model, int]]:
+        """Each output, with its model and its place among that model's outputs."""
+        for output, k in enumerate(self.of_output):
+            yield output, self.each[k], int(np.sum(self.of_output[:output] == k))
 
     def gather(self, ask: Callable[[Model], Any]) -> Any:
         """The models' answers, whose last axes are their outputs, in the order of all outputs."""

@@ -60,6 +60,12 @@ class Scaling:
         corners = [_corners(count).shape[1] for count in self.levels[categorical]]
         return np.append(numeric, categorical.repeat(corners)).astype(np.intp)
 
+    @property
+    def rates(self) -> Floats:
+        """The change of each scaled numeric column for one of the user's units."""
+        source, scales = self.source[: self.numeric], self.scales
+        return (1 if scales is None or self.metric == "cosine" else scales[source]) / 2 / self.width
+
     def euclidean(self, rows: Floats) -> Floats:
         """The numeric columns in the user's units."""
         numeric: Any = np.flatnonzero(self.levels == 0) if self.levels.any() else slice(None)
