@@ -24,6 +24,7 @@ SYSTEM = sp.csr_array(GRAPH.laplacian() + sp.eye_array(N))
 
 ESTIMATORS = [
     "KernelSmoother",
+    "Kriging",
     "LaplacianClassifier",
     "LaplacianClustering",
     "LaplacianEigenmaps",
@@ -33,6 +34,7 @@ ESTIMATORS = [
 #: Parameters that spare the tuning, where a test fits hundreds of times.
 TUNED = {
     "KernelSmoother": {"bandwidth": 30.0},
+    "Kriging": {"column_scales": None},
     "LaplacianEigenmaps": {"n_components": 4, "extension": "nearest"},
     "LaplacianClassifier": {},
     "LaplacianClustering": {},
@@ -61,6 +63,9 @@ OPTIONAL = {
     **{"weights": WEIGHTS, "masses": WEIGHTS, "sample_weight": WEIGHTS, "X": X, "spacing": 20.0},
 }
 SPECIAL = {
+    "Kriging.predict_area": lambda: {"areas": [X[:5], X[5:7]], "return_std": True},
+    "Variogram": lambda: {"sills": np.array([1.0, 2.0]), "ranges": np.array([10.0, 50.0])},
+    "plot.variogram": lambda: {"model": fitted("Kriging")},
     "plot.graph": lambda: {"values": Y, "colorbar": False},
     "sparsify": lambda: {"factor": 1.5},
     "symmetric_difference_volume": lambda: {"b": np.arange(3, 9)},
@@ -150,6 +155,8 @@ def contents(thing):
         return [contents(thing.adjacency()), thing.degree, thing.components]
     if isinstance(thing, lg.SDDSolver):
         return thing.solve(np.arange(thing.shape[0]) - (thing.shape[0] - 1) / 2).x
+    if isinstance(thing, lg.Variogram):
+        return thing(lags=X)
     if isinstance(thing, lg.Spectrum):
         return list(thing.smallest(3))
     if isinstance(thing, lg.LaplacianClassifier):

@@ -21,7 +21,7 @@ def read_areas(
     areas: Any, columns: Columns, read: Callable[[Any, str], Any], observed: Floats
 ) -> tuple[Floats, sp.csc_array]:
     """Clean rows, and the matrix that averages over each area. `read` cleans a table."""
-    if not is_geo(areas):
+    if not (is_geo(areas) and hasattr(areas, "crs")):
         if is_frame(areas) or isinstance(areas, str | Mapping) or not isinstance(areas, Iterable):
             raise TypeError(
                 "areas must be GeoPandas polygons or a list of tables of points, not a "
@@ -30,7 +30,7 @@ def read_areas(
         areas = list(areas)
     if not len(areas):
         raise ValueError("areas is empty.")
-    if is_geo(areas) or hasattr(areas[0], "geom_type") and not is_geo(areas[0]):
+    if is_geo(areas) or type(areas[0]).__module__.startswith("shapely"):
         tables, weights = _from_polygons(areas, columns, observed)
     else:
         tables = [read(table, f"areas[{k}]") for k, table in enumerate(areas)]
@@ -128,7 +128,7 @@ def _frames(crs: Any, columns: Columns) -> tuple[Callable[..., Any], float]:
 
 
 def _cells(polygon: Any, count: float) -> Floats:
-    """About `count` cells of a grid, cut to the polygon: rows of their centres' x and y, and areas."""
+    """About `count` cells of a grid, cut to the polygon: rows of their x, their y and area."""
     import shapely
 
     low, high = np.reshape(polygon.bounds, (2, 2))

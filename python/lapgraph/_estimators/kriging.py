@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from lapgraph._estimators.grid_arguments import names_of
@@ -20,8 +22,8 @@ from lapgraph._estimators.targets import Targets, warn_of_far
 from lapgraph._graphs import Indices
 from lapgraph._input import Floats, choose, read_weights
 from lapgraph._kriging import Models
-from lapgraph._kriging.held_out import HeldOut
-from lapgraph._kriging.report import Coefficients, coefficients_of, trend_names, variogram_of
+from lapgraph._kriging.training import Training
+from lapgraph._kriging.report import Coefficients, offsets_of, trend_names, trend_of, variogram_of
 from lapgraph._kriging.response import Response, bounded_exp
 from lapgraph._kriging.variogram import Variogram
 from lapgraph._progress import progress_bar
@@ -122,6 +124,20 @@ class Kriging(Simulator):
         self.n_jobs = n_jobs
         self.progress = progress
 
+    @property
+    def transform(self) -> str | None:
+        """scikit-learn takes whatever has an attribute of this name for a transformer."""
+        raise AttributeError('Kriging is no transformer. Read get_params()["transform"].')
+
+    @transform.setter
+    def transform(self, value: str | None) -> None:
+        vars(self)["transform"] = value
+
+    def get_params(self, deep: bool = True) -> Any:
+        """The parameters, by name."""
+        held = SimpleNamespace(**vars(self), _get_param_names=self._get_param_names)
+        return BaseEstimator.get_params(held, deep)
+
     def fit(
         self,
         X: Any,
@@ -165,7 +181,8 @@ class Kriging(Simulator):
         return self
 
     def _fit(self, points: Floats, y: Floats, weights: Floats) -> None:
-        logs = self.transform is not None and choose({"log": True}, self.transform, "transform")
+        transform = vars(self)["transform"]
+        logs = transform is not None and choose({"log": True}, transform, "transform")
         given = read_variograms(self.variogram, y.shape[1], self._columns)
         levels = count_levels(self._columns, len(self._group_names))
         options = replace(self._options(y.shape[1]), levels=levels, variograms=given)
@@ -185,8 +202,8 @@ class Kriging(Simulator):
         self.column_scales_ = self._scales_by_column(space)
         self._log_bias = np.empty(y.shape[1]) if logs else None
         if self._log_bias is not None:
-            for _, outputs, held in self._held_out():
-                self._log_bias[outputs] = held.log_bias()
+            for _, outputs, data in self._training():
+                self._log_bias[outputs] = data.log_bias()
 
     @property
     def variogram_(self) -> Any:
@@ -203,17 +220,19 @@ class Kriging(Simulator):
         columns = self._columns
         categories = {columns.order.index(j): each for j, each in columns.categories.items()}
         names = trend_names(self._models.each[0].scaling, names_of(columns), categories)
-        values, std = self._models.gather(lambda model: coefficients_of(model)[:, : len(names)])
-        return Coefficients(names, self._shaped(values), self._shaped(std))
+        found = np.empty((2, len(names), self._y.shape[1]))
+        for _, outputs, data in self._training():
+            found[..., outputs] = trend_of(data)
+        return Coefficients(names, *map(self._shaped, found))
 
     @property
     def offsets_(self) -> Coefficients:
         """The offset of each group from the map. It is NaN for a group without an observation."""
         check_is_fitted(self)
         found = np.full((2, len(self._group_names), self._y.shape[1]), np.nan)
-        for rows, outputs, held in self._held_out() if self._groups is not None else ():
+        for rows, outputs, data in self._training() if self._groups is not None else ():
             seen = np.unique(self._groups[rows])
-            found[:, seen[:, None], outputs] = coefficients_of(held.model)[:, -len(seen) :]
+            found[:, seen[:, None], outputs] = offsets_of(data.model, len(seen))
         return Coefficients(self._group_names, *map(self._shaped, found))
 
     def loo_residuals(self) -> Floats:
@@ -228,16 +247,21 @@ class Kriging(Simulator):
         """
         check_is_fitted(self)
         residuals = np.full(self._y.shape, np.nan)
-        for rows, outputs, held in self._held_out():
+        for rows, outputs, data in self._training():
             own = np.ix_(rows, outputs)
             if self._log_bias is None:
-                residuals[own] = held.errors() + (self._y[own] - held.y)
+                residuals[own] = data.loo_errors() + (self._y[own] - data.y)
             else:
-                logs = held.y - held.errors() + sum(held.variances()) / 2 + self._log_bias[outputs]
+                logs = (
+                    data.y
+                    - data.loo_errors()
+                    + sum(data.loo_variances()) / 2
+                    + self._log_bias[outputs]
+                )
                 residuals[own] = self._y[own] - bounded_exp(logs)
         return self._shaped(residuals)
 
-    def _held_out(self) -> Iterator[tuple[Indices, Indices, HeldOut]]:
+    def _training(self) -> Iterator[tuple[Indices, Indices, Training]]:
         """For each model, its rows and its outputs, and what is known of them."""
         for k, model in enumerate(self._models.each):
             rows = np.flatnonzero(self._weights[k])
@@ -245,7 +269,7 @@ class Kriging(Simulator):
             groups = None if groups is None else np.unique(groups[rows], return_inverse=True)[1]
             arrays = self._points[rows], self._tame[np.ix_(rows, outputs)], self._weights[k, rows]
             threads = resolve_threads(self.n_jobs)
-            yield rows, outputs, HeldOut(model, *arrays, self._blocks[k], groups, threads)
+            yield rows, outputs, Training(model, *arrays, self._blocks[k], groups, threads)
 
     def _response(self) -> Response:
         return Response(self._models, self._log_bias, resolve_threads(self.n_jobs))

@@ -24,7 +24,7 @@ class Targets:
 
     @classmethod
     def of(cls, y: Floats, weights: Floats, *, apart: bool = False) -> Self:
-        """Values that cannot be measurements count as missing. `apart`, no outputs share a group."""
+        """Values that cannot be measurements count as missing. `apart`, each output is a group."""
         counted = y if weights.all() else np.where(weights[:, None] > 0, y, np.nan)
         counted, impossible = drop_impossible(counted, stacklevel=3)
         return cls._grouped(y, ~np.isnan(counted.T), weights, impossible, apart)
@@ -63,7 +63,7 @@ class Targets:
         return rows, self.y.take(rows, axis=0)[:, self.group == group], self.weights[group, rows]
 
     def fit(self, points: Floats, options: Options, groups: Indices | None = None) -> "Fitted":
-        """A model for each group of outputs. `groups` are codes of the rows that share an offset."""
+        """A model for each group of outputs. Rows with one code in `groups` share an offset."""
         models, blocks, far, tame = [], [], np.zeros(self.y.shape, dtype=bool), self.y
         for group in range(len(self.weights)):
             (rows, y, weights), own = self.labeled(group), self.group == group

@@ -5,12 +5,20 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from lapgraph._input import Floats
 from lapgraph._kriging.anisotropy import Anisotropy
 from lapgraph._kriging.model import Model
 from lapgraph._kriging.scaling import Scaling
+from lapgraph._kriging.sites import Blocks, Rows
+from lapgraph._kriging.terms import Terms
+from lapgraph._kriging.training import Training
+from lapgraph._kriging.trend import Posterior, design
 from lapgraph._kriging.variogram import Variogram
+
+_MOST_TERMS = 20_000  # For slopes alone. Each offset needs its own rows.
+_VAGUE = 1e6  # A prior variance, in that of y.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,22 +90,45 @@ def trend_names(
     return (*_numeric_names(scaling, names), *offsets)
 
 
-def coefficients_of(model: Model) -> Floats:
-    """The slopes, the categories' offsets and the groups', above their standard errors.
+def trend_of(data: Training) -> Floats:
+    """The slopes and the categories' offsets, above their standard errors.
 
-    The data cannot tell a factor's mean offset from the level of the surface. So the offsets are
-    given about that mean, and without the variance that the prior leaves in it.
+    They are by generalised least squares. The model's own are drawn towards 0, to which one that it
+    has switched off would seem to be equal beyond doubt.
     """
-    scaling, trend = model.scaling, model.surface.trend
+    model, scaling, found = data.model, data.model.scaling, data.model.surface.parameters
+    columns, indicators = scaling.columns(data.rows), scaling.indicators(data.rows, data.groups)
+    rows = Rows.of(columns, indicators, data.weights / model.units.weight, data.threads)
+    sites = rows.sites(model.units.to_model(data.y[rows.order]))
+    points = found.geometry.coordinates(sites.columns)
+    blocks = Blocks(points, np.maximum(sites.weight, 1e-100), np.zeros(sites.size), data.threads)
+    terms = Terms.of(blocks, sites.size if indicators.shape[1] else _MOST_TERMS)
+    differences, variance = terms.differences(found.variogram, found.noise)
+    white, sites = sp.diags_array(variance**-0.5) @ differences, sites.take(terms.used)
+    table = white @ design(sites.columns[:, : scaling.numeric], sites.indicators)
+
     levels = scaling.levels[scaling.levels > 0]
-    levels = np.append(levels, len(trend.std) - trend.numeric - levels.sum())
-    variance = trend.std**2
-    variance[trend.numeric :] -= model.surface.parameters.priors[trend.numeric :] / levels.repeat(
-        levels
-    )
-    std = np.sqrt(np.outer(np.maximum(variance, 0), model.errors.level * model.errors.inflation))
+    count = scaling.numeric + levels.sum()
+    priors = np.append(np.full(count, _VAGUE), found.priors[count:])
+    posterior = Posterior.of((table.T @ table).toarray(), table.T @ (white @ sites.values), priors)
+    mean, root = posterior.mean[:count], posterior.root[:count]
+    for end, size in zip(scaling.numeric + levels.cumsum(), levels, strict=True):
+        for each in mean, root:  # The data cannot tell a factor's mean from the surface's.
+            each[end - size : end] -= each[end - size : end].mean(axis=0)
     rates = np.append(scaling.rates, np.ones(levels.sum()))
-    return np.asarray(np.array([trend.mean, std]) * rates[:, None] * model.units.spread)
+    return np.asarray(_in_units(model, mean, (root**2).sum(axis=1)) * rates[:, None])
+
+
+def offsets_of(model: Model, groups: int) -> Floats:
+    """Those that the map leaves out, above their standard errors about their mean."""
+    trend, prior = model.surface.trend, model.surface.parameters.priors[-1]
+    variance = np.maximum(trend.std[-groups:] ** 2 - prior / groups, 0)
+    return _in_units(model, trend.mean[-groups:], variance)
+
+
+def _in_units(model: Model, mean: Floats, variance: Floats) -> Floats:
+    std = np.sqrt(np.outer(variance, model.errors.level * model.errors.inflation))
+    return np.asarray(np.array([mean, std]) * model.units.spread)
 
 
 def _numeric_names(scaling: Scaling, names: Sequence[str]) -> list[str]:

@@ -29,7 +29,7 @@ class Response:
     """
 
     models: Models
-    #: Under logarithms, what each output's lognormal mean lacks: see `held_out.log_bias`.
+    #: Under logarithms, what each output's lognormal mean lacks: see `Training.log_bias`.
     bias: Floats | None
     threads: int
 

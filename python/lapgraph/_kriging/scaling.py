@@ -110,7 +110,7 @@ class Scaling:
 @cache
 def _corners(count: int) -> Floats:
     """Points that are all at the distance 1 from each other; many of them, only on average."""
-    steps = np.random.default_rng(0).normal(size=(count, min(count - 1, _MOST_CORNERS)))
+    steps = np.random.default_rng(0).normal(size=(count, np.clip(count - 1, 1, _MOST_CORNERS)))
     axes = np.linalg.qr(steps - steps.mean(axis=0))[0]
     return np.asarray(axes * np.sqrt((count - 1) / max(2 * axes.shape[1], 1)))
 

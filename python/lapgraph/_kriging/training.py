@@ -1,4 +1,4 @@
-"""A model's own rows, each predicted from the others."""
+"""A model with its own rows, and how it predicts each from the others."""
 
 from dataclasses import dataclass, replace
 
@@ -13,7 +13,7 @@ from lapgraph._kriging.terms import Terms
 
 
 @dataclass(frozen=True)
-class HeldOut:
+class Training:
     """The arrays have an entry for each of the rows that the model was fitted on."""
 
     model: Model
@@ -24,11 +24,11 @@ class HeldOut:
     groups: Indices | None
     threads: int
 
-    def errors(self) -> Floats:
+    def loo_errors(self) -> Floats:
         arrays = self.rows, self.y, self.weights, self.block, self.groups
         return self.model.held_out(*arrays, self.threads)
 
-    def variances(self) -> tuple[Floats, Floats]:
+    def loo_variances(self) -> tuple[Floats, Floats]:
         """Of the surface's error, from the nearest other blocks and the rest of the row's own; and
         of the noise of a reading of the usual weight."""
         model, blocks = self.model, self.model.surface.blocks
@@ -47,7 +47,7 @@ class HeldOut:
     def log_bias(self) -> Floats:
         """For a model of logarithms: the logarithm of the mean ratio of a reading to its lognormal
         mean (Duan's smearing). It is near 0 if the errors are normal, and they need not be."""
-        (of_surface, of_noise), weights = self.variances(), self.weights[:, None]
+        (of_surface, of_noise), weights = self.loo_variances(), self.weights[:, None]
         of_noise *= self.model.units.weight / weights
-        ratios = self.errors() - (of_surface + of_noise) / 2
+        ratios = self.loo_errors() - (of_surface + of_noise) / 2
         return np.asarray(logsumexp(ratios, axis=0, b=weights / weights.sum()))
