@@ -24,7 +24,9 @@ _FIRST_RHO, _RHO_RATIO = 6.0, 8.0
 #: Two finer scales: the edges that count, by their share of the typical degree (on the default
 #: graph, a node's three heaviest and nearly all), and the rho that draws what they find.
 _NEIGHBORS = (1 / 10, 1.0), (1 / 40, 2.0)
-_NEAREST_RHO = 0.5
+#: Up to so many nodes the nearest neighbours are a scale too. Beyond, one more scale costs more
+#: power than it brings.
+_FEW_NODES, _NEAREST_RHO = 100, 0.5
 #: In float64 and in float32.
 _TIES = 1e-9, 1e-6
 #: A large rho shrinks the fit without blurring it, so the floor is near the rounding of a mean.
@@ -98,7 +100,7 @@ def with_finest_scale(
     weights = core_of(design.graph).weights
     if not weights.size or weights.min() == weights.max():  # Then every edge counts alike.
         statistics = statistics[:1]
-    elif nearest := design.nearest:
+    elif design.graph.n_nodes <= _FEW_NODES and (nearest := design.nearest):
         agreement = partial(nearest.neighbor_agreement, knee=1.0)
         statistics.insert(0, (nearest.closeness if permuted else agreement, _NEAREST_RHO))
     probed, finest = design.quadrature(_probes(design.n_rows), 8, single=single), []
