@@ -8,20 +8,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from scipy.cluster.hierarchy import fcluster, is_monotonic, is_valid_linkage
-from sklearn.datasets import load_breast_cancer, load_digits, make_blobs, make_circles, make_moons
+from sklearn.datasets import load_digits, load_wine, make_blobs, make_circles, make_moons
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score as agreement
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import lapgraph as lg
-from lapgraph._cluster.merging import merge_tree
+from lapgraph._cluster.merging import link_parts
 
 
-def fit(X, n_clusters, **options):
+def fit(X, n_clusters=None, **options):
     return lg.LaplacianClustering(n_clusters, **options).fit(X)
 
 
-@parametrize_with_checks([lg.LaplacianClustering(2)])
+@parametrize_with_checks([lg.LaplacianClustering(), lg.LaplacianClustering(2)])
 def test_scikit_learn(estimator, check):
     check(estimator)
 
@@ -56,10 +56,10 @@ def test_a_loud_column_of_noise_hides_no_cluster(units):
 
 
 def test_a_table_has_the_same_clusters_in_any_unlike_units():
-    X, kind = load_breast_cancer(return_X_y=True)
-    labels = fit(X, 2).labels_
-    assert agreement(labels, kind) > 0.7
-    assert_array_equal(fit(X * np.logspace(-3, 3, 30), 2).labels_, labels)
+    X, kind = load_wine(return_X_y=True)
+    labels = fit(X, 3).labels_
+    assert agreement(labels, kind) > 0.8
+    assert_array_equal(fit(X * np.logspace(-3, 3, 13), 3).labels_, labels)
 
 
 def test_pixels_principal_components_and_thin_maps_keep_their_units():
@@ -131,23 +131,19 @@ def test_one_stray_takes_no_cluster_either(count):
     assert agreement(fit(G, count).labels_[:-2], np.arange(40 * count) // 40) == 1
 
 
-def test_merges_match_brute_force():
+def test_the_links_of_parts_match_brute_force():
     rng = np.random.default_rng(0)
     cuts, sizes = np.triu(rng.random((12, 12)) ** 8, 1), rng.integers(1, 99, 12)
     cuts += cuts.T
     groups = {i: np.eye(12)[i] for i in range(12)}
 
-    def bond(pair):
+    def cost(pair):
         a, b = (groups[i] for i in pair)
-        return (
-            a
-            @ cuts
-            @ b
-            / np.prod([(g @ sizes) ** 0.6 * (g @ cuts @ (1 - g)) ** 0.3 for g in (a, b)])
-        )
+        ward = (a @ sizes) * (b @ sizes) / ((a + b) @ sizes)
+        return ward * (ward / (a @ cuts @ b)) ** 0.25
 
-    for step, row in enumerate(merge_tree(sp.csr_array(cuts), sizes, 1)):
-        a, b = max(((a, b) for a in groups for b in groups if a < b), key=bond)
+    for step, row in enumerate(link_parts(sp.csr_array(cuts), sizes)):
+        a, b = min(((a, b) for a in groups for b in groups if a < b), key=cost)
         groups[12 + step] = groups.pop(a) + groups.pop(b)
         assert_array_equal(row[[0, 1, 3]], [a, b, groups[12 + step].sum()])
 

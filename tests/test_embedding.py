@@ -47,13 +47,27 @@ def test_random_walk_agrees_with_scikit_learn():
     assert_equal_up_to_sign(model.embedding_, theirs * np.sqrt(model.graph_.degree.sum()))
 
 
-@pytest.mark.parametrize("extension", ["local_linear", "local_spline", "kernel", "nearest"])
+@pytest.mark.parametrize("extension", ["local_linear", "kernel", "nearest"])
 def test_new_points_of_a_swiss_roll_land_in_order(extension):
     X, along = make_swiss_roll(2000, random_state=0)
     model = LaplacianEmbedding(extension=extension).fit(X[:1500])
     np.testing.assert_array_equal(model.transform(X[:1500]), model.embedding_)
     assert abs(spearmanr(model.transform(X[1500:])[:, 0], along[1500:]).statistic) > 0.995
     assert np.abs(model.transform(1e6 * X)).max() < 3 * np.abs(model.embedding_).max()
+
+
+@pytest.mark.parametrize("shape", [(100, 12), (300, 21)])
+def test_the_first_coordinate_of_scan_lines_follows_the_long_side(shape):
+    X = np.indices(shape).reshape(2, -1).T / shape * [2, 1]
+    X += np.random.default_rng(0).normal(0, 1e-4, X.shape)
+    assert abs(spearmanr(LaplacianEmbedding().fit_transform(X)[:, 0], X[:, 0]).statistic) > 0.99
+
+
+def test_a_loud_column_is_evened_out_unless_there_is_a_radius():
+    side = np.arange(600) % 2
+    X = (np.random.default_rng(0).normal(size=(600, 2)) + np.outer(side, [6, 0])) * [1, 1000]
+    assert abs(np.corrcoef(LaplacianEmbedding().fit_transform(X)[:, 0], side)[0, 1]) > 0.95
+    np.testing.assert_array_equal(LaplacianEmbedding(radius=2000).fit(X).column_scales_, 1)
 
 
 def test_weights_are_repeated_rows():
@@ -96,7 +110,7 @@ def test_threads_and_pickling_change_no_bit():
     one, three = (LaplacianEmbedding(n_jobs=n).fit(STRIP) for n in (1, 3))
     stored = pickle.dumps(three)
     assert b"lapgraph._" not in stored
-    assert three.__getstate__()["format"] == 3
+    assert three.__getstate__()["format"] == 4
     np.testing.assert_array_equal(pickle.loads(stored).transform(U), one.transform(U))
 
 

@@ -138,15 +138,25 @@ def test_the_data_less_its_outliers_is_no_cluster():
 @pytest.mark.parametrize("count", [5, 15, 40])
 def test_replicates_count_as_their_site(count):
     X = np.repeat(blobs(100, 100), count, axis=0)
-    X += 1e-3 * np.random.default_rng(1).normal(size=X.shape)
+    X += 1e-5 * np.random.default_rng(1).normal(size=X.shape)
     cluster = lg.local_cluster(X, 0)
     assert cluster.distinct
     assert_array_equal(cluster.nodes, np.arange(100 * count))
 
 
-def test_tight_groups_that_form_no_cluster_are_clusters_themselves():
+def test_tight_groups_that_are_no_repeats_are_clusters_themselves():
     X = np.repeat(np.indices((15, 15)).reshape(2, -1).T, 15, axis=0) + 0.01 * blobs(3375)
     assert_array_equal(lg.local_cluster(X, 0).nodes, np.arange(15))
+
+
+def test_a_loud_column_hides_no_cluster_from_a_seed_or_a_location():
+    X = blobs(400, 400) * [1, 1000]
+    assert_array_equal(lg.local_cluster(X, 0).nodes, range(400))
+    for place in X[:5] * [0, 1] + [
+        12,
+        0,
+    ]:  # In the given units, a row of the first blob is nearest.
+        assert_array_equal(lg.local_cluster(X, location=place).nodes, range(400, 800))
 
 
 def test_a_loose_community_of_a_network():

@@ -85,6 +85,25 @@ TEST(a_query_that_cannot_keep_its_edges_searches_again) {
         copy_of(local_cluster(graph, 40, {}, roomy).rows));
 }
 
+TEST(the_merge_tree_stops_at_the_corner_between_the_squares) {
+  const Graph graph = radius_graph(two_squares(), 1.5);
+  const Buffer<Merge> merges = merge_tree(graph, {1.9, 2.2});
+  CHECK(merges.size() == 286);
+  const auto is_square = [](Merge merge) { return merge.size >= 143 && merge.size <= 145; };
+  CHECK(std::count_if(merges.begin(), merges.end(), is_square) == 2);
+}
+
+TEST(refining_fills_in_labels_and_moves_a_stray_row_back) {
+  const Graph graph = radius_graph(two_squares(), 1.5);
+  std::vector<Node> expected(288, 0);
+  std::fill(expected.begin() + 144, expected.end(), 1);
+  std::vector<Node> labels = expected;
+  std::fill_n(labels.begin(), 36, -1);
+  labels[200] = 0;
+  refine_partition(graph, labels, 5);
+  CHECK(labels == expected);
+}
+
 TEST(a_lone_seed_is_its_own_cluster) {
   const Graph graph = radius_graph(tree_of({0, 1, 2, 9}, 1), 1);
   LocalWorkspace workspace;

@@ -1,4 +1,4 @@
-// The public C++ interface: trees, graphs, solves and local clusters.
+// The public C++ interface: trees, graphs, solves, local clusters and partitions.
 #pragma once
 
 #include "lapgraph/core/csr.hpp"
@@ -9,4 +9,6 @@
 #include "lapgraph/graph/radius_graph.hpp"
 #include "lapgraph/local/batch.hpp"
 #include "lapgraph/local/measures.hpp"
+#include "lapgraph/partition/merge_tree.hpp"
+#include "lapgraph/partition/refine.hpp"
 #include "lapgraph/solve/solver.hpp"

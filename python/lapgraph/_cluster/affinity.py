@@ -1,58 +1,6 @@
-"""How steep the affinities are for a classifier, and links between a graph's components."""
-
-import numpy as np
-import scipy.sparse as sp
-
-from lapgraph._graphs import Graph, Indices, Nodes
-from lapgraph._input import Floats
-
-_SHARPNESS = 8
-_DELEGATES = 2000
+"""How steep the affinities are for a classifier."""
 
 
 def sharpness_for(labelled_share: float) -> float:
     """A steep kernel carries a few labels far, and a flat one averages the noise of many."""
     return 12 - 9 * labelled_share
-
-
-def bridges(nodes: Nodes, graph: Graph, ranks: Indices) -> sp.coo_array:
-    """Faint edges, each given once, that join the components of points along the shortest gaps.
-
-    It is Boruvka's spanning tree on the nodes of least `ranks` in each component. The weights go on
-    from the least affinity, and fall with the square of the gap.
-    """
-    from scipy.sparse.csgraph import connected_components  # Slow to import.
-
-    count, group = graph.n_components, graph.components
-    links = sp.coo_array((nodes.size, nodes.size))
-    while count > 1 and nodes.has_distances:
-        ends, gaps = _shortest_gaps(nodes, group, count, ranks)
-        if len(gaps) == 0:  # Sparse rows that have nothing in common.
-            break
-        k = min(nodes.options.n_neighbors + 1, nodes.size)
-        distances = nodes.nearest(nodes.points[ends.ravel()], k)[0]
-        reach = distances.max(axis=1, where=np.isfinite(distances), initial=0).reshape(2, -1)
-        weights = np.exp(-_SHARPNESS) * np.clip(reach.max(axis=0) / gaps, 1e-50, 1) ** 2
-        links = links + sp.coo_array((weights, tuple(ends)), links.shape)
-        joined = sp.coo_array((weights, tuple(group[ends])), (count, count))
-        count, merged = connected_components(joined, directed=False)
-        group = merged[group]
-    return sp.coo_array(links)
-
-
-def _shortest_gaps(
-    nodes: Nodes, group: Indices, count: int, ranks: Indices
-) -> tuple[Indices, Floats]:
-    """For each group, the ends and the length of the shortest way out from its delegates."""
-    quota = int(np.clip(_DELEGATES // count, 1, _DELEGATES // 10))
-    order = np.lexsort((ranks, group))
-    place = np.arange(nodes.size) - np.searchsorted(group[order], group[order])
-    delegates = order[place < quota]
-    distances, found = nodes.subset(delegates).neighbors(min(quota, len(delegates) - 1))
-    own = group[delegates]
-    distances[own[found] == own[:, None]] = np.inf
-    gaps, others = distances.min(axis=1), found[np.arange(len(found)), distances.argmin(axis=1)]
-    by_gap = np.lexsort((gaps, own))
-    best = by_gap[np.searchsorted(own, np.arange(count))]
-    best = best[np.isfinite(gaps[best])]
-    return delegates[np.array([best, others[best]])], gaps[best]

@@ -1,6 +1,5 @@
 """The graph on which to search: the user's, or one that points imply."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, TypeAlias
@@ -11,12 +10,12 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 from lapgraph._cluster.arguments import Seeds
-from lapgraph._cluster.replicates import as_sites
 from lapgraph._cluster.results import Cluster, Copies
 from lapgraph._core import local as core
 from lapgraph._errors import TooLargeError
 from lapgraph._graphs import (
     KERNELS,
+    Affinities,
     Graph,
     KDTree,
     Nodes,
@@ -25,7 +24,7 @@ from lapgraph._graphs import (
     core_of,
     core_points,
     count_rows,
-    knn_graph,
+    in_like_units,
     radius_graph,
     read,
 )
@@ -34,7 +33,9 @@ from lapgraph._resources import resolve_threads
 
 Source: TypeAlias = Graph | KDTree | sp.csr_array
 
-_N_NEIGHBORS = 12
+#: A walk from one seed needs tighter borders than a partition does: fewer neighbours, and little
+#: weight on those that are not mutual.
+_N_NEIGHBORS, _SHARPNESS, _ONE_WAY = 12, 2, 0.01
 
 
 class RadiusGraph:
@@ -70,18 +71,6 @@ class Domain:
     nodes: Nodes | None = None
     #: Set if repeated rows were merged into one node each.
     copies: Copies | None = None
-
-    @cached_property
-    def sites(self) -> "Domain | None":
-        """The default graph of the sites, if the points are replicates at many."""
-        sites = None if self.nodes is None else as_sites(self.nodes)
-        return None if sites is None else _default_domain(sites)
-
-    @property
-    def n_rows(self) -> int:
-        if self.copies is not None:
-            return len(self.copies.node_of_row)
-        return self.graph.n_nodes
 
     def to_nodes(self, seeds: Seeds) -> Seeds:
         if self.copies is None:
@@ -123,14 +112,14 @@ def size_of(source: Source) -> int:
     return source.n_points if isinstance(source, KDTree) else count_rows(source)
 
 
-def seeds_at(source: Source, locations: ArrayLike) -> list[Seeds]:
-    """For each location the nearest row, with any that tie."""
+def seeds_at(source: Source, domain: Domain, locations: ArrayLike) -> list[Seeds]:
+    """For each location the nearest row, with any that tie; in the graph's own column scales."""
     if not isinstance(source, KDTree):
         raise TypeError("A location needs dense points or a KDTree: a graph has no coordinates.")
-    return [
-        Seeds.equal(np.sort(core.nearest_rows(core_of(source), point)))
-        for point in core_points(source, locations, "location")
-    ]
+    points, nodes = core_points(source, locations, "location"), domain.nodes
+    if nodes is not None and nodes.space.is_scaled:
+        points = nodes.points[nodes.nearest(points, 1)[1][:, 0]]
+    return [Seeds.equal(np.sort(core.nearest_rows(core_of(source), point))) for point in points]
 
 
 def make_domain(source: Source, radius: float | None, kernel: str, n_jobs: int | None) -> Domain:
@@ -148,16 +137,22 @@ def make_domain(source: Source, radius: float | None, kernel: str, n_jobs: int |
     if not isinstance(source, KDTree):
         return _default_domain(Nodes.of(source, threads=resolve_threads(n_jobs)))
     if source not in _default_domains:
-        _default_domains[source] = _default_domain(Nodes.of_tree(source, resolve_threads(n_jobs)))
+        _default_domains[source] = _default_domain(_nodes_of(source, resolve_threads(n_jobs)))
     return _default_domains[source]
 
 
+def _nodes_of(tree: KDTree, threads: int) -> Nodes:
+    """In the core's coordinates, which are evened out unless the tree has a metric or a box."""
+    nodes = Nodes.of_tree(tree, threads)
+    if tree.metric != "euclidean" or nodes.space.boxsize is not None:
+        return nodes
+    points = core_of(tree).points[core_of(tree).rank]
+    space = in_like_units(points, nodes.space, threads)
+    return Nodes.of(points, space, threads=threads) if space.is_scaled else nodes
+
+
 def _default_domain(nodes: Nodes) -> Domain:
-    """Mutual nearest neighbours, with faint one-way edges that keep outliers attached."""
     copies = Copies.of(nodes.node_of_row) if nodes.size < len(nodes.node_of_row) else None
-    if nodes.size == 1:
-        return Domain(nodes.graph, nodes, copies)
-    points = nodes.tree if nodes.has_coordinates else nodes.points
-    k = min(_N_NEIGHBORS, math.isqrt(nodes.size))
-    graph = knn_graph(points, k, kernel="epanechnikov", one_way_weight=0.01, n_jobs=nodes.threads)
-    return Domain(graph, nodes, copies)
+    return Domain(
+        Affinities.of(nodes, usual=_N_NEIGHBORS).graph(_SHARPNESS, _ONE_WAY), nodes, copies
+    )

@@ -1,67 +1,85 @@
-"""Spectral clustering into parts, which are then merged along the graph."""
+"""Partitioning a graph: into the clusters that valleys part and noise, or into a given number."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from threadpoolctl import threadpool_limits
 
-from lapgraph._cluster.affinity import bridges
-from lapgraph._cluster.merging import attachment, cut_tree, is_stray, merge_tree
-from lapgraph._graphs import Graph, Indices, Nodes
+from lapgraph._cluster.bridges import bridges
+from lapgraph._cluster.merging import cut_tree, link_parts
+from lapgraph._cluster.valleys import Forest
+from lapgraph._core import local as core
+from lapgraph._graphs import Affinities, Graph, Indices, Nodes, core_of
 from lapgraph._input import Floats
-from lapgraph._spectrum import Spectrum
 
-_PARTS_PER_CLUSTER = 3
-_SAMPLE_PER_PART = 500
-_FLATTENING = 0.35  # Weights to this power hardly notice chance gaps.
-_BLUR_STEPS = 24
-_BENEFIT_OF_DOUBT = 1.15
+_SWEEPS = 10
+#: A network's communities are shallow valleys beside those of its fringe, so a given number of
+#: them is chosen from the clusters of a resolution this many times finer.
+_FINER = 5
+#: A node is noise with this share of the median degree, or this many times its part's median reach.
+_LOOSE, _SPARSE = 0.15, 5
 
 
 class Partition(NamedTuple):
-    #: For each node, its cluster, from the largest; and its leaf in the tree.
+    #: For each node, its cluster, from the largest, or -1; and its leaf in the tree.
     labels: Indices
     parts: Indices
     linkage: Floats
+    #: For each node, how far from it a new point may lie and not be noise.
+    limits: Floats
 
 
-def partition(nodes: Nodes, graph: Graph, n_clusters: int, seed: int, progress: bool) -> Partition:
-    """k-means alone would split large clusters and miss small ones, while merging small parts
-    follows chance gaps where clusters touch. So both are tried."""
-    ranks = nodes.draw(seed)
-    edges, links = graph.adjacency(n_jobs=nodes.threads), bridges(nodes, graph, ranks)
+def partition(
+    nodes: Nodes,
+    graph: Graph,
+    affinities: Affinities | None,
+    n_clusters: int | None,
+    resolution: float,
+    seed: int,
+) -> Partition:
+    """`affinities` are the edges behind the graph, unless the user gave that."""
+    ranks, copies = nodes.draw(seed), np.bincount(nodes.node_of_row)
+    mass = np.maximum(copies / np.median(copies), 1)  # Repeating every row changes nothing.
+    counted = mass
+    if n_clusters is not None and affinities is None:
+        resolution *= _FINER
+        # Its many small components would take every cluster.
+        sizes = np.bincount(graph.components)[graph.components]
+        counted = mass * (sizes >= math.sqrt(nodes.size / n_clusters) / 2)
+    forest = Forest.of(graph, affinities, resolution)
+    groups = forest.groups()
+    masses = np.bincount(groups, counted)
+    clusters = np.flatnonzero(masses >= min(core.FEWEST_IN_A_SIDE, masses.max()))
+    subtrees = forest.split(clusters, max(n_clusters or 0, 2))  # A linkage needs two leaves.
+    parts = _numbered(ranks if subtrees is None else _parts(graph, forest, subtrees), ranks)
 
-    def merged(cells: Indices) -> Partition:
-        parts = _numbered(graph.components.astype(np.int64) * nodes.size + cells, ranks)
-        cuts = _between(parts, edges) + _between(parts, links + links.T)
-        linkage = merge_tree(cuts, np.bincount(parts), n_clusters)
-        return Partition(_numbered(cut_tree(linkage, n_clusters)[parts], ranks), parts, linkage)
+    cuts = _between(parts, graph.adjacency(n_jobs=nodes.threads))
+    if affinities is not None:
+        links = bridges(nodes, graph, affinities.reach, ranks)
+        cuts += _between(parts, links + links.T)
+    linkage = link_parts(cuts, np.bincount(parts, mass))
 
-    n_parts = _PARTS_PER_CLUSTER * n_clusters
-    if n_parts >= nodes.size:
-        return merged(ranks)
-    values, vectors = _eigenpairs(graph, n_parts, nodes.threads, progress)
-    volumes = np.bincount(graph.components, np.where(graph.degree > 0, graph.degree, 1))
-    constant = np.power(volumes, -0.5)[graph.components, None]  # It stands for the null space.
-    fading = np.exp(-((3 * values) ** 2))  # A vector that one step of a walk erases is noise.
-    fine = merged(_k_means([constant, vectors * fading], ranks, seed))
-
-    large = np.flatnonzero(~is_stray(np.bincount(graph.components), n_clusters))
-    if not 0 < len(large) < n_clusters:
-        return fine
-    flat = edges.power(_FLATTENING)
-    leading = _blurred(vectors[:, : n_clusters - len(large)], flat, graph.degree)
-    indicators = constant * (graph.components[:, None] == large)
-    coarse = merged(_k_means([indicators, leading], ranks, seed))
-    return coarse if _is_sound(coarse.labels, fine.labels, flat) else fine
+    labels = _numbered(cut_tree(linkage, n_clusters or len(clusters))[parts], ranks)
+    limits = np.full(nodes.size, np.inf)
+    if n_clusters is None:
+        noise = ~np.isin(groups, clusters)
+        if affinities is not None:
+            with np.errstate(over="ignore"):
+                limits = _SPARSE * _medians(labels, affinities.reach)[labels]
+            loose = graph.degree < _LOOSE * np.median(graph.degree)
+            noise |= (loose | (affinities.reach > limits)) & (mass < core.FEWEST_IN_A_SIDE)
+            noise |= (2 * np.bincount(labels, noise * mass) > np.bincount(labels, mass))[labels]
+        labels[~noise], labels[noise] = _numbered(labels[~noise], ranks[~noise]), -1
+    return Partition(labels, parts, linkage, limits)
 
 
-def _is_sound(coarse: Indices, fine: Indices, edges: sp.csr_array) -> bool:
-    """Whether k-means' clusters are even in size, and about as loosely attached as the others."""
-    ours, theirs = (attachment(_between(each, edges), np.bincount(each)) for each in (coarse, fine))
-    sizes = np.bincount(coarse)
-    return bool(ours * (1 + sizes.std() / sizes.mean()) < _BENEFIT_OF_DOUBT * theirs)
+def _parts(graph: Graph, forest: Forest, subtrees: Indices) -> Indices:
+    """The subtrees, with smoother borders. Other nodes go with their neighbours, or the largest."""
+    number = np.full(len(forest.sizes), -1, np.int32)
+    number[subtrees] = np.arange(len(subtrees))
+    parts = core.refine(core_of(graph), number[forest.groups(subtrees)], _SWEEPS)
+    return np.where(parts < 0, forest.sizes[subtrees].argmax(), parts)
 
 
 def _between(groups: Indices, edges: sp.sparray) -> sp.csr_array:
@@ -70,41 +88,14 @@ def _between(groups: Indices, edges: sp.sparray) -> sp.csr_array:
     return sp.csr_array(members.T @ (edges @ members))
 
 
-def _eigenpairs(graph: Graph, count: int, threads: int, progress: bool) -> tuple[Floats, Floats]:
-    """The first ``count - 1`` beyond the null space."""
-    spectrum = Spectrum(
-        graph, laplacian="random_walk", rtol=1e-4, n_jobs=threads, progress=progress
-    )
-    return spectrum.smallest(min(graph.n_components + count - 1, graph.n_nodes), null_space=False)
-
-
-def _blurred(vectors: Floats, edges: sp.csr_array, mass: Floats) -> Floats:
-    """After a walk that stays put one time in five, and again of length 1 under `mass`."""
-    degree = edges.sum(axis=1)
-    walk = sp.diags_array(0.8 / np.where(degree > 0, degree, 1)) @ edges
-    walk += 0.2 * sp.eye_array(len(degree))
-    for _ in range(_BLUR_STEPS):
-        vectors = walk @ vectors
-    return np.asarray(vectors / np.sqrt(mass @ vectors**2))
-
-
-def _k_means(blocks: list[Floats], ranks: Indices, seed: int) -> Indices:
-    """As many cells of the rows' directions as there are columns, fitted to a sample."""
-    from sklearn.cluster import KMeans  # Slow to import.
-
-    rows = np.hstack(blocks)
-    rows /= np.maximum(np.sqrt(np.einsum("ij,ij->i", rows, rows)), 1e-300)[:, None]
-    count = rows.shape[1]
-    sample = rows[np.argsort(ranks)[: _SAMPLE_PER_PART * count]]
-    # On more threads its bits would vary, and it would hang in a forked child.
-    with threadpool_limits(1, "openmp"):
-        model = KMeans(count, n_init=4, random_state=seed % 2**32).fit(sample)
-        return np.asarray(model.predict(rows))
+def _medians(groups: Indices, values: Floats) -> Floats:
+    sizes = np.bincount(groups)
+    return values[np.lexsort((values, groups))[np.cumsum(sizes) - (sizes + 1) // 2]]
 
 
 def _numbered(groups: Indices, ranks: Indices) -> Indices:
     """The groups numbered from the largest, in a way that ignores the order of the rows."""
     _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    first = np.full(len(sizes), len(ranks))
+    first = np.full(len(sizes), ranks.max(initial=0))
     np.minimum.at(first, groups, ranks)
     return np.argsort(np.lexsort((first, -sizes)))[groups]

@@ -1,25 +1,20 @@
 """Running a batch of local queries: pushes in the core, and a solve for those that give up."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lapgraph._cluster.arguments import MIN_ALPHA, Limits, Seeds, as_alpha, as_eps
 from lapgraph._cluster.domain import Domain
-from lapgraph._cluster.results import Cluster, cluster_at, read_sweep
+from lapgraph._cluster.results import Cluster, read_sweep
 from lapgraph._cluster.vectors import push_budget, solve_pagerank
 from lapgraph._core import local as core
 from lapgraph._graphs import Graph, core_of
 from lapgraph._resources import resolve_threads
 
 _SMALL_GRAPH = 2**26  # As many edges as a query on the tree may keep anyway.
-_MINOR = 0.1  # Of the rows: a rest that the core may have taken for outliers, as it goes by volume.
-_CLEAR_CUT = 0.05
-_PROBES = 9
-_FEWEST = 20  # Nodes in such a cluster. Fewer outliers can be each other's neighbours by chance.
 
 
 @dataclass(frozen=True)
@@ -44,10 +39,7 @@ class Search:
         return cls([None], None, limits, n_jobs)
 
     def run(self, domain: Domain, batch: list[Seeds]) -> list[Cluster]:
-        if self.alphas == [None] and self.limits.size is None:
-            by_alpha = [self._at_best_grain(domain, batch)]
-        else:
-            by_alpha = [self._for_alpha(domain, batch, alpha) for alpha in self.alphas]
+        by_alpha = [self._for_alpha(domain, batch, alpha) for alpha in self.alphas]
         best = []
         for seeds, *clusters in zip(batch, *by_alpha, strict=True):
             if not (found := [cluster for cluster in clusters if cluster is not None]):
@@ -55,58 +47,6 @@ class Search:
             cluster, size = min(found, key=lambda one: one.normalized_cut), self.limits.size
             best.append(cluster if size is None else domain.ranked(cluster, seeds, size))
         return best
-
-    def _at_best_grain(self, domain: Domain, batch: list[Seeds]) -> list[Cluster | None]:
-        """Among replicates, the cluster of sites if there is one, and else that of points."""
-        fine = self._judged(domain, batch)
-        if domain.sites is None:
-            return fine
-        return [
-            of_sites if of_sites is not None and of_sites.distinct else of_points
-            for of_sites, of_points in zip(self._judged(domain.sites, batch), fine, strict=True)
-        ]
-
-    def _judged(self, domain: Domain, batch: list[Seeds]) -> list[Cluster | None]:
-        return [
-            found if found is None or found.distinct else self._dominant(domain, found)
-            for found in self._for_alpha(domain, batch, None)
-        ]
-
-    def _dominant(self, domain: Domain, guess: Cluster) -> Cluster:
-        """A candidate that leaves out a few rows, if these are clusters too; or else the guess.
-
-        The sweep cannot tell such rows from outliers, but a search from their side can.
-        """
-        least = max(self.limits.min_size or 0, (1 - _MINOR) * domain.n_rows)
-        most = min(self.limits.max_size or math.inf, domain.n_rows - _FEWEST)
-        profile, best = guess.profile, None
-        for valley in profile.valleys:
-            size, cut = profile.size[valley], profile.normalized_cut[valley]
-            if not least <= size <= most or cut > _CLEAR_CUT:
-                continue
-            if best is None:
-                rest = np.setdiff1d(np.arange(domain.n_rows), profile.order[:size])
-                best = valley if self._are_clusters(domain, rest) else None
-            elif cut < profile.normalized_cut[best]:
-                if self._are_clusters(domain, profile.order[profile.size[best] : size]):
-                    break
-                best = valley  # It only adds the fringe.
-        return guess if best is None else cluster_at(profile, best, guess.alpha, distinct=True)
-
-    def _are_clusters(self, domain: Domain, rows: NDArray[np.int64]) -> bool:
-        """Whether most of a sample of the rows are in distinct clusters of such rows."""
-        sample = rows[np.linspace(0, len(rows) - 1, _PROBES).astype(np.intp)].astype(np.int32)
-        search = replace(self, limits=Limits(None, None, 2 * len(rows)))
-        votes = [0, 0]  # Against and for.
-        while max(votes) < _PROBES / 2:
-            (found,) = search._for_alpha(domain, [Seeds.equal(sample[[sum(votes)]])], None)
-            size = 0
-            if found is not None and found.distinct and np.isin(found.nodes, rows).mean() > 0.8:
-                size = len(
-                    np.unique(domain.to_nodes(Seeds.equal(found.nodes.astype(np.int32))).rows)
-                )
-            votes[size >= _FEWEST] += 1
-        return votes[1] > votes[0]
 
     def _for_alpha(
         self, domain: Domain, batch: list[Seeds], alpha: float | None

@@ -39,7 +39,8 @@ def local_cluster(
     ----------
     G_or_X : graph, KDTree, or array-like or sparse matrix of shape (n, d)
         A square sparse matrix is a graph. Without `radius`, points are joined to their 12 nearest
-        neighbours, and repeated rows are merged. A `KDTree` keeps that graph for the next query.
+        neighbours, or more along curves; repeated rows are merged, and columns in unlike units are
+        evened out, as in `LaplacianClustering`. A `KDTree` keeps that graph for the next query.
     seeds : int, collection of int, boolean mask, or dict
         The rows from which the walk starts, or a dict from rows to weights.
     location : array-like of shape (d,), optional
@@ -84,14 +85,14 @@ def local_cluster(
         raise TypeError("Give either seeds or location.")
     search = Search.checked(alpha, eps, Limits(sweep_range, min_size, max_size, size), n_jobs)
     source = as_source(G_or_X, n_jobs)
-    if seeds is not None:
-        batch = [as_seeds(seeds, size_of(source))]
-    else:
+    batch = [] if seeds is None else [as_seeds(seeds, size_of(source))]
+    domain = make_domain(source, radius, kernel, n_jobs)
+    if seeds is None:
         point = as_one_row(in_memory(location, "location"))
-        batch = seeds_at(source, point if is_table(point) else np.atleast_2d(point))
+        batch = seeds_at(source, domain, point if is_table(point) else np.atleast_2d(point))
         if len(batch) != 1:
             raise ValueError(f"location has {len(batch)} rows. For several, use local_clusters.")
-    return search.run(make_domain(source, radius, kernel, n_jobs), batch)[0]
+    return search.run(domain, batch)[0]
 
 
 def local_clusters(
@@ -131,11 +132,10 @@ def local_clusters(
         raise TypeError("Give either seeds or locations.")
     search = Search.checked(alpha, eps, Limits(sweep_range, min_size, max_size, size), n_jobs)
     source = as_source(G_or_X, n_jobs)
-    if seeds is not None:
-        batch = as_seed_batch(seeds, size_of(source))
-    else:
-        batch = seeds_at(source, locations)  # type: ignore[arg-type]
+    batch = [] if seeds is None else as_seed_batch(seeds, size_of(source))
     domain = make_domain(source, radius, kernel, n_jobs)
+    if locations is not None:
+        batch = seeds_at(source, domain, locations)
 
     clusters: list[Cluster] = []
     step = 64 * resolve_threads(n_jobs)

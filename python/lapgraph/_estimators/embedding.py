@@ -1,16 +1,26 @@
 """The eigenvectors of a graph's Laplacian as features."""
 
 import warnings
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any, Literal, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from lapgraph._denoise import DEFAULTS, blocks, check_extension, extend, extension_mass
 from lapgraph._estimators.base import Estimator, is_auto
 from lapgraph._estimators.stored import upgrade_attributes, without_local_spline
-from lapgraph._graphs import Data, Graph, GraphOptions, Kernel, Nodes, count_rows
+from lapgraph._graphs import (
+    Data,
+    Graph,
+    GraphOptions,
+    Kernel,
+    Nodes,
+    count_rows,
+    embedding_graph,
+    in_like_units,
+)
 from lapgraph._input import Floats, as_count, choose, read_weights
 from lapgraph._resources import require_memory, resolve_threads
 from lapgraph._spectrum import Spectrum
@@ -40,8 +50,9 @@ class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Esti
     radius : float, optional
         Join the rows that are at most this far apart. By default, rows that are equal up to
         rounding are merged into one node, and each node is joined to its nearest neighbours.
-    n_neighbors : int, default=10
-        The neighbours of a node, if there is no `radius`; all the others, if there are fewer.
+    n_neighbors : int, optional
+        The neighbours of a node, if there is no `radius`: by default 10, fewer for under 150
+        nodes, and up to 160 where the points lie along curves.
     kernel : {"boxcar", "epanechnikov", "gaussian", "inverse_square"} or callable, optional
         The weights of the edges: by default "boxcar" with a `radius`, and else "inverse_square".
     metric : {"euclidean", "great_circle", "cosine", "precomputed"}, optional
@@ -49,8 +60,10 @@ class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Esti
         X holds distances to the training rows: all of them, or a sparse matrix of the nearest.
     boxsize : float or array-like of shape (d,), optional
         The sides of a periodic box.
-    column_scales : array-like of shape (d,), optional
-        Factors on the columns, applied before distances are measured.
+    column_scales : "auto", None or array-like of shape (d,), default="auto"
+        Factors on the columns, applied before distances are measured. "auto" evens out the spreads
+        of columns that seem to be in unlike units. None, a `radius`, a `metric` or a `boxsize`
+        keeps the units.
     extension : {"local_linear", "kernel", "nearest"}, default="local_linear"
         How `transform` places new dense points. Others get an average of their neighbours, as
         these do in place of "local_linear" where `neighbor_recall_` is below 1.
@@ -86,7 +99,6 @@ class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Esti
 
     __module__ = "lapgraph"
 
-    _FORMAT = 3
     _FORMAT = 4
     _KEEPS_FLOAT32 = True
     _STORED = (
@@ -101,11 +113,11 @@ class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Esti
         laplacian: str = "combinatorial",
         solver: str = "auto",
         radius: float | None = None,
-        n_neighbors: int = 10,
+        n_neighbors: int | None = None,
         kernel: Kernel | None = None,
         metric: str | None = None,
         boxsize: ArrayLike | None = None,
-        column_scales: ArrayLike | None = None,
+        column_scales: ArrayLike | Literal["auto"] | None = "auto",
         extension: str = "local_linear",
         extension_params: dict[str, Any] | None = None,
         n_jobs: int | None = None,
@@ -175,12 +187,9 @@ class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Esti
         what = f"An embedding of {n_rows:,} rows in n_components={count:,}"
         require_memory(24 * n_rows * count, what, "Ask for fewer.")
 
-        options = GraphOptions(self.radius, self.n_neighbors, self.kernel)
         threads, kept = resolve_threads(self.n_jobs), weights > 0
-        nodes = self._nodes = Nodes.of(
-            data, self._space(), options, kept=kept, threads=threads, progress=self.progress
-        )
-        self.graph_, self.node_of_row_ = nodes.graph, nodes.node_of_row
+        nodes, graph = self._nodes, self.graph_ = self._join(data, kept, threads)
+        self.node_of_row_ = nodes.node_of_row
         self.column_scales_ = self._scales_by_column(nodes.space)
         mass = np.bincount(nodes.node_of_row[kept], weights[kept], nodes.size).astype(np.float64)
         if mass.min() < 1e-100 * mass.max():
@@ -189,7 +198,7 @@ class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Esti
                 "other. Set the smallest to 0, unless X is a graph, whose nodes all need a weight."
             )
         self._extension_mass = extension_mass(mass)
-        degree, zeros = nodes.graph.degree, nodes.graph.n_components
+        degree, zeros = graph.degree, graph.n_components
         mass = mass * np.where(degree > 0, degree, 1) if by_degree else mass
         if count < zeros < nodes.size:
             warnings.warn(
@@ -198,10 +207,10 @@ class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Esti
                 stacklevel=3,
             )
         spectrum = Spectrum(
-            nodes.graph, masses=mass, solver=self.solver, n_jobs=threads, progress=self.progress
+            graph, masses=mass, solver=self.solver, n_jobs=threads, progress=self.progress
         )
         values, vectors = spectrum.smallest(min(count + 1, nodes.size), null_space=False)
-        contrasts = _contrasts(nodes, mass, min(count, zeros - 1))
+        contrasts = _contrasts(nodes, graph, mass, min(count, zeros - 1))
         spare = count - contrasts.shape[1] - len(values)
         self.eigenvalues_ = np.r_[np.zeros(contrasts.shape[1]), values, np.full(spare, np.inf)]
         padding = np.zeros((nodes.size, spare))
@@ -210,6 +219,17 @@ class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Esti
         self.embedding_ = self._coordinates[self.node_of_row_]
         if not (isinstance(data, Graph) or kept.all()):
             self.embedding_[~kept] = self._place(data[np.flatnonzero(~kept)])
+
+    def _join(self, data: Data, kept: NDArray[np.bool_], threads: int) -> tuple[Nodes, Graph]:
+        space, options = self._space(), GraphOptions(self.radius, kernel=self.kernel)
+        if self.n_neighbors is not None:
+            options = replace(options, n_neighbors=self.n_neighbors)
+        if self.radius is None and self._learns_scales() and isinstance(data, np.ndarray):
+            space = in_like_units(data[kept], space, threads)
+        nodes = Nodes.of(data, space, options, kept=kept, threads=threads, progress=self.progress)
+        if isinstance(data, Graph) or self.radius is not None or self.n_neighbors is not None:
+            return nodes, nodes.graph
+        return nodes, embedding_graph(nodes)
 
     def _place(self, data: Any) -> Floats:
         nodes, values = self._nodes, self._coordinates
@@ -236,12 +256,12 @@ class LaplacianEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Esti
         return without_local_spline(upgraded, "local_linear")
 
 
-def _contrasts(nodes: Nodes, mass: Floats, count: int) -> Floats:
+def _contrasts(nodes: Nodes, graph: Graph, mass: Floats, count: int) -> Floats:
     """Standardised vectors of the null space, of which even the first tells all components apart.
 
     They are cosines of the components' ranks, heaviest first, made orthogonal under the masses.
     """
-    labels = nodes.graph.components
+    labels = graph.components
     shares = np.bincount(labels, mass) / mass.sum()
     first_draw = np.full(len(shares), nodes.size)
     np.minimum.at(first_draw, labels, nodes.draw(0))

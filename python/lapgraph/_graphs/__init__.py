@@ -1,6 +1,6 @@
 """The tree, the graph, its builders, and the nodes that rows become."""
 
-from lapgraph._graphs.affinity import SHARPNESS, affinity_graph, default_neighbors, in_like_units
+from lapgraph._graphs.affinity import FAINT, SHARPNESS, Affinities, embedding_graph, in_like_units
 from lapgraph._graphs.approximate import should_approximate
 from lapgraph._graphs.builders import knn_graph, radius_graph
 from lapgraph._graphs.column_scales import without_unit
@@ -35,10 +35,12 @@ from lapgraph._graphs.weights import KERNELS, Kernel
 __all__ = [
     "COORDINATE_LIMIT",
     "EARTH_RADIUS_KM",
+    "FAINT",
     "KERNELS",
     "ON_GRAPH",
     "ON_SPHERE",
     "SHARPNESS",
+    "Affinities",
     "Data",
     "Graph",
     "GraphOptions",
@@ -47,7 +49,6 @@ __all__ = [
     "Kernel",
     "Nodes",
     "Space",
-    "affinity_graph",
     "as_boxsize",
     "as_graph",
     "as_graph_or_points",
@@ -56,8 +57,8 @@ __all__ = [
     "core_of",
     "core_points",
     "count_rows",
-    "default_neighbors",
     "draw",
+    "embedding_graph",
     "filled",
     "in_like_units",
     "is_graph",

@@ -1,25 +1,33 @@
 """The default graph for clusters, classes and embeddings: its units, neighbours and weights."""
 
 import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
+import scipy.sparse as sp
 
+from lapgraph._core import graph as core
 from lapgraph._graphs.column_scales import scales_for_unlike_units
 from lapgraph._graphs.graph import Graph
-from lapgraph._graphs.joining import GraphOptions
+from lapgraph._graphs.groups import Indices
+from lapgraph._graphs.lists import kth_distances
 from lapgraph._graphs.nodes import Nodes
 from lapgraph._graphs.source import Data
 from lapgraph._graphs.space import Space
-from lapgraph._graphs.weights import reweighted
+from lapgraph._input import Floats
 
 SHARPNESS = 4
+#: The factor on the inverse square of an edge's length, which keeps far outliers attached.
+FAINT = 1e-9
 _USUAL_NEIGHBORS, _MOST_NEIGHBORS = 20, 160
-_MOST_LISTED = 2e7  # Nodes times neighbours, which take about 1 GB.
+_MOST_LISTED = 2e7  # Nodes times neighbours, which take about 2 GB.
 #: Half the neighbours lie within 0.5 of the distance on a curve, 0.71 in a plane, and far less
 #: where the others are beyond a gap.
-_ON_A_CURVE = 0.43, 0.57
+_ON_A_CURVE = 0.4, 0.6
 _PROBES = 200
-_FAINT = 1e-9
+_TIE = 1 + 1e-9
 
 
 def in_like_units(data: Data, space: Space, threads: int) -> Space:
@@ -29,39 +37,107 @@ def in_like_units(data: Data, space: Space, threads: int) -> Space:
     return space
 
 
-def affinity_graph(nodes: Nodes, n_neighbors: int, sharpness: float = SHARPNESS) -> Graph:
-    """Nearest neighbours, with the weight ``exp(-sharpness * d**2 / (s_i * s_j))``.
+@dataclass(frozen=True, eq=False)
+class Affinities:
+    """The edges from nodes to their nearest neighbours, to be weighed by their lengths.
 
-    Here s is the distance to a node's last neighbour (Zelnik-Manor and Perona's local scaling).
-    Since both ends count, a gap weakens an edge however small the group beyond it is. A faint
-    inverse-square term keeps far outliers attached to what is nearest.
+    An edge of length d has the scaled length ``t = d / sqrt(s_i * s_j)``, where s is a node's
+    reach, the distance to its last neighbour (Zelnik-Manor and Perona's local scaling). Since both
+    ends count, a gap weakens an edge however small the group beyond it is.
     """
-    if isinstance(nodes.points, Graph):
-        return nodes.points
-    joined = nodes.joined(GraphOptions(n_neighbors=n_neighbors))._core
-    inverse_square = joined.weights  # 1 / (d**2 / (s_i * s_j) + 0.01)
-    weights = np.exp(sharpness * (0.01 - 1 / inverse_square))
-    weights += _FAINT * inverse_square
-    return reweighted(joined, weights, nodes.threads)
+
+    #: Row i of the lengths is the node ``order[i]``.
+    lengths: sp.csr_array
+    order: Indices
+    n_neighbors: int
+    threads: int
+
+    @classmethod
+    def of(
+        cls, nodes: Nodes, n_neighbors: int | None = None, usual: int = _USUAL_NEIGHBORS
+    ) -> Self:
+        """Without `n_neighbors`, their number starts from the `usual` one."""
+        k = min(n_neighbors or _default_neighbors(nodes, usual), nodes.size - 1)
+        if k == 0:
+            return cls(sp.csr_array((1, 1)), np.zeros(1, np.int32), 1, nodes.threads)
+        return cls(*nodes.edges(k), k, nodes.threads)
+
+    @cached_property
+    def reach(self) -> Floats:
+        """Of each node."""
+        reach = np.empty(len(self.order))
+        reach[self.order] = np.maximum(kth_distances(self.lengths, self.n_neighbors), 5e-324)
+        return reach
+
+    @cached_property
+    def dimension(self) -> float:
+        """From how much farther a typical node's last neighbour is than its middle one."""
+        k, half = self.n_neighbors, (self.n_neighbors + 1) // 2
+        rows = np.arange(0, len(self.order), len(self.order) // 5000 + 1)
+        ratio = np.median(kth_distances(self.lengths[rows], half) / self.reach[self.order[rows]])
+        return max(math.log(half / k) / math.log(np.clip(ratio, 1e-3, 0.999)), 1)
+
+    def graph(self, sharpness: float = SHARPNESS, one_way: float = 1) -> Graph:
+        """With the weights ``exp(-sharpness * t**2)``, and a faint tail.
+
+        `one_way` is the factor on an edge that only one of its ends has within reach.
+        """
+        squares = self._scaled_squares()
+        weights = np.exp(-sharpness * squares)
+        if one_way != 1:
+            weights[self.lengths.data / _TIE > np.minimum(*self._at_ends(self.reach))] *= one_way
+        return self._weighted(weights + FAINT / (1 + squares))
+
+    def _at_ends(self, values: Floats) -> tuple[Floats, Floats]:
+        values = values[self.order]
+        return values.repeat(np.diff(self.lengths.indptr)), values[self.lengths.indices]
+
+    def _scaled_squares(self) -> Floats:
+        with np.errstate(over="ignore"):
+            scaled = self.lengths.data / np.multiply(*self._at_ends(np.sqrt(self.reach)))
+        return np.asarray(np.minimum(scaled, 1e50) ** 2)
+
+    def _weighted(self, weights: Floats) -> Graph:
+        offsets, columns = self.lengths.indptr, self.lengths.indices.astype(np.int32, copy=False)
+        return Graph._wrap(core.restore(offsets, columns, weights, self.order, self.threads))
 
 
-def default_neighbors(nodes: Nodes, n_groups: int = 1) -> int:
-    """20, or the root of a small number of nodes; doubled while that many lie along a curve.
+def _default_neighbors(nodes: Nodes, usual: int) -> int:
+    """The usual number, or less for few nodes; doubled while that many lie along a curve.
 
     On a curve no path leads round a chance gap, so a few neighbours make it look like a boundary.
-    Doubling stops where they would reach across to another curve, or exceed the mean size of the
-    `n_groups` that are to be told apart.
+    Doubling stops where they would reach across to another curve.
     """
-    k = min(_USUAL_NEIGHBORS, math.isqrt(nodes.size))
-    most = min(nodes.size / max(n_groups, 4), _MOST_NEIGHBORS, _MOST_LISTED / nodes.size)
-    if 2 * k > most or isinstance(nodes.points, Graph):
-        return k
-    probes = np.flatnonzero(nodes.draw(0) < _PROBES)
-    distances = nodes.nearest(nodes.points[probes], int(most) + 1)[0]
-    while 2 * k <= most:
-        inner, outer = distances[:, k], distances[:, 2 * k]
-        measured = 0 < outer.min() <= outer.max() < math.inf
-        if not (measured and _ON_A_CURVE[0] < np.median(inner / outer) < _ON_A_CURVE[1]):
-            break
+    k = min(usual, 4 + nodes.size // 24, max(nodes.size // 2, 1))
+    while _can_double(nodes, k) and _on_curves(nodes, 2 * k):
         k *= 2
     return k
+
+
+def _can_double(nodes: Nodes, k: int) -> bool:
+    most = min(3 * math.sqrt(nodes.size), _MOST_NEIGHBORS, _MOST_LISTED / nodes.size)
+    return 2 * k <= min(most, nodes.size / 4)
+
+
+def _on_curves(nodes: Nodes, k: int) -> bool:
+    """Whether the k nearest neighbours of nearly every node lie along a curve."""
+    k -= k % 4  # Evenly spaced neighbours come in pairs.
+    probes = nodes.points[np.flatnonzero(nodes.draw(0) < _PROBES)]
+    inner, outer = nodes.nearest(probes, k + 1)[0][:, [k // 2, k]].T
+    if not 0 < outer.min() <= outer.max() < math.inf:
+        return False
+    lower, upper = np.quantile(inner / outer, [0.25, 0.75])
+    return bool(_ON_A_CURVE[0] < lower and upper < _ON_A_CURVE[1])
+
+
+def embedding_graph(nodes: Nodes) -> Graph:
+    """The affinities' edges, with the weights ``1 / (t**2 + 0.01)`` unless there is a kernel.
+
+    Under Gaussian weights every outlier would take an eigenvector. These flatter weights need
+    fewer neighbours, or they would cross the folds of a surface; but not on curves, which may be
+    the scan lines of one.
+    """
+    k = _default_neighbors(nodes, _USUAL_NEIGHBORS // 2)
+    if k < _USUAL_NEIGHBORS and _can_double(nodes, k) and _on_curves(nodes, k):
+        k *= 2
+    return nodes.joined(replace(nodes.options, n_neighbors=k))

@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
+import scipy.sparse as sp
 
 from lapgraph._core import graph as core
 from lapgraph._errors import TooLargeError, TooManyEdges
 from lapgraph._graphs.graph import Graph
+from lapgraph._graphs.groups import Indices
 from lapgraph._graphs.inner import core_length
 from lapgraph._graphs.lists import GivenIndex, SparseIndex, kth_distances
 from lapgraph._graphs.tree import KDTree
@@ -18,6 +20,7 @@ from lapgraph._graphs.weights import (
     KERNELS,
     Kernel,
     Weighting,
+    both_ways,
     edges_of,
     graph_of_lists,
     reweighted,
@@ -89,8 +92,7 @@ def join_nearest(
     """With `cosine`, the index holds unit rows, and the kernel sees cosine distances."""
     native = weighting.native if isinstance(index, KDTree) and not cosine else None
     size = _BYTES_IN_PYTHON if native is None else 32  # The lists are held beside the graph.
-    way_out = "Use fewer neighbours, or merge repeated rows, as the estimators do."
-    with _memory(index, size, f"n_neighbors={k}, with all ties,", way_out) as most:
+    with _memory_for_nearest(index, size, k) as most:
         if not isinstance(index, KDTree):
             lists = index.own_lists(k, math.inf, most, threads)
             lists.data = lists.data**2 / 2 if cosine else lists.data
@@ -106,6 +108,22 @@ def join_nearest(
     if cosine:
         weights[np.abs(edges.data - 1) < 1e-14] = 0  # They have nothing in common.
     return reweighted(graph, weights, threads)
+
+
+def nearest_edges(index: Index, k: int, threads: int) -> tuple[sp.csr_array, Indices]:
+    """The lengths of the edges to each point's k nearest, both ways; and the point of each row."""
+    with _memory_for_nearest(index, _BYTES_IN_PYTHON, k) as most:
+        if isinstance(index, KDTree):
+            graph = core.knn_graph(index._core, k, KERNELS["boxcar"], 1, most, threads)
+            return edges_of(graph, index, threads), graph.order
+        edges = both_ways(index.own_lists(k, math.inf, most, threads))
+    edges.sort_indices()
+    return edges, np.arange(index.n_points, dtype=np.int32)
+
+
+def _memory_for_nearest(index: Index, size: int, k: int) -> AbstractContextManager[float]:
+    way_out = "Use fewer neighbours, or merge repeated rows, as the estimators do."
+    return _memory(index, size, f"n_neighbors={k}, with all ties,", way_out)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from lapgraph._graphs.approximate import RECALL, ApproximateIndex
 from lapgraph._graphs.graph import Graph
 from lapgraph._graphs.groups import Indices
 from lapgraph._graphs.inner import draw
-from lapgraph._graphs.joining import GraphOptions, Index
+from lapgraph._graphs.joining import GraphOptions, Index, nearest_edges
 from lapgraph._graphs.lists import GivenIndex, SparseIndex, as_table
 from lapgraph._graphs.repeats import sketch
 from lapgraph._graphs.source import Data, count_rows
@@ -109,6 +109,15 @@ class Searchable:
             ):
                 return graph
         return options.join(self._index, self.threads, chords=self.space.metric == "cosine")
+
+    def edges(self, k: int) -> tuple[sp.csr_array, Indices]:
+        """The lengths of the edges to each node's k nearest, both ways; and each row's node."""
+
+        def search(index: ApproximateIndex) -> tuple[tuple[sp.csr_array, Indices], float] | None:
+            found = index.edges(k, self.threads, self.progress)
+            return found and (found[:2], found[2])
+
+        return self._approximately(search) or nearest_edges(self._index, k, self.threads)
 
     def draw(self, seed: int) -> Indices:
         """Each node's rank in a random order. For points, it ignores the order of the rows."""

@@ -76,6 +76,16 @@ def reweighted(graph: core.Graph, weights: Floats, threads: int) -> Graph:
     return Graph._wrap(core.restore(graph.offsets, graph.columns, weights, graph.order, threads))
 
 
+def both_ways(lists: sp.csr_array) -> sp.csr_array:
+    """The lengths of the edges that join two rows if either lists the other."""
+    # scipy drops a result of 0, so a distance of 0 passes as the least positive number.
+    lengths = np.maximum(lists.data, least := 5e-324)
+    edges = sp.csr_array((lengths, lists.indices, lists.indptr), lists.shape)
+    edges = edges.maximum(edges.T)
+    edges.data[edges.data == least] = 0
+    return edges
+
+
 def graph_of_lists(
     lists: sp.csr_array,
     weighting: Weighting,
@@ -86,12 +96,8 @@ def graph_of_lists(
     one_way: float = 1,
 ) -> Graph:
     """Joins two rows if either lists the other. The lists hold the k nearest, or a radius."""
-    structure = lists.indices, lists.indptr
-    listed = sp.csr_array((np.ones(lists.nnz), *structure), lists.shape)
-    # scipy drops a result of 0, so a distance of 0 passes as the least positive number.
-    edges = sp.csr_array((np.maximum(lists.data, least := 5e-324), *structure), lists.shape)
-    edges, listed = edges.maximum(edges.T), listed + listed.T
-    edges.data[edges.data == least] = 0
+    listed = sp.csr_array((np.ones(lists.nnz), lists.indices, lists.indptr), lists.shape)
+    edges, listed = both_ways(lists), listed + listed.T
     if radius is None:
         weights = weighting.among_nearest(edges, k, kth_distances(lists, k))
     else:

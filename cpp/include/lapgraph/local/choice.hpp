@@ -19,6 +19,7 @@ class Chooser {
       : workspace_(workspace),
         sets_(workspace.sets),
         limits_(limits),
+        n_nodes_(n_nodes),
         min_length_(limits.min_size > 0 || limits.max_size < 10 ? 1
                                                                 : std::clamp(n_nodes / 4, 1, 10)) {}
 
@@ -38,8 +39,9 @@ class Chooser {
     Offset found = no_set;
     for_each_valley(horizon, [&](Offset s, double rise) {
       const SweepSet& set = sets_[s];
-      const bool deep = sealed(set) || rise >= needed_rise(set);
-      if (found == no_set && deep && allowed(s) && moderate(set)) found = s;
+      const bool deep =
+          moderate(set) ? sealed(set) || rise >= needed_rise(set) : rest_is_apart(set);
+      if (found == no_set && deep && allowed(s)) found = s;
     });
     return found;
   }
@@ -84,6 +86,7 @@ class Chooser {
 
  private:
   static constexpr double never = std::numeric_limits<double>::infinity();
+  static constexpr double edges_of_a_node = 8;
 
   static double mean_degree(const SweepSet& set) {
     return set.volume / static_cast<double>(set.length);
@@ -98,14 +101,23 @@ class Chooser {
   /// counted in nodes' worth of edges, and the more layers had that chance, the more the curve must
   /// rise after it. In a sparse network, a node's worth is at least 8 edges.
   static double needed_rise(const SweepSet& set) {
-    const double unit =
-        std::max(mean_degree(set), 8 * set.volume / static_cast<double>(set.edge_ends));
+    const double unit = std::max(mean_degree(set),
+                                 edges_of_a_node * set.volume / static_cast<double>(set.edge_ends));
     const double chance = std::max(std::log(set.layers), 5.0) * unit / set.cut;
     return 1.75 + std::min(chance, crossing_time(set));
   }
 
-  /// A set that leaves out next to nothing is the whole graph less its outliers.
+  /// A set that leaves out next to nothing may be the whole graph less its outliers.
   static bool moderate(const SweepSet& set) { return set.rest >= 0.05 * (set.volume + set.rest); }
+
+  /// Whether what the set leaves out is no outliers: enough nodes, with as many edges as those of a
+  /// cluster have, behind a cut that holds a walk for as many steps as there are such nodes.
+  bool rest_is_apart(const SweepSet& set) const {
+    const auto others = static_cast<double>(n_nodes_ - set.length);
+    const double edge_ends = set.rest / set.volume * static_cast<double>(set.edge_ends);
+    return others >= 20 && edge_ends >= edges_of_a_node * others &&
+           set.cut * others <= mean_degree(set);
+  }
 
   bool allowed(Offset s) const {
     const SweepSet& set = sets_[s];
@@ -158,6 +170,7 @@ class Chooser {
   LocalWorkspace& workspace_;
   Span<const SweepSet> sets_;
   const SweepLimits& limits_;
+  Node n_nodes_;
   Offset min_length_;
 };
 
