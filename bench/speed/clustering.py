@@ -1,8 +1,12 @@
-"""Local clustering
+"""Clustering
 
 One push and one sweep on sorted points, against networkit's `PageRankNibble` with the same alpha
 and eps. Our time is that of a graph's first query, unless the row says "repeated". The answers
 agree if one cluster holds nine tenths of the other and is at most twice as large.
+
+The partitions start from a graph of 15 neighbours, against two iterations of igraph's Leiden on
+modularity. Neither is told the number. They agree if each has a purity of 0.9 in the other's
+clusters or the other in its own, since Leiden splits even clusters.
 """
 
 import importlib
@@ -11,15 +15,26 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from bench import workloads
 from bench.case import Case, Contender
 from bench.speed._native import installed
 from bench.speed._peers import scipy_pairs
 from bench.workloads import Array, Workload
-from lapgraph import Cluster, Graph, KDTree, local_cluster, local_clusters, radius_graph
+from lapgraph import (
+    Cluster,
+    Graph,
+    KDTree,
+    LaplacianClustering,
+    knn_graph,
+    local_cluster,
+    local_clusters,
+    radius_graph,
+)
 
 networkit = importlib.import_module("networkit") if installed("networkit") else None
+igraph = importlib.import_module("igraph") if installed("igraph") else None
 Seeded = tuple[Any, int]
 
 
@@ -122,6 +137,36 @@ def _batch(workload: Workload, n_seeds: int, alpha: float, eps: float) -> Case:
     return Case("cluster-batch", f"a batch of {n_seeds} seeds, plane", workload.points, ours)
 
 
+def _mixture(n: int, dims: int) -> Graph:
+    """Twenty round clusters that touch, in a lattice."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n, dims))
+    X[:, :2] += 6 * np.column_stack(np.divmod(rng.integers(20, size=n), 5))
+    return knn_graph(X, 15)
+
+
+def _one_refines_the_other(ours: Array, theirs: Array) -> bool:
+    counts = sp.coo_array((np.ones(len(ours)), (ours + 1, theirs))).toarray()
+    return bool(max(counts.max(axis=axis).sum() for axis in (0, 1)) >= 0.9 * len(ours))
+
+
+def _partition(name: str, n: int, dims: int) -> Case:
+    ours = Contender(
+        "lapgraph",
+        lambda graph, threads: LaplacianClustering(n_jobs=threads).fit_predict(graph),
+        facts=lambda labels: {"clusters": int(labels.max()) + 1},
+    )
+    leiden = Contender(
+        "igraph's Leiden",
+        prepare=lambda graph: igraph.Graph(n, np.column_stack(sp.triu(graph.adjacency()).coords)),
+        run=lambda graph, threads: graph.community_leiden("modularity"),
+        answer=lambda found: np.array(found.membership),
+    )
+    title = f"partition of a graph, {dims} dimensions, n={n:,}"
+    data = partial(_mixture, n, dims)
+    return Case(name, title, data, ours, [leiden] * bool(igraph), _one_refines_the_other)
+
+
 def cases(quick: bool) -> list[Case]:
     plane = workloads.plane(quick)
     usual = (0.1, 1e-5) if quick else (0.01, 1e-6)
@@ -136,4 +181,5 @@ def cases(quick: bool) -> list[Case]:
             for label, n in sizes.items()
         ),
         _batch(plane, 200, *usual),
+        *(_partition(f"partition-{d}d", 3000 if quick else 100_000, d) for d in (2, 10)),
     ]

@@ -58,7 +58,7 @@ def partition(
     if affinities is not None:
         links = bridges(nodes, graph, affinities.reach, ranks)
         cuts += _between(parts, links + links.T)
-    linkage = link_parts(cuts, np.bincount(parts, mass))
+    linkage = link_parts(cuts, np.bincount(parts, mass).astype(np.float64))
 
     labels = _numbered(cut_tree(linkage, n_clusters or len(clusters))[parts], ranks)
     limits = np.full(nodes.size, np.inf)
@@ -90,7 +90,7 @@ def _between(groups: Indices, edges: sp.sparray) -> sp.csr_array:
 
 def _medians(groups: Indices, values: Floats) -> Floats:
     sizes = np.bincount(groups)
-    return values[np.lexsort((values, groups))[np.cumsum(sizes) - (sizes + 1) // 2]]
+    return np.asarray(values[np.lexsort((values, groups))[np.cumsum(sizes) - (sizes + 1) // 2]])
 
 
 def _numbered(groups: Indices, ranks: Indices) -> Indices:

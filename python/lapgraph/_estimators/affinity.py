@@ -25,7 +25,7 @@ class AffinityEstimator(Estimator):
     ) -> Affinities | None:
         """As `_join`, but returns the edges behind `graph_`, unless the data are a graph."""
         space, threads, k = self._space(), resolve_threads(self.n_jobs), self.n_neighbors
-        if self._learns_scales():
+        if self._learns_scales() and not isinstance(data, Graph):
             space = in_like_units(data if kept is None else data[kept], space, threads)
         options = GraphOptions() if k is None else GraphOptions(n_neighbors=k)
         nodes = self._nodes = Nodes.of(

@@ -99,7 +99,8 @@ class Affinities:
 
     def _weighted(self, weights: Floats) -> Graph:
         offsets, columns = self.lengths.indptr, self.lengths.indices.astype(np.int32, copy=False)
-        return Graph._wrap(core.restore(offsets, columns, weights, self.order, self.threads))
+        order = self.order.astype(np.int32, copy=False)
+        return Graph._wrap(core.restore(offsets, columns, weights, order, self.threads))
 
 
 def _default_neighbors(nodes: Nodes, usual: int) -> int:
