@@ -22,9 +22,9 @@ from lapgraph._estimators.targets import Targets, warn_of_far
 from lapgraph._graphs import Indices
 from lapgraph._input import Floats, choose, read_weights
 from lapgraph._kriging import Models
-from lapgraph._kriging.training import Training
 from lapgraph._kriging.report import Coefficients, offsets_of, trend_names, trend_of, variogram_of
 from lapgraph._kriging.response import Response, bounded_exp
+from lapgraph._kriging.training import Training
 from lapgraph._kriging.variogram import Variogram
 from lapgraph._progress import progress_bar
 from lapgraph._resources import resolve_threads

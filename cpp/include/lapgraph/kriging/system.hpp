@@ -109,15 +109,15 @@ class System {
   /// Turns a panel of values y into L^-1 (y - mean), and returns their means.
   PanelRow whiten(double* values) const {
     covariance_.matrix.forward(values);
-    const PanelRow means = mean_variance_ * column_products(ones_.data(), values, rows());
-    add_ones(values, -1.0 * means);
-    return means;
+    return remove_means(values);
   }
 
   /// Turns a panel of values y into the coefficients a of the prediction, which is a constant minus
   /// the sum of a[j] g(j, target). Returns the constants.
   PanelRow solve(double* values) const {
     PanelRow constants = whiten(values);
+    // The coefficients must add up to 0. With little noise, rounding leaves them far from it.
+    constants = constants + remove_means(values);
     covariance_.matrix.backward(values);
     for (Offset j = 0; j < count_; ++j) {
       constants = constants + covariance_.to_centre[j] * PanelRow::load(values + j * panel_width);
@@ -140,6 +140,12 @@ class System {
   }
 
  private:
+  PanelRow remove_means(double* whitened) const {
+    const PanelRow means = mean_variance_ * column_products(ones_.data(), whitened, rows());
+    add_ones(whitened, -1.0 * means);
+    return means;
+  }
+
   /// Returns by how much the weights of simple kriging fall short of adding up to one.
   PanelRow whiten_targets(double* panel, const double* to_centre) const {
     covariance_.from_semivariances(panel, rows(), to_centre);
