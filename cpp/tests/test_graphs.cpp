@@ -105,27 +105,37 @@ TEST(a_matrix_survives_the_round_trip) {
   CHECK(Matrix(graph_from_csr<Node>(given.offsets, given.columns, given.values)) == given);
 }
 
-TEST(every_screen_of_a_tile_gives_the_dot_products) {
+TEST(every_quantized_product_bounds_the_distances) {
   using namespace detail;
-  constexpr Offset dims = 7;
-  std::vector<float> a, b, zeros(tile_points, 0), limits(tile_points, -20);
-  for (const double u : uniform(dims * tile_queries, 1))
-    a.push_back(std::floor(4 * static_cast<float>(u)));
-  for (const double u : uniform(dims * tile_points, 2))
-    b.push_back(std::floor(4 * static_cast<float>(u)));
-  std::vector screens{&screen_portably, tile_screen()};
+  constexpr int dims = 37;
+  const Vector given = uniform(dims * (panel_queries + panel_points));
+  const std::vector<float> a(given.begin(), given.end());
+  const float *b = a.data() + dims * panel_queries, error = quantized_error(dims);
+  for (const bool native : {false, true}) {
+    allow_avx2(native);
+    QuantizedQueries queries;
+    QuantizedPoints points;
+    queries.reset(panel_queries, dims, error);
+    points.reset(panel_points, dims, error);
+    for (int q = 0; q < panel_queries; ++q) queries.set(q, &a[q * dims]), queries.limits[q] = 6;
+    for (int p = 0; p < panel_points; ++p) points.set(p, b + p * dims);
+    std::vector multiplies{quantized_product(points)};
 #if LAPGRAPH_HAS_AVX2
-  if (cpu_has_avx2()) screens.push_back(&screen_avx2);
+    if (points.interleaved()) multiplies.push_back(&multiply_avx2);
 #endif
-  for (const auto screen : screens) {
-    ScreenedTile tile;
-    screen({a.data(), zeros.data(), limits.data()}, {b.data(), zeros.data(), limits.data()}, dims,
-           tile);
-    for (int q = 0; q < tile_queries; ++q) {
-      for (int p = 0; p < tile_points; ++p) {
-        float dot = 0;
-        for (int k = 0; k < dims; ++k) dot += a[k * tile_queries + q] * b[k * tile_points + p];
-        CHECK(tile.values[q][p] == -dot && (tile.passed[q] >> p & 1) == (dot >= 20));
+    for (const auto multiply : multiplies) {
+      float values[panel_queries * panel_points];
+      Products products{values, panel_points};
+      CHECK(multiply(queries, 0, points, 0, products));
+      for (int q = 0; q < panel_queries; ++q) {
+        for (int p = 0; p < panel_points; ++p) {
+          double squared = 0;
+          for (int k = 0; k < dims; ++k) squared += std::pow(a[q * dims + k] - b[p * dims + k], 2);
+          const double doubt = 2 * error * (queries.starts[q] + points.starts[p]);
+          CHECK(values[q * panel_points + p] <= squared &&
+                squared <= values[q * panel_points + p] + doubt);
+          CHECK((products.passed[q] >> p & 1) == (values[q * panel_points + p] <= 6));
+        }
       }
     }
   }

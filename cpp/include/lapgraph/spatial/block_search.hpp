@@ -1,14 +1,12 @@
 // Exact searches by blocked brute force, for many dimensions, where a tree stops pruning.
 //
-// Single-precision dot products, at the speed of a matrix product, bound each distance from both
+// Dot products of 16-bit integers, at the speed of a matrix product, bound each distance from both
 // sides. Only the pairs that matter in the end are measured exactly, as the tree would measure
 // them. Coordinates are taken from the centre of the block of queries, so offsets cost no
 // precision.
 #pragma once
 
-#include <cstring>
-
-#include "lapgraph/spatial/tiles.hpp"
+#include "lapgraph/spatial/quantized_product.hpp"
 #include "lapgraph/spatial/within.hpp"
 
 namespace lapgraph::detail {
@@ -32,7 +30,8 @@ class BlockSearch {
            points_measured * dims > tree.size() * (1 + dims / 10);
   }
 
-  explicit BlockSearch(const KdTree& tree) : tree_(&tree), dims_(tree.dims()) {}
+  explicit BlockSearch(const KdTree& tree)
+      : tree_(&tree), dims_(tree.dims()), error_(quantized_error(tree.dims())) {}
 
   /// Takes the points [begin, end) of `queries` as queries 0, 1, ..., all with the same reach.
   void load(const KdTree& queries, Offset begin, Offset end, double squared_reach) {
@@ -49,45 +48,27 @@ class BlockSearch {
       }
     }
     scale_ = 1 / extent;
-    const Offset padded = round_up(count_, tile_queries);
-    packed_.resize(padded * dims_);
-    starts_.resize(padded);
-    for (Offset q = 0; q < count_; q += tile_queries) {
-      pack<tile_queries>(queries.points().slice(begin + q, end), &packed_[q * dims_], &starts_[q]);
-    }
-    limits_.assign(padded, limit_for(squared_reach));
+    pack(exact_, count_, queries_);
+    std::fill_n(queries_.limits.data(), count_, limit_for(squared_reach));
   }
 
   const double* query(Offset q) const { return exact_ + q * dims_; }
-  void set_reach(Offset q, double squared_reach) { limits_[q] = limit_for(squared_reach); }
+  void set_reach(Offset q, double squared_reach) { queries_.limits[q] = limit_for(squared_reach); }
 
   /// Calls visit(pair), in ascending order of the points in [begin, end), for every pair within the
   /// query's reach and for a few others; and within reaches[point - begin], if those are given.
   /// `visit` may call set_reach().
   template <class Visit>
   void scan(Offset begin, Offset end, Visit&& visit, const double* reaches = nullptr) {
-    storage_.resize((dims_ + 1) * tile_points);
-    float* const panel =
-        storage_.data() + (0 - reinterpret_cast<std::uintptr_t>(storage_.data())) % 64 / 4;
-    const auto screen = tile_screen();
-    ScreenedTile tile;
-    for (Offset first = begin; first < end; first += tile_points) {
-      float starts[tile_points], limits[tile_points];
-      pack<tile_points>(tree_->points().slice(first, end), panel, starts);
-      for (Offset p = 0; p < tile_points; ++p) {
-        limits[p] = reaches && first + p < end ? limit_for(reaches[first - begin + p]) : -1;
+    constexpr Offset chunk = 12 * panel_points;
+    for (Offset first = begin; first < end; first += chunk) {
+      pack(tree_->rows() + first * dims_, std::min(chunk, end - first), points_);
+      for (Offset p = 0; reaches && p < points_.size(); ++p) {
+        points_.limits[p] = limit_for(reaches[first - begin + p]);
       }
-      for (Offset q0 = 0; q0 < count_; q0 += tile_queries) {
-        screen({&packed_[q0 * dims_], &starts_[q0], &limits_[q0]}, {panel, starts, limits}, dims_,
-               tile);
-        std::uint32_t rows = 0;
-        for (int q = 0; q < tile_queries; ++q) rows |= std::uint32_t{tile.passed[q] != 0} << q;
-        each_bit(rows, [&](int q) {
-          each_bit(tile.passed[q], [&](int p) {
-            visit(bound(q0 + q, first + p, tile.values[q][p], starts_[q0 + q] + starts[p]));
-          });
-        });
-      }
+      each_passing(queries_, points_, 0, [&](Offset q, Offset p, float value) {
+        visit(bound(q, first + p, value, queries_.starts[q] + points_.starts[p]));
+      });
     }
   }
 
@@ -100,32 +81,17 @@ class BlockSearch {
   }
 
  private:
-  static constexpr double underflow = 1e-30;
-
-  template <class Body>
-  static void each_bit(std::uint32_t set, Body body) {
-    // Such a power of two, as a float, holds the bit's number in its exponent.
-    for (; set != 0; set &= set - 1) {
-      const auto lowest = static_cast<float>(set & (0 - set));
-      std::int32_t bits;
-      std::memcpy(&bits, &lowest, sizeof bits);
-      body((bits >> 23) - 127);
-    }
-  }
-
-  /// Bounds the error of a screened squared distance, relative to the two squared norms.
-  double rounding() const {
-    return 2 * (static_cast<double>(dims_) + 8) * double{std::numeric_limits<float>::epsilon()};
-  }
+  /// Covers the vectors that are too short to be quantized.
+  static constexpr double underflow = 1e-26;
 
   float limit_for(double squared_reach) const {
-    return static_cast<float>(std::min(squared_reach * scale_ * scale_, 1e30) * (1 + 1e-6) / 2 +
+    return static_cast<float>(std::min(squared_reach * scale_ * scale_, 1e30) * (1 + 1e-6) +
                               underflow);
   }
 
   /// Loose bounds, as far from the centre, would let the pairs that wait pile up.
   Bounded bound(Offset q, Offset point, double value, double starts) const {
-    const double unit = 2 / (scale_ * scale_), doubt = 2.5 * rounding() * starts + 2 * underflow;
+    const double unit = 1 / (scale_ * scale_), doubt = 2.5 * error_ * starts + 2 * underflow;
     Bounded pair{static_cast<Node>(q), static_cast<Node>(point), (value - underflow) * unit,
                  (value + doubt) * unit};
     if (doubt < value / 16) return pair;
@@ -134,34 +100,29 @@ class BlockSearch {
     return pair;
   }
 
-  /// Writes the first Count points as floats, and starts that are just under half their squared
-  /// norms. Places past the last point get a start that no limit lets through.
-  template <int Count>
-  void pack(Columns points, float* out, float* starts) const {
-    float norms[Count] = {};
-    vectorized([=, &norms, centre = centre_.data(), scale = scale_]() LAPGRAPH_INLINE {
-      for (int k = 0; k < points.dims; ++k) {
-        const double *x = points.axis(k), *ahead = points.axis(std::min(k + 8, points.dims - 1));
-        for (int p = 0; p <= Count; p += 8) prefetch(ahead + p);
-        float* axis = out + Offset{k} * Count;
-        LAPGRAPH_LANES
-        for (int p = 0; p < Count; ++p) axis[p] = static_cast<float>((x[p] - centre[k]) * scale);
-        LAPGRAPH_LANES
-        for (int p = 0; p < Count; ++p) norms[p] += axis[p] * axis[p];
-      }
-    });
-    for (int p = 0; p < Count; ++p) {
-      starts[p] = p < points.size ? static_cast<float>(norms[p] * (1 - rounding()) / 2)
-                                  : std::numeric_limits<float>::quiet_NaN();
+  /// The value of a pair is then a lower bound on its squared distance.
+  template <class Side>
+  void pack(const double* rows, Offset count, Side& side) {
+    side.reset(count, static_cast<int>(dims_), error_);
+    row_.resize(dims_);
+    for (Offset i = 0; i < count; ++i) {
+      vectorized([x = rows + i * dims_, out = row_.data(), centre = centre_.data(), scale = scale_,
+                  dims = dims_]() LAPGRAPH_INLINE {
+        for (Offset k = 0; k < dims; ++k) out[k] = static_cast<float>((x[k] - centre[k]) * scale);
+      });
+      side.set(i, row_.data());
     }
   }
 
   const KdTree* tree_;
   Offset dims_, count_ = 0;
+  float error_;
   double scale_ = 1;
   const double* exact_ = nullptr;
   Buffer<double> centre_;
-  Buffer<float> packed_, starts_, limits_, storage_;
+  Buffer<float> row_;
+  QuantizedQueries queries_;
+  QuantizedPoints points_;
 };
 
 }  // namespace lapgraph::detail

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lapgraph/spatial/dense_rows.hpp"
-#include "lapgraph/spatial/quantized.hpp"
+#include "lapgraph/spatial/quantized_product.hpp"
 #include "lapgraph/spatial/transpose.hpp"
 
 namespace lapgraph::detail {
