@@ -76,8 +76,9 @@ class Nodes(Searchable):
 
     def subset(self, nodes: Indices) -> Self:
         """Some of the nodes of points, to search among."""
-        rows = np.arange(len(nodes))
-        return replace(self, points=self.points[nodes], node_of_row=rows, reach=None)
+        points, rows = self.points[nodes], np.arange(len(nodes))
+        large = self.large and should_approximate(points, self.space)
+        return replace(self, points=points, node_of_row=rows, reach=None, large=large)
 
     def _merged(self, centre: Indices, radius: Floats | None = None) -> Self:
         first, group = by_first_appearance(centre)
