@@ -122,7 +122,8 @@ with Client(processes=False, protocol="tcp", dashboard_address=None, **loopback)
 
 def test_prediction_on_the_cluster_equals_the_estimator(fitted):
     new, params = np.random.default_rng(1).random((900, 2)), {"n_neighbors": 15, "ridge": 0.1}
-    predicted = lg.dask.predict(chunked(X), fitted, chunked(new, 400), extension_params=params)
+    named = {"extension": "local_linear", "extension_params": params}
+    predicted = lg.dask.predict(chunked(X), fitted, chunked(new, 400), **named)
     expected = fitted_model(X, "local_linear", params, radius=R).predict(new)[:, 0]
     assert predicted.chunks == ((400, 400, 100),)
     assert_allclose(predicted.compute(), expected, atol=1e-6)
@@ -179,11 +180,11 @@ class KillsAWorker(distributed.SchedulerPlugin):
 
 def test_killing_a_worker_in_the_fit_or_the_prediction_changes_nothing(client):
     def results():
-        model = lg.dask.LaplacianSmoothing(n_tiles=4).fit(chunked(X), chunked(Y))
+        model = lg.dask.Kriging(n_tiles=4).fit(chunked(X), chunked(Y))
         return da.compute(*model.predict(chunked(X + 0.01), return_std=True), model.outliers_)
 
     undisturbed = results()
-    for prefix in ("fit-tile", "answered"):
+    for prefix in ("screen-tile", "answered"):
         client.wait_for_workers(2)
         victim = min(client.run(os.getpid).values())
         client.cluster.scheduler.add_plugin(plugin := KillsAWorker(prefix, victim), name=prefix)

@@ -36,7 +36,7 @@ def one_process():
 
 
 def fit(points, y, n_tiles=6, sample_weight=None, **options):
-    model = lg.dask.LaplacianSmoothing(n_tiles=n_tiles, **options)
+    model = lg.dask.Kriging(n_tiles=n_tiles, **options)
     return model.fit(chunked(points), chunked(y, 700), sample_weight)
 
 

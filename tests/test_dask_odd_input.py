@@ -112,7 +112,7 @@ def test_a_missing_coordinate_is_named_in_every_form(form):
 CALLS = {
     "radius_graph": lambda X: lg.dask.radius_graph(X, RADIUS, **TILES),
     "smooth": lambda X: lg.dask.smooth(X, Y, 1, radius=RADIUS, **TILES),
-    "predict": lambda X: lg.dask.predict(X, Y, [[0, 0]], **TILES),
+    "predict": lambda X: lg.dask.predict(X, Y, [[0, 0]], extension="nearest", **TILES),
 }
 
 
@@ -172,7 +172,7 @@ def test_smoothing_names_the_bad_row(change, message):
 def test_prediction_names_the_bad_row(change, message):
     arrays = {name: chunked(a, 100) for name, a in ({"X": X, "f": Y, "X_new": X} | change).items()}
     with pytest.raises(ValueError, match=message):
-        lg.dask.predict(**arrays).compute()
+        lg.dask.predict(**arrays, extension="nearest").compute()
 
 
 def test_a_gap_in_a_frame_of_one_nullable_column_stays_a_gap():

@@ -211,4 +211,4 @@ def test_prediction_finds_columns_by_name():
 def test_prediction_names_a_query_that_marks_missing_data():
     new = np.vstack([X[:7], [[-1.7e308, 0]]])
     with pytest.raises(ValueError, match=r"X_new has a point too far out .* row 7"):
-        lg.dask.predict(chunked(X), Y, chunked(new, 3)).compute()
+        lg.dask.predict(chunked(X), Y, chunked(new, 3), extension="nearest").compute()

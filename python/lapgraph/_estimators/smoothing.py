@@ -24,6 +24,15 @@ _RTOL = 1e-9
 _MANY_NODES = 100_000  # Beyond this, digits far below the noise are not worth their time.
 
 
+def orders_to_try(order: Any, is_open: bool) -> list[int]:
+    """`is_open` says that the user has fixed neither rho nor a radius."""
+    if is_auto(order):
+        return [1, 2] if is_open else [1]
+    if (order := as_count(order, "order")) > MAX_ORDER:
+        raise ValueError(f"order must be at most {MAX_ORDER}, but order={order}.")
+    return [order]
+
+
 class LaplacianSmoothing(GraphRegressor):
     """Regression by smoothing on a neighbourhood graph.
 
@@ -159,11 +168,7 @@ class LaplacianSmoothing(GraphRegressor):
             as_number(self.rho, "rho")
 
     def _orders(self) -> list[int]:
-        if is_auto(self.order):
-            return [1, 2] if is_auto(self.rho) and self.radius is None else [1]
-        if (order := as_count(self.order, "order")) > MAX_ORDER:
-            raise ValueError(f"order must be at most {MAX_ORDER}, but order={order}.")
-        return [order]
+        return orders_to_try(self.order, is_auto(self.rho) and self.radius is None)
 
     def _tune(
         self, data: NodeValues, estimate: Estimate | None, scatter: tuple[float, float]

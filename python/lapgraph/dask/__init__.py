@@ -6,8 +6,8 @@ except ImportError as error:
     raise ImportError("lapgraph.dask needs Dask: pip install 'dask[complete]'") from error
 
 from lapgraph.dask._edges import radius_graph
-from lapgraph.dask._estimator import LaplacianSmoothing
+from lapgraph.dask._estimators import Kriging, LaplacianSmoothing, load
 from lapgraph.dask._predict import predict
 from lapgraph.dask._smooth import smooth
 
-__all__ = ["LaplacianSmoothing", "predict", "radius_graph", "smooth"]
+__all__ = ["Kriging", "LaplacianSmoothing", "load", "predict", "radius_graph", "smooth"]

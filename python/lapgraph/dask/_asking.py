@@ -22,8 +22,8 @@ def ask(tiles: Stage, questions: Stage, answer: Callable[..., Table], *arguments
     replies = []
     for group in np.array_split(np.arange(len(questions)), n_groups):
         sent = shuffle(questions.only(*group).map(_signed), len(tiles))
-        calls = ((answer, tiles[t], sent[t], *arguments) for t in range(len(tiles)))
-        replies.append(shuffle(Stage.of_calls(_answered, calls, [tiles, sent]), len(group)))
+        answers = Stage.zipped(_answered, tiles, sent, arguments=(answer, *arguments))
+        replies.append(shuffle(answers, len(group)))
     return Stage.joined(*replies)
 
 
@@ -31,5 +31,5 @@ def _signed(table: Table, index: int) -> Table:
     return table | {"from": np.full_like(table["to"], index)}
 
 
-def _answered(answer: Callable[..., Table], tile: Any, table: Table, *arguments: Any) -> Table:
+def _answered(tile: Any, table: Table, answer: Callable[..., Table], *arguments: Any) -> Table:
     return answer(tile, table, *arguments) | {"to": table["from"], "row": table["row"]}

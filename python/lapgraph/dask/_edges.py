@@ -68,8 +68,8 @@ def radius_graph(
 
 def _find_edges(tile: Table, index: int, layout: Layout, radius: float, kernel: str) -> Table:
     """The edges whose lower row is the tile's own."""
-    graph = core_of(layout.space.graph(tile["X"], radius, kernel))
-    own = layout.tiling.holds(index, layout.space.embed(tile["X"]))
+    graph = core_of(layout.graph(tile["X"], radius, kernel))
+    own = layout.tiling.holds(index, layout.embed(tile["X"]))
     near = np.repeat(graph.order, np.diff(graph.offsets))
     far = graph.order[graph.columns]
     kept = (near < far) & own[near]

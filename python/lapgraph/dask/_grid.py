@@ -10,7 +10,8 @@ import numpy as np
 from dask.array.core import normalize_chunks
 from numpy.typing import NDArray
 
-from lapgraph._estimators import GridAxes, has_data
+from lapgraph._estimators import GridAxes
+from lapgraph._estimators.grid import has_data
 from lapgraph._graphs import KDTree, Space
 from lapgraph._input import Floats
 from lapgraph.dask._asking import ask
@@ -30,7 +31,7 @@ def lazy_grid(
     observed: Stage,
     max_distance: float | None,
 ) -> Any:
-    """`predict` turns blocks of points into arrays of shape (2, *outputs, cells)."""
+    """`predict` turns blocks of points into arrays of shape (cells, 2, outputs)."""
     chunks = normalize_chunks("auto", axes.shape, limit=_BLOCK_CELLS, dtype=np.uint8)
     sides = [[range(*ends) for ends in itertools.pairwise(np.cumsum([0, *c]))] for c in chunks]
     blocks, known = list(itertools.product(*sides)), Stage.of_values([axes])
@@ -57,8 +58,8 @@ def _with_data(points: Floats, index: int) -> Mask:
 
 
 def _filled(found: Floats, near: Mask, shape: tuple[int, ...], row: int) -> Floats:
-    values = np.full((*found.shape[1:-1], len(near)), np.nan)
-    values[..., near] = found[row]
+    values = np.full((found.shape[2], len(near)), np.nan)
+    values[:, near] = found[:, row].T
     return values.reshape(shape)
 
 

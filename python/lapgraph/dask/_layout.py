@@ -12,10 +12,10 @@ from distributed import get_client
 
 from lapgraph._graphs import (
     COORDINATE_LIMIT,
-    EARTH_RADIUS_KM,
     ON_SPHERE,
     Graph,
     KDTree,
+    Space,
     radius_graph,
     safe_scale,
     unit_vectors,
@@ -38,43 +38,12 @@ _MOST_HALO_SHARE = 0.4
 
 
 @dataclass(frozen=True)
-class Space:
-    """How distance is measured. Tiles are boxes in embedded coordinates, of size at most 1."""
+class Layout:
+    """The tiles of one set of points."""
 
     metric: str
     #: The largest norm of a row, which every tile must share to agree on ties at the radius.
     magnitude: float
-
-    @property
-    def _unit(self) -> float:
-        if ON_SPHERE[self.metric]:
-            return EARTH_RADIUS_KM
-        return math.ldexp(1, min(math.frexp(self.magnitude)[1], 1023))
-
-    @property
-    def farthest(self) -> float:
-        """The largest coordinate that both the tiling and the tiles' trees can measure to."""
-        return min(COORDINATE_LIMIT * self._unit, COORDINATE_LIMIT / safe_scale(self.magnitude))
-
-    def embed(self, X: Floats) -> Floats:
-        return unit_vectors(X, "X") if ON_SPHERE[self.metric] else X / self._unit
-
-    def reach(self, radius: float) -> float:
-        """An embedded distance that covers `radius` with its allowance for rounding."""
-        return radius / self._unit * (1 + 2e-6)
-
-    def tree(self, X: Floats) -> KDTree:
-        return KDTree(X, metric=self.metric, magnitude=self.magnitude, n_jobs=1)
-
-    def graph(self, X: Floats, radius: float, kernel: str) -> Graph:
-        return radius_graph(self.tree(X), radius, kernel=kernel, n_jobs=1)
-
-
-@dataclass(frozen=True)
-class Layout:
-    """The tiles of one set of points."""
-
-    space: Space
     tiling: Tiling
     #: The radius, in embedded coordinates.
     reach: float
@@ -91,11 +60,11 @@ class Layout:
         share = min(SAMPLED_PER_TILE * counts[0] / len(X), 0.5)
         chunks = X.clean.map(_survey_chunk, X.raw.starts, metric, share)
         samples, magnitudes, extremes = zip(*chunks.compute(), strict=True)
-        space = Space(metric, min(max(magnitudes), sys.float_info.max))
-        check_span(X.raw, extremes, space.magnitude)
-        sample = space.embed(np.concatenate(samples))
+        magnitude = min(max(magnitudes), sys.float_info.max)
+        check_span(X.raw, extremes, magnitude)
+        sample = _embed(np.concatenate(samples), metric, magnitude)
         probes = np.random.default_rng(0).permutation(sample)[:_SAMPLED_FOR_HALOS]
-        reach = space.reach(radius)
+        reach = radius * safe_scale(magnitude) * (1 + 2e-6)  # With its allowance for rounding.
         for count in counts:
             tiling = Tiling.from_sample(sample, count)
             copies = tiling.halo_copies(probes, reach)
@@ -115,10 +84,20 @@ class Layout:
             for radii in _OVERLAPS
             if tiling.halo_copies(probes, (radii + 1) * reach).mean() <= _MOST_HALO_SHARE
         )
-        return cls(space, tiling, reach, float(copies.mean()), next(affordable, 0.0))
+        return cls(metric, magnitude, tiling, reach, float(copies.mean()), next(affordable, 0.0))
 
     def __len__(self) -> int:
         return len(self.tiling)
+
+    def embed(self, X: Floats) -> Floats:
+        """The Euclidean coordinates in which the tiles are boxes."""
+        return _embed(X, self.metric, self.magnitude)
+
+    def tree(self, X: Floats) -> KDTree:
+        return KDTree(X, metric=self.metric, magnitude=self.magnitude, n_jobs=1)
+
+    def graph(self, X: Floats, radius: float, kernel: str) -> Graph:
+        return radius_graph(self.tree(X), radius, kernel=kernel, n_jobs=1)
 
     def neighbors(self, tile: int) -> list[int]:
         """The other tiles whose widest halos meet this one's."""
@@ -133,12 +112,15 @@ class Layout:
         return shuffle(self.address(tables, name, halo), len(self))
 
 
+def to_chunks(tables: Stage, starts: Starts) -> Stage:
+    """The rows of the tables, regrouped by the chunk that their "row" is in."""
+    return shuffle(tables.map(_address, starts), len(starts) - 1)
+
+
 def to_rows(tables: Stage, X: Points, trailing: tuple[int, ...]) -> da.Array:
     """The "values" of the tables in the order of their "row", chunked like `X`."""
-    by_chunk = shuffle(tables.map(_address, X.raw.starts), len(X.clean))
-    return by_chunk.map(_in_row_order, X.raw.starts, trailing).to_array(
-        X.raw.lengths, trailing, np.float64
-    )
+    in_order = to_chunks(tables, X.raw.starts).map(_in_row_order, X.raw.starts, trailing)
+    return in_order.to_array(X.raw.lengths, trailing, np.float64)
 
 
 def tile_counts(n: int, n_tiles: int | None) -> list[int]:
@@ -156,6 +138,11 @@ def tile_counts(n: int, n_tiles: int | None) -> list[int]:
     return counts
 
 
+def _embed(X: Floats, metric: str, magnitude: float) -> Floats:
+    at: Floats = Space(metric).embed(X)
+    return at if (scale := safe_scale(magnitude)) == 1 else at * scale
+
+
 def _room(points: Floats, side: float) -> Floats:
     """Each point's share of its cell in a grid of that side."""
     _, cell, counts = np.unique(points // side, axis=0, return_inverse=True, return_counts=True)
@@ -166,25 +153,27 @@ def _survey_chunk(
     X: Floats, index: int, starts: Starts, metric: str, share: float
 ) -> tuple[Floats, float, Extremes]:
     """A sample of the chunk's rows, the largest norm of any, and the extreme ones."""
-    space = Space(metric, float(np.abs(X).max(initial=0)))
-    at = space.embed(X)
-    longest = math.sqrt(np.einsum("ij,ij->i", at, at).max(initial=0))
+    if ON_SPHERE[metric]:
+        unit_vectors(X[:0], "X")  # It refuses further columns.
+    largest = float(np.abs(X).max(initial=0))
+    at = _embed(X, metric, largest)
+    longest = math.sqrt(np.einsum("ij,ij->i", at, at).max(initial=0)) / safe_scale(largest)
     rows = np.random.default_rng(index).choice(len(X), math.ceil(share * len(X)), replace=False)
-    return X[rows], longest * space._unit, Extremes.of(X, starts[index])
+    return X[rows], longest, Extremes.of(X, starts[index])
 
 
 def _locate(table: Table, index: int, layout: Layout, name: str, halo: float) -> Table:
-    if (far := np.abs(table["X"]) > layout.space.farthest).any():
+    if (far := np.abs(table["X"]) > COORDINATE_LIMIT / safe_scale(layout.magnitude)).any():
         raise ValueError(
             f"{name} has a point too far out to measure distances to, in row "
             f"{table['row'][first_row(far)]}. If it marks missing data, drop such rows."
         )
-    return addressed(table, layout.tiling.spread(layout.space.embed(table["X"]), halo))
+    return addressed(table, layout.tiling.spread(layout.embed(table["X"]), halo))
 
 
 def _address(table: Table, index: int, starts: Starts) -> Table:
     chunks = np.searchsorted(starts, table["row"], side="right") - 1
-    return {"to": chunks.astype(np.int32), "row": table["row"], "values": table["values"]}
+    return table | {"to": chunks.astype(np.int32)}
 
 
 def _in_row_order(table: Table, index: int, starts: Starts, trailing: tuple[int, ...]) -> Floats:

@@ -108,6 +108,11 @@ class Points:
     def __len__(self) -> int:
         return self.raw.shape[0]
 
+    @property
+    def is_ordered(self) -> bool:
+        """Whether the rows come in the same order whenever they are computed."""
+        return not shuffles_in(self.raw.stage.graph)
+
     def values(self, y: Any, name: str, *, allow_nan: bool) -> tuple[Stage, tuple[int, ...]]:
         """Chunks of float64 with two axes, aligned with the points; and the shape of a row."""
         raw, n = self._paired(y, name), len(self)

@@ -13,19 +13,23 @@ from lapgraph.dask._tables import Table, concatenate, take
 #: An even draw shows the surface at large, and patches of all the rows around a few of its points
 #: show the finest scale.
 DRAWN, _PATCHES, _PATCH_ROWS = 100_000, 25, 1000
+#: With this many drawn rows for each tile, the tiles' sizes vary by about an eighth.
+_LEAST_DRAWN_PER_TILE = 64
 _MERGED_AT_ONCE = 8
 
 
-def draw(tables: Stage, size: int, seed: int) -> Stage:
-    """One task, with that many rows at random, in random order."""
-    return _winnow(tables.map(_with_tickets, seed), _lowest_tickets, size)
+def draw(tables: Stage, seed: int, n_tiles: int = 1) -> tuple[Table, bool]:
+    """Some rows at random, in random order, and whether they are all that there are."""
+    size = max(DRAWN, _LEAST_DRAWN_PER_TILE * n_tiles)
+    (drawn,) = _winnow(tables.map(_with_tickets, seed), _lowest_tickets, size).compute()
+    return drawn, len(drawn["row"]) < size
 
 
 def with_patches(tables: Stage, drawn: Table) -> Table:
-    """The rows drawn, and those whose points "at" are nearest to a few of theirs."""
-    low, middle, high = np.quantile(drawn["at"] / 2, [0.1, 0.5, 0.9], axis=0)
-    footing = middle, np.where(high > low, high - low, np.inf)
-    (patches,) = _winnow(tables, _nearest, drawn["at"][:_PATCHES], *footing).compute()
+    """The rows drawn, and those whose points "X" are nearest to a few of theirs."""
+    low, middle, high = np.quantile(drawn["X"] / 2, [0.1, 0.5, 0.9], axis=0)
+    scaling = middle, np.where(high > low, high - low, np.inf)
+    (patches,) = _winnow(tables, _nearest, drawn["X"][:_PATCHES], *scaling).compute()
     both = concatenate([patches, drawn])
     return take(both, np.unique(both["row"], return_index=True)[1])
 
@@ -58,7 +62,7 @@ def _lowest_tickets(table: Table, size: int) -> Table:
 def _nearest(table: Table, centres: Floats, middle: Floats, width: Floats) -> Table:
     with np.errstate(over="ignore"):
         points, centres = (
-            np.clip((each / 2 - middle) / width, -1e15, 1e15) for each in (table["at"], centres)
+            np.clip((each / 2 - middle) / width, -1e15, 1e15) for each in (table["X"], centres)
         )
     tree = KDTree(points, metric="euclidean", n_jobs=1)
     return take(table, np.unique(tree.query(centres, min(_PATCH_ROWS, len(points)), n_jobs=1)[1]))

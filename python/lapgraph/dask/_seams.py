@@ -6,14 +6,15 @@ from one to the other. The margin follows the density, and is wide in a gap.
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lapgraph._extend import Sites
 from lapgraph._graphs import KDTree
 from lapgraph._input import Floats
+from lapgraph._kriging.sites import Blocks
 from lapgraph.dask._tables import Table, addressed, concatenate
 from lapgraph.dask._tiling import Tiling
 
@@ -35,7 +36,7 @@ class Seams:
     """Everything here is in the model's coordinates."""
 
     tiling: Tiling
-    marks: KDTree
+    marks: Floats  # A few of the points, which show their density.
     width: float
 
     @classmethod
@@ -43,60 +44,80 @@ class Seams:
         """The sample is in random order."""
         firsts = np.sort(np.unique(sample, axis=0, return_index=True)[1])
         marks = sample[firsts[: _MARKS_PER_TILE * n_tiles]]
-        tiling = Tiling.from_sample(sample, n_tiles)
-        seams, probes = (
-            cls(tiling, KDTree(marks, metric="euclidean", n_jobs=1), _MARGIN),
-            marks[:2000],
-        )
-        while (
-            sum(map(len, seams.spread(probes)[0])) > _MOST_COPIES * len(probes)
-            and seams.width > 1e-4
-        ):
-            seams = replace(seams, width=seams.width / 2)
+        return cls(Tiling.from_sample(sample, n_tiles), marks, _MARGIN).within(_MOST_COPIES)
+
+    def within(self, copies: float) -> Self:
+        """With a margin so narrow that the average point is in at most that many tiles."""
+        seams, probes = self, self.marks[:2000]
+        while sum(map(len, seams.spread(probes)[0])) > copies * len(probes) and seams.width > 1e-4:
+            seams = replace(seams, width=seams.width * 0.7)
         return seams
+
+    def widened(self, share: float, copies: float) -> Self:
+        """With a margin as wide as a ball that holds this share of a tile, if `copies` allows."""
+        dims = min(self.marks.shape[1], 2)  # Among more, a few columns carry most of the distance.
+        width = min(share * _MARKS_PER_TILE / _MARK_RANK, 1e4) ** (1 / dims)
+        return replace(self, width=max(replace(self, width=width).within(copies).width, self.width))
+
+    def state(self) -> dict[str, Any]:
+        return {"tiling": vars(self.tiling), "marks": self.marks, "width": self.width}
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> Self:
+        return cls(Tiling(**state["tiling"]), state["marks"], state["width"])
+
+    @cached_property
+    def _tree(self) -> KDTree:
+        return KDTree(self.marks, metric="euclidean", n_jobs=1)
 
     def __len__(self) -> int:
         return len(self.tiling)
 
     def margin(self, points: Floats) -> Floats:
-        rank = min(_MARK_RANK, self.marks.n_points)
-        distances: Floats = self.marks.query(points, [rank], n_jobs=1)[0][:, 0]
+        if len(self) == 1:
+            return np.ones(len(points))
+        rank = min(_MARK_RANK, len(self.marks))
+        distances: Floats = self._tree.query(points, [rank], n_jobs=1)[0][:, 0]
         return self.width * distances
 
     def spread(self, points: Floats) -> tuple[list[Indices], Floats]:
         """For each tile, the points in it or in its margin; and the margin at each point."""
-        margin = self.margin(points) if len(self) > 1 else np.ones(len(points))
+        margin = self.margin(points)
         return self.tiling.spread(points, margin), margin
 
     def route(self, queries: Table, at: Floats) -> Table:
-        """A copy of each query for each tile that has a "say" in it."""
+        """A copy of each query for each tile whose answer counts, with its "weight"."""
         held, margin = self.spread(at)
-        depths = [
-            self.tiling.depth(tile, at[rows]) / margin[rows] for tile, rows in enumerate(held)
-        ]
-        inside = (1 + np.clip(np.concatenate(depths), -1, 1)) / 2
-        return addressed(queries, held) | {"say": inside**2 * (3 - 2 * inside)}
+        weights = [self.weight(tile, at[rows], margin[rows]) for tile, rows in enumerate(held)]
+        return addressed(queries, held) | {"weight": np.concatenate(weights)}
 
-    def summaries(self, sites: Sites, home: int) -> Table:
-        """A tile's sites as each tile is to see them. They are in the order of a tree."""
-        levels = [(sites, sites.points, sites.points)]
-        while levels[-1][0].size > 1:
-            levels.append(_coarser(*levels[-1]))
-        sent = [_sent(sites, np.full(sites.size, home))]
+    def weight(self, tile: int, points: Floats, margin: Floats) -> Floats:
+        """In the blend. It falls smoothly from 1 to 0 across the margin."""
+        inside = (1 + np.clip(self.tiling.depth(tile, points) / margin, -1, 1)) / 2
+        return inside**2 * (3 - 2 * inside)
+
+    def summaries(self, blocks: Blocks, values: Floats, home: int) -> Table:
+        """A tile's blocks and their values, as each tile is to see them."""
+        order = blocks.tree.order
+        blocks = blocks.take(order)
+        levels = [_Level(blocks, values.take(order, axis=0), blocks.points, blocks.points)]
+        while levels[-1].blocks.size > 1:
+            levels.append(levels[-1].coarser())
+        sent = [levels[0].sent(np.arange(blocks.size), np.full(blocks.size, home))]
         to = np.delete(np.arange(len(self)), home)
         pools = np.zeros_like(to)
-        most_split = max(sites.size, _LEAST_BUDGET) // _FAN
+        most_split = max(blocks.size, _LEAST_BUDGET) // _FAN
         for depth in reversed(range(1, len(levels))):
-            level, low, high = levels[depth]
-            excess = self._excess(low[pools], high[pools], to)
+            level = levels[depth]
+            excess = self._excess(level.low[pools], level.high[pools], to)
             split = np.zeros(len(pools), bool)
             split[np.argsort(-excess, kind="stable")[:most_split]] = True
             split &= excess > 1
-            sent.append(_sent(level.take(pools[~split]), to[~split]))
+            sent.append(level.sent(pools[~split], to[~split]))
             pools = (_FAN * pools[split, None] + np.arange(_FAN)).ravel()
-            exists = pools < levels[depth - 1][0].size
+            exists = pools < levels[depth - 1].blocks.size
             pools, to = pools[exists], to[split].repeat(_FAN)[exists]
-        return concatenate([*sent, _sent(sites.take(pools), to)])
+        return concatenate([*sent, levels[0].sent(pools, to)])
 
     def _excess(self, low: Floats, high: Floats, tiles: Indices) -> Floats:
         """Above 1, a pool with that box is too wide for its distance from that tile's margin."""
@@ -108,12 +129,35 @@ class Seams:
             return np.asarray(needed / np.maximum(gap, 0))
 
 
-def _coarser(sites: Sites, low: Floats, high: Floats) -> tuple[Sites, Floats, Floats]:
-    """Runs of consecutive sites pooled, and the box around each."""
-    starts = np.arange(0, sites.size, _FAN)
-    pooled = sites.pooled(np.arange(sites.size) // _FAN)
-    return pooled, np.minimum.reduceat(low, starts), np.maximum.reduceat(high, starts)
+def blend(answers: Table, index: int) -> Floats:
+    """For each "row", numbered from 0, the mean of the "values" by their "weight"."""
+    row, weight = answers["row"], answers["weight"]
+    share = weight / np.bincount(row, weight)[row]
+    return np.array([np.bincount(row, share * each) for each in answers["values"].T], np.float64).T
 
 
-def _sent(sites: Sites, to: Indices) -> Table:
-    return vars(sites) | {"to": to.astype(np.int32)}
+@dataclass(frozen=True)
+class _Level:
+    """Blocks in the order of a tree, with the box around the sites of each."""
+
+    blocks: Blocks
+    values: Floats
+    low: Floats
+    high: Floats
+
+    def coarser(self) -> "_Level":
+        size = self.blocks.size
+        starts = np.arange(0, size, _FAN)
+        blocks, average = self.blocks.pooled(np.arange(size) // _FAN)
+        box = np.minimum.reduceat(self.low, starts), np.maximum.reduceat(self.high, starts)
+        return _Level(blocks, average @ self.values, *box)
+
+    def sent(self, index: Indices, to: Indices) -> Table:
+        blocks = self.blocks.take(index)
+        return {
+            "points": blocks.points,
+            "weight": blocks.weight,
+            "spread": blocks.spread,
+            "values": self.values.take(index, axis=0),
+            "to": to.astype(np.int32),
+        }

@@ -5,6 +5,7 @@
 
 # mypy: allow-untyped-calls
 
+import itertools
 import uuid
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -58,9 +59,13 @@ class Stage:
     def zipped(
         cls, function: Callable[..., Any], *stages: "Stage", arguments: Sequence[Any] = ()
     ) -> "Stage":
-        """Call ``function(*results, *arguments)`` on the stages' results, place by place."""
-        calls = ((*(stage[i] for stage in stages), *arguments) for i in range(len(stages[0])))
-        return cls.of_calls(function, calls, stages)
+        """Call ``function(*results, *arguments)`` on the stages' results, place by place.
+
+        An argument that is a stage stands for its one result, which each worker then gets once.
+        """
+        shared, given = _shared(arguments)
+        calls = ((*(stage[i] for stage in stages), *given) for i in range(len(stages[0])))
+        return cls.of_calls(function, calls, [*stages, *shared])
 
     @classmethod
     def joined(cls, *stages: "Stage") -> "Stage":
@@ -89,12 +94,8 @@ class Stage:
         return Stage({}, [self.keys[index] for index in indices], (self,))
 
     def map(self, function: Callable[..., Any], *arguments: Any) -> "Stage":
-        """Call ``function(result, index, *arguments)`` on each task's result.
-
-        An argument that is a stage stands for its one result, which each worker then gets once.
-        """
-        shared = [each for each in arguments if isinstance(each, Stage)]
-        given = [each[0] if isinstance(each, Stage) else each for each in arguments]
+        """Call ``function(result, index, *arguments)`` on each task's result, as `zipped` does."""
+        shared, given = _shared(arguments)
         calls = ((self[i], i, *given) for i in range(len(self)))
         return Stage.of_calls(function, calls, [self, *shared])
 
@@ -132,6 +133,19 @@ class Stage:
         pairs = zip(flatten(frame.__dask_keys__()), self.keys, strict=True)
         blocks = {block: Alias(block, key) for block, key in pairs}
         return cast(da.Array, rebuild(self.graph | blocks, *arguments))
+
+
+def persist(*stages: Stage) -> list[Stage]:
+    """Several stages in one pass, so that the tasks that they share run once."""
+    held = Stage.joined(*stages).persist()
+    ends = itertools.accumulate(map(len, stages), initial=0)
+    return [held.only(*range(*pair)) for pair in itertools.pairwise(ends)]
+
+
+def _shared(arguments: Sequence[Any]) -> tuple[list[Stage], list[Any]]:
+    """The stages among the arguments, and the arguments with references in their place."""
+    stages = [each for each in arguments if isinstance(each, Stage)]
+    return stages, [each[0] if isinstance(each, Stage) else each for each in arguments]
 
 
 def unique_name(label: str) -> str:

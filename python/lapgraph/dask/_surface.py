@@ -1,190 +1,139 @@
-"""The model of one machine, fitted to one column of y a tile at a time."""
+"""A model whose surface is held a tile at a time."""
 
 # mypy: allow-untyped-calls
 
-import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from dask.sizeof import sizeof
 
-from lapgraph._blas import one_blas_thread
-from lapgraph._extend import (
-    Calibration,
-    Model,
-    Sites,
-    Surface,
-    fill_values,
-    learn,
-    refined,
-    relearn,
-)
-from lapgraph._graphs import Indices, KDTree, Space, core_of
 from lapgraph._input import Floats
-from lapgraph._resources import resolve_threads
+from lapgraph._kriging import Model
+from lapgraph._kriging.parts import coordinates, surface_through, without_data
+from lapgraph._kriging.sites import Blocks, Sites
+from lapgraph._kriging.surface import Surface
 from lapgraph.dask._asking import ask
-from lapgraph.dask._sample import DRAWN, draw, with_patches
-from lapgraph.dask._seams import Seams
+from lapgraph.dask._seams import Seams, blend
 from lapgraph.dask._stages import Stage
-from lapgraph.dask._tables import Table, addressed, shuffle, take
+from lapgraph.dask._tables import Table, addressed, shuffle
 
-#: With this many drawn rows for each tile, the tiles' sizes vary by about an eighth.
-_LEAST_DRAWN_PER_TILE = 64
+#: The bytes of the solved patches that a surface may keep: for each block, and in all.
+_KEPT_PER_BLOCK, _MOST_KEPT = 600, 2**27
 
 
 @dataclass(frozen=True)
 class Shared:
-    """What every task needs to know of the fit."""
+    """What every task needs: the model without its data, and the tiles in its coordinates."""
 
-    space: Space
     model: Model
-    calibration: Calibration
     seams: Seams
+
+    def to_tiles(self, tables: Stage) -> Stage:
+        """A table for each tile, of the rows whose points "X" are in it or in its margin."""
+        return shuffle(tables.map(_to_tiles, Stage.of_values([self])), len(self.seams))
+
+    def on(self, surface: Surface) -> Model:
+        """The model as it is near one tile."""
+        return replace(self.model, surface=surface)
 
 
 @dataclass(frozen=True)
-class TiledSurface:
+class TiledModel:
+    """Of one output."""
+
     shared: Shared
-    #: For each tile, its `Surface`; and a table of its labelled rows: "X", "row" and "outlier".
+    #: For each tile, a `Surface` through its own sites and the other tiles' summaries.
     surfaces: Stage
-    rows: Stage
-    #: "row" and "outlier" for the rows that hold a fill value, which belong to no tile.
-    fills: Stage
-    #: A sample of the labelled points, with those that bound each column.
-    outline: Floats
 
     @classmethod
-    def fit(
-        cls,
-        labelled: Stage,
-        name: str,
-        space: Space,
-        *,
-        n_tiles: int,
-        groups: Indices | None,
-        noise_std: Floats | None,
-        robust: bool,
-        seed: int,
-    ) -> Self:
-        """From tables of `labelled_rows`. The last four arguments are those of `learn`."""
-        size = max(DRAWN, _LEAST_DRAWN_PER_TILE * n_tiles)
-        drawn, *edges = Stage.joined(draw(labelled, size, seed), labelled.map(_edges)).compute()
-        if len(drawn["row"]) == 0:
-            raise ValueError(f"{name} has no label: each value is NaN or has weight 0.")
-        is_whole = len(drawn["row"]) < size
-        codes = fill_values(drawn["values"][:, 0]) if robust else np.empty(0)
-        fills, labelled = labelled.map(_fills, codes), labelled.map(_without, codes)
-        drawn = _without(drawn, 0, codes)
-        sample = drawn if is_whole else with_patches(labelled, drawn)
-        data, threads = (sample["at"], sample["values"], sample["weights"]), resolve_threads(None)
-        learned = learn(*data, groups=groups, noise_std=noise_std, robust=robust, threads=threads)
-        seams = Seams.of(learned.model.geometry.embed(drawn["at"]), n_tiles)
-        shared = Shared(space, learned.model, learned.calibration, seams)
-
+    def through(cls, sites: Stage, shared: Shared) -> Self:
+        """From tables of each tile's own sites. The surfaces are left in the cluster's memory."""
         known = Stage.of_values([shared])
-        fits = shuffle(labelled.map(_to_tile, known), len(seams)).map(_fit_tile, known, robust)
-        # Under heavy noise the pools are few, and show the surface better than the sample did.
-        if not is_whole and learned.sites.size < size / 2:
-            fits = fits.persist()
-            pools = fits.map(_pools, size // len(seams)).compute()
-            if all(each is not None for each in pools):
-                shared = replace(shared, model=refined(shared.model, Sites.joined(*pools), threads))
-                known = Stage.of_values([shared])
-        surfaces = shuffle(fits.map(_summaries, known), len(seams)).map(_surface, known)
-        held = Stage.joined(surfaces, fits.map(_rows), fills).persist()
-        parts = np.split(np.arange(len(held)), [len(seams), 2 * len(seams)])
-        surfaces, rows, fills = (held.only(*part) for part in parts)
-        return cls(shared, surfaces, rows, fills, np.concatenate([drawn["X"], *edges]))
+        summaries = shuffle(sites.map(_summaries, known), len(shared.seams))
+        return cls(shared, summaries.map(_surface, known).persist())
 
-    def predict(self, points: Stage, include_noise: bool) -> Stage:
-        """For each block of the door's rows, the predictions and their standard errors, as rows."""
-        questions = points.map(_route, Stage.of_values([self.shared]))
-        return ask(self.surfaces, questions, _answer, include_noise).map(_blend)
+    def mean(self, points: Stage) -> Stage:
+        """For each block of clean points, a column of predictions."""
+        return self._ask(points, None)
+
+    def mean_and_std(self, points: Stage, include_noise: bool) -> Stage:
+        """Likewise, with their standard errors as a second column."""
+        return self._ask(points, include_noise)
+
+    def _ask(self, points: Stage, include_noise: bool | None) -> Stage:
+        known = Stage.of_values([self.shared])
+        questions = points.map(_route, known)
+        return ask(self.surfaces, questions, _answer, known, include_noise).map(blend)
+
+    def state(self) -> dict[str, Any]:
+        """Plain data, and a stage of it."""
+        return {
+            "model": self.shared.model.state(),
+            "seams": self.shared.seams.state(),
+            "surfaces": self.surfaces.map(_state),
+        }
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> Self:
+        shared = Shared(Model.restore(state["model"]), Seams.restore(state["seams"]))
+        return cls(shared, state["surfaces"].map(_restored).persist())
+
+
+def shared_of(model: Model, drawn: Floats, n_tiles: int) -> Shared:
+    """With tiles that divide these points, which are in random order, about equally."""
+    return Shared(without_data(model), Seams.of(coordinates(model, drawn), n_tiles))
+
+
+def own_sites(sites: Sites, home: int, shared: Shared) -> Table:
+    """Those that are in the tile itself, as a table whose points "X" are the scaled columns."""
+    at = shared.model.surface.parameters.geometry.coordinates(sites.columns)
+    own = shared.seams.tiling.holds(home, at)
+    return {"X": sites.columns[own], "values": sites.values[own], "weights": sites.weight[own]}
+
+
+def as_sites(table: Table) -> Sites:
+    return Sites.of_means(table["X"], table["values"], table["weights"])
 
 
 @sizeof.register(Surface)  # type: ignore[untyped-decorator]
 def _bytes_of(surface: Surface) -> int:
     """Dask goes by this to spill, and to send queries to a surface and not the other way."""
-    return 4 * sum(field.nbytes for field in vars(surface.sites).values())
+    arrays = surface.blocks.points.nbytes + surface.table.nbytes
+    return 4 * arrays + min(_KEPT_PER_BLOCK * surface.blocks.size, _MOST_KEPT)
 
 
-def labelled_rows(table: Table, index: int, column: int, space: Space) -> Table:
-    """The rows that count for one column of y, with their Euclidean coordinates "at"."""
-    values = table["values"][:, [column]]
-    table = {"weights": np.ones(len(values))} | table | {"values": values}
-    if not (kept := ~np.isnan(values[:, 0]) & (table["weights"] > 0)).all():
-        table = take(table, np.flatnonzero(kept))
-    return table | {"at": space.embed(table["X"])}
+def _to_tiles(table: Table, index: int, shared: Shared) -> Table:
+    return addressed(table, shared.seams.spread(coordinates(shared.model, table["X"]))[0])
 
 
-def _fills(table: Table, index: int, codes: Floats) -> Table:
-    coded = np.flatnonzero(np.isin(table["values"], codes))
-    return {"row": table["row"][coded], "outlier": coded >= 0}
-
-
-def _without(table: Table, index: int, codes: Floats) -> Table:
-    return take(table, np.flatnonzero(~np.isin(table["values"], codes))) if len(codes) else table
-
-
-def _edges(table: Table, index: int) -> Floats:
-    """The points that bound each column, and the first as a longitude on either convention."""
-    X = table["X"]
-    columns = [*X.T, X[:, 0] % 360, (X[:, 0] + 180) % 360] if len(X) else []
-    return X[[end(column) for column in columns for end in (np.argmin, np.argmax)]]
-
-
-def _to_tile(table: Table, index: int, shared: Shared) -> Table:
-    """A tile gets its margin too, so that a peak on a face is not taken for two outliers."""
-    held, _ = shared.seams.spread(shared.model.geometry.embed(table["at"]))
-    return addressed({name: column for name, column in table.items() if name != "at"}, held)
-
-
-def _fit_tile(table: Table, index: int, shared: Shared, robust: bool) -> tuple[Sites, Table]:
-    at, model = shared.space.embed(table["X"]), shared.model
-    model = replace(model, least_pools=math.ceil(model.least_pools / len(shared.seams)))
-    with one_blas_thread:
-        data = at, table["values"], table["weights"]
-        found = relearn(model, shared.calibration, *data, robust=robust)
-
-    # Each site keeps the mass of the tile's own rows in it. An outlier's has next to none.
-    own = np.flatnonzero(shared.seams.tiling.holds(index, model.geometry.embed(at)))
-    share = np.bincount(found.site[own], found.share[own] + 1e-12, found.sites.size)
-    sites = replace(found.sites, mass=found.sites.mass * share).take(np.flatnonzero(share))
-    order = core_of(KDTree(sites.points, metric="euclidean", n_jobs=1)).order
-    rows = {"X": table["X"], "row": table["row"], "outlier": found.outliers}
-    return sites.take(order), take(rows, own)
-
-
-def _pools(fit: tuple[Sites, Table], index: int, most: int) -> Sites | None:
-    return fit[0] if fit[0].size <= most else None
-
-
-def _rows(fit: tuple[Sites, Table], index: int) -> Table:
-    return fit[1]
-
-
-def _summaries(fit: tuple[Sites, Table], index: int, shared: Shared) -> Table:
-    return shared.seams.summaries(fit[0], index)
+def _summaries(sites: Table, index: int, shared: Shared) -> Table:
+    own = surface_through(as_sites(sites), shared.model.surface)
+    return shared.seams.summaries(own.blocks, own.table, index)
 
 
 def _surface(table: Table, index: int, shared: Shared) -> Surface:
-    sites = Sites(**{name: column for name, column in table.items() if name != "to"})
-    return Surface(shared.model, shared.calibration, sites)
+    blocks = Blocks(table["points"], table["weight"], table["spread"])
+    return replace(shared.model.surface, blocks=blocks, table=table["values"])
 
 
 def _route(X: Floats, index: int, shared: Shared) -> Table:
-    at = shared.space.embed(X)
-    queries = {"at": at, "row": np.arange(len(X))}
-    return shared.seams.route(queries, shared.model.geometry.embed(at))
+    return shared.seams.route({"X": X, "row": np.arange(len(X))}, coordinates(shared.model, X))
 
 
-def _answer(surface: Surface, queries: Table, include_noise: bool) -> Table:
-    mean, std, _ = surface.predict(queries["at"], 1, include_noise=include_noise)
-    return {"found": np.hstack([mean, std]), "say": queries["say"]}
+def _answer(surface: Surface, queries: Table, shared: Shared, include_noise: bool | None) -> Table:
+    """Without `include_noise` there are no standard errors."""
+    model, X = shared.on(surface), queries["X"]
+    if include_noise is None:
+        values = model.mean(X, 1)
+    else:
+        values = np.hstack(model.mean_and_std(X, 1, include_noise=include_noise))
+    return {"values": values, "weight": queries["weight"]}
 
 
-def _blend(answers: Table, index: int) -> Floats:
-    row, say = answers["row"], answers["say"]
-    share = say / np.bincount(row, say)[row]
-    return np.array([np.bincount(row, share * each) for each in answers["found"].T], np.float64)
+def _state(surface: Surface, index: int) -> dict[str, Any]:
+    return surface.state()
+
+
+def _restored(state: dict[str, Any], index: int) -> Surface:
+    return Surface.restore(state)

@@ -31,6 +31,10 @@ def concatenate(tables: Sequence[Table]) -> Table:
     return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
 
 
+def side_by_side(*columns: NDArray[Any]) -> NDArray[Any]:
+    return np.column_stack(columns)
+
+
 def shuffle(tables: Stage, n_destinations: int) -> Stage:
     """Regroup the rows by their column "to". Rows keep their order within a destination."""
     return _gather(*deal(tables, n_destinations))

@@ -109,9 +109,9 @@ def build_tile(
 ) -> Tile:
     table, tiling, reach, overlap = concatenate(pieces), layout.tiling, layout.reach, layout.overlap
     del table["to"]
-    graph = layout.space.graph(table["X"], radius, kernel)
+    graph = layout.graph(table["X"], radius, kernel)
     table = take(table, core_of(graph).order)
-    at = layout.space.embed(table.pop("X"))
+    at = layout.embed(table.pop("X"))
     own, depth = tiling.holds(index, at), tiling.depth(index, at)
 
     width = overlap + reach
