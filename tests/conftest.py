@@ -24,3 +24,10 @@ def instruction_set(request):
     _core.allow_avx2(request.param == "native")
     yield request.param
     _core.allow_avx2(True)
+
+
+@pytest.fixture(scope="module")
+def one_process():
+    """Dask runs its tasks in this thread."""
+    with pytest.importorskip("dask").config.set(scheduler="synchronous"):
+        yield

@@ -17,6 +17,15 @@ R = 0.04
 # A dense town, a sparse countryside of lone points and small components, and repeated rows.
 UNEVEN = np.vstack([0.5 + 0.05 * rng.normal(size=(1500, 2)), 2 * X[:1200] - 0.5, X[[0] * 300]])
 GLOBE = np.column_stack([360 * X[:, 0] - 180, np.degrees(np.arcsin(2 * X[:, 1] - 1))])
+NEW, NOISE = np.random.default_rng(2).random((1500, 2)), rng.normal(size=len(X))
+
+
+def wave(points):
+    return np.sin(6 * points[:, 0]) * np.cos(5 * points[:, 1])
+
+
+def rmse(errors):
+    return np.sqrt(np.mean(np.square(errors)))
 
 
 class Inline:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import lapgraph as lg
 
@@ -48,6 +48,17 @@ def test_weights_stay_with_their_rows(frame):
     y, weights = shuffled["e"] + 9 * (shuffled["w"] < 0.5), 1.0 * (shuffled["w"] >= 0.5)
     model = lg.dask.LaplacianSmoothing(n_tiles=1).fit(shuffled[PLACE], y, weights)
     assert abs(model.predict(TABLE[PLACE]).compute() - TABLE["e"]).max() < 0.05
+
+
+def test_fitted_values_follow_a_persisted_frame_and_are_refused_otherwise(frame):
+    shuffled, model = frame.set_index("day"), lg.dask.LaplacianSmoothing(0, n_tiles=2)
+    model.fit(shuffled[PLACE], shuffled["e"])
+    for name in "fitted_values_", "outliers_":
+        with pytest.raises(ValueError, match=f"{name} cannot be paired.*persist"):
+            getattr(model, name)
+    held = shuffled.persist()
+    model.fit(held[PLACE], held["e"])
+    assert_allclose(model.fitted_values_, held.compute()["e"], atol=1e-9)
 
 
 def test_rows_in_no_fixed_order_are_refused_until_persisted(frame):
