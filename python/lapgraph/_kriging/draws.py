@@ -1,18 +1,28 @@
 """Draws of a model's errors: the truth less the prediction, with the right correlations.
 
 A random surface with the model's variogram is read, with noise, where the data are, and kriged as
-they were. What that misses is a draw of the error (Journel's conditioning by kriging).
+they were. What that misses is a draw of the error (conditioning by kriging).
 """
 
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
+import scipy.sparse as sp
 
+from lapgraph._blas import one_blas_thread
 from lapgraph._core import kriging as core
+from lapgraph._graphs import Indices
 from lapgraph._input import Floats
 from lapgraph._kriging.model import Model
+from lapgraph._kriging.sites import tree_of
 from lapgraph._kriging.waves import Waves
+
+T = TypeVar("T")
+
+_PART = 4096  # Rows, whose draws fit in the cache.
 
 
 def batch_size(model: Model) -> int:
@@ -20,63 +30,96 @@ def batch_size(model: Model) -> int:
     return int(np.clip(2**24 // model.surface.blocks.size, 32, 128))
 
 
-def bytes_needed(model: Model, count: int) -> int:
-    """For the tables of a batch of draws at the data, and for the patches that are kept."""
-    return 40 * count * model.surface.blocks.size
+def bytes_needed(model: Model, rows: int, count: int) -> int:
+    """For the tables of a batch of draws at the data, and for the `Queries`."""
+    blocks = model.surface.blocks
+    return 40 * min(count, batch_size(model)) * blocks.size + 32 * rows * (
+        blocks.points[0].size + 3
+    )
+
+
+def in_parts(work: Callable[[Indices], T], order: Indices, threads: int) -> Iterator[T]:
+    """The results for one part of `order` after another. They do not depend on the threads."""
+
+    def task(start: int) -> T:
+        with one_blas_thread:
+            return work(order[start : start + _PART])
+
+    with one_blas_thread, ThreadPoolExecutor(threads) as pool:
+        yield from pool.map(task, range(0, len(order), _PART))
+
+
+@dataclass(frozen=True)
+class Queries:
+    """What all draws at some rows share. The standard deviations have a column for each output."""
+
+    columns: Floats
+    indicators: sp.csr_array
+    points: Floats
+    order: Indices  # In which near rows come together, and so share their patches.
+    local: Floats  # The factor on the errors of a surface with the model's variogram.
+    beyond: Floats  # Of the further error at outliers and far beyond the data.
+    noise: Floats
+
+    @classmethod
+    def of(cls, model: Model, rows: Floats, threads: int) -> Self:
+        columns, zeros = model.scaling.columns(rows), np.zeros(len(rows))
+        points = model.surface.parameters.geometry.coordinates(columns)
+        beyond = model.surface.trend.levelled_off(columns)
+        under, _, unsure = model.bumps.at(columns, threads)
+        beyond[under] += unsure
+        return cls(
+            *(columns, model.scaling.indicators(rows), points, tree_of(points, threads).order),
+            np.sqrt(model.errors.variances(columns, zeros + 1, False, threads)),
+            np.sqrt(beyond),
+            np.sqrt(model.errors.variances(columns, zeros, True, threads)),
+        )
 
 
 @dataclass(frozen=True)
 class Draws:
-    """Each has one stream of random numbers for each of its parts, so that fewer draws are the
-    first of more."""
+    """Each source of error has its own random numbers, so fewer draws are the first of more."""
 
     model: Model
     output: int
+    seed: tuple[int, ...]
     waves: Waves
     kriging: core.Kriging  # Of the waves and the trend's error, as the data would show them.
     trend: Floats  # The multiples of the directions of the trend's error.
-    beyond: Floats  # The multiples of the error at outliers and far beyond the data.
-    noise: list[np.random.Generator]
+    beyond: Floats
 
     @classmethod
-    def of(
-        cls, model: Model, output: int, count: int, rng: np.random.Generator, threads: int
-    ) -> Self:
+    def of(cls, model: Model, output: int, count: int, seed: tuple[int, ...], threads: int) -> Self:
         surface, blocks = model.surface, model.surface.blocks
         variogram, noise = surface.parameters.variogram, surface.parameters.noise
-        of_waves, of_data, of_trend, *of_noise = rng.spawn(3 + count)
+        of_waves, of_data, of_trend = np.random.default_rng(seed).spawn(3)
         scales = model.spacing / 4, max(float(np.ptp(blocks.points, axis=0).max()), model.spacing)
         waves = Waves.of(variogram, blocks.points.shape[1], scales, noise / 100, count, of_waves)
         directions = surface.table[:, surface.outputs :]
         multiples = of_trend.standard_normal((count, directions.shape[1] + 1)).T
+        table = of_data.standard_normal((count, blocks.size)) * np.sqrt(noise / blocks.weight)
+        table = np.ascontiguousarray(table.T)
 
-        table = waves.at(blocks.points, threads)
-        table += (of_data.standard_normal((count, blocks.size)) * np.sqrt(noise / blocks.weight)).T
-        table += np.einsum("ij,jk->ik", directions, multiples[1:])
-        return cls(
-            model, output, waves, surface.kriging_of(table), multiples[1:], multiples[0], of_noise
-        )
+        def add(part: Indices) -> None:
+            table[part] += waves.at(blocks.points[part]) + directions[part] @ multiples[1:]
 
-    def at(self, rows: Floats, threads: int, *, include_noise: bool) -> Floats:
-        """A row for each of the rows, in the model's units. The noise is new in each call."""
-        model, output, trend = self.model, self.output, self.model.surface.trend
-        columns, errors = model.scaling.columns(rows), model.errors
-        points = model.surface.parameters.geometry.coordinates(columns)
-        found = self.waves.at(points, threads)
-        found -= self.kriging.predict(points, threads)
+        list(in_parts(add, np.arange(blocks.size), threads))
+        kriging = surface.kriging_of(table)
+        return cls(model, output, seed, waves, kriging, multiples[1:], multiples[0])
 
-        directions = trend.at(columns, model.scaling.indicators(rows), True)
-        found += np.einsum("ij,jk->ik", directions[:, model.surface.outputs :], self.trend)
-        zeros = np.zeros(len(rows))
-        of_surface = errors.variances(columns, zeros + 1, False, threads)[:, output]
-        found *= np.sqrt(of_surface)[:, None]
-
-        beyond = trend.levelled_off(columns)[:, output]
-        under, _, unsure = model.bumps.at(columns, threads)
-        beyond[under] += unsure[:, output]
-        own = np.flatnonzero(beyond)
-        found[own] += np.outer(np.sqrt(beyond[own]), self.beyond)
+    def at(self, queries: Queries, part: Indices, *, include_noise: bool) -> Floats:
+        """A row for each of that part of the queries, in the model's units."""
+        surface, points = self.model.surface, queries.points[part]
+        directions = surface.trend.at(queries.columns[part], queries.indicators[part], True)
+        found = directions[:, surface.outputs :] @ self.trend
+        found += self.waves.at(points)
+        found -= self.kriging.predict(points, 1)
+        found *= queries.local[part, self.output, None]
+        beyond = queries.beyond[part, self.output]
+        found[beyond > 0] += np.outer(beyond[beyond > 0], self.beyond)
         if include_noise:
-            std = np.sqrt(errors.variances(columns, zeros, True, threads)[:, output])
-            found += (np.array([each.standard_normal(len(rows)) for each in self.noise]) * std).T
-        return found
+            rng = np.random.default_rng((*self.seed, 1 + int(part[0])))
+            noise = rng.standard_normal(found.shape)
+            noise *= queries.noise[part, self.output, None]
+            found += noise
+        return np.asarray(found)

@@ -1,19 +1,21 @@
 """What models say of y, when they were fitted to y itself or to its logarithm."""
 
-from collections.abc import Iterator
+import math
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
+from lapgraph._graphs import Indices
 from lapgraph._input import Floats
-from lapgraph._kriging.draws import Draws, batch_size, bytes_needed
+from lapgraph._kriging.draws import Draws, Queries, batch_size, bytes_needed, in_parts
 from lapgraph._kriging.model import Model
 from lapgraph._kriging.outputs import Models
 from lapgraph._progress import progress_bar
 from lapgraph._resources import require_memory
 
-_ROWS = 2**15  # For each step of a bar.
 _BATCHES_FOR_AREAS = 4
 
 
@@ -62,27 +64,30 @@ class Response:
         """Of shape (rows, outputs, count)."""
         shape = len(rows), len(self.models.of_output), count
         require_memory(
-            8.0 * shape[0] * shape[1] * count + self._bytes_needed(count),
+            8 * math.prod(shape) + self._bytes_needed(len(rows), count),
             f"n_samples={count:,} at {len(rows):,} points",
             "Draw fewer at a time, each with its own random_state.",
         )
         found, mean = np.empty(shape), self.models.mean(rows, self.threads)
         if self.bias is not None:
             mean += self.bias + (0 if include_noise else self._noise(rows) / 2)
+
+        def fill(draws: Draws, queries: Queries, output: int, first: int, part: Indices) -> int:
+            values = draws.at(queries, part, include_noise=include_noise)
+            values *= draws.model.units.spread[draws.output]
+            values += mean[part, output, None]
+            values = values if self.bias is None else bounded_exp(values)
+            found[part, output, first : first + values.shape[1]] = values
+            return values.size
+
         with progress_bar(progress, "value", found.size) as bar:
             for output, model, own in self.models.outputs():
-                size = batch_size(model)
+                queries, size = Queries.of(model, rows, self.threads), batch_size(model)
                 for first in range(0, count, size):
-                    rng = np.random.default_rng([seed, output, first])
-                    draws = Draws.of(model, own, min(size, count - first), rng, self.threads)
-                    for part in _parts(len(rows)):
-                        values = draws.at(rows[part], self.threads, include_noise=include_noise)
-                        values *= model.units.spread[own]
-                        values += mean[part, output, None]
-                        found[part, output, first : first + size] = (
-                            values if self.bias is None else bounded_exp(values)
-                        )
-                        bar.advance(values.size)
+                    batch = min(size, count - first), (output, first, seed)
+                    work = partial(fill, Draws.of(model, own, *batch, self.threads), queries)
+                    for done in in_parts(partial(work, output, first), queries.order, self.threads):
+                        bar.advance(done)
         return found
 
     def std_of_means(
@@ -90,33 +95,40 @@ class Response:
     ) -> Floats:
         """Of ``average @ surface``, where the surface has the errors `std` at the rows. The draws
         give only the correlations, so the error of one point is exact."""
-        size = max(map(batch_size, self.models.each))
+        size, areas = max(map(batch_size, self.models.each)), average.shape[0]
         require_memory(
-            self._bytes_needed(size) + 24.0 * size * average.shape[0],
-            f"The errors of {average.shape[0]:,} areas",
+            self._bytes_needed(len(rows), size) + 16 * size * areas,
+            f"Simulating {areas:,} areas",
             "Pass fewer at a time.",
         )
-        found = np.zeros((average.shape[0], std.shape[1]))
+
+        def sums(draws: Draws, queries: Queries, std: Floats, part: Indices) -> tuple[Any, ...]:
+            errors = draws.at(queries, part, include_noise=False)
+            if self.bias is not None:
+                errors *= draws.model.units.spread[draws.output]
+                errors = np.exp(errors - errors.max(axis=1, keepdims=True))
+                errors -= errors.mean(axis=1, keepdims=True)
+            errors /= np.linalg.norm(errors, axis=1, keepdims=True) + 1e-300
+            shares = average[:, part].tocsr()
+            met = np.flatnonzero(np.diff(shares.indptr))
+            return met, shares[met] @ (errors * std[part, None]), len(part)
+
+        found = np.zeros((areas, std.shape[1]))
         with progress_bar(progress, "point", _BATCHES_FOR_AREAS * std.size) as bar:
             for output, model, own in self.models.outputs():
+                queries, size = Queries.of(model, rows, self.threads), batch_size(model)
                 for batch in range(_BATCHES_FOR_AREAS):
-                    rng, count = np.random.default_rng(batch), batch_size(model)
-                    draws = Draws.of(model, own, count, rng, self.threads)
-                    means = np.zeros((len(found), count))
-                    for part in _parts(len(rows)):
-                        errors = draws.at(rows[part], self.threads, include_noise=False)
-                        if self.bias is not None:
-                            errors *= model.units.spread[own]
-                            errors = np.exp(errors - errors.max(axis=1, keepdims=True))
-                            errors -= errors.mean(axis=1, keepdims=True)
-                        errors /= np.linalg.norm(errors, axis=1, keepdims=True) + 1e-300
-                        means += average[:, part] @ (errors * std[part, output, None])
-                        bar.advance(len(errors))
+                    draws = Draws.of(model, own, size, (batch,), self.threads)
+                    work = partial(sums, draws, queries, std[:, output])
+                    means = np.zeros((areas, size))
+                    for met, values, done in in_parts(work, queries.order, self.threads):
+                        means[met] += values
+                        bar.advance(done)
                     found[:, output] = np.hypot(found[:, output], np.hypot.reduce(means, axis=1))
         return np.asarray(found / np.sqrt(_BATCHES_FOR_AREAS))
 
-    def _bytes_needed(self, count: int) -> int:
-        return max(bytes_needed(each, min(count, batch_size(each))) for each in self.models.each)
+    def _bytes_needed(self, rows: int, count: int) -> int:
+        return max(bytes_needed(model, rows, count) for model in self.models.each)
 
     def _noise(self, rows: Floats) -> Floats:
         """The variance of a new reading about the surface."""
@@ -128,7 +140,3 @@ class Response:
             )
 
         return np.asarray(self.models.gather(variance))
-
-
-def _parts(count: int) -> Iterator[slice]:
-    return (slice(start, start + _ROWS) for start in range(0, count, _ROWS))

@@ -4,7 +4,6 @@ A surface is a function of the point alone, so its cost is linear in the number 
 value at one does not depend on the others.
 """
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -12,13 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaincinv, ndtri
 
-from lapgraph._blas import one_blas_thread
 from lapgraph._input import Floats
 from lapgraph._kriging.likelihood import semivariances
 
-_WAVES = 512
+_WAVES = 256
 _ROWS = 128  # Whose waves fit in the cache.
-_ROWS_OF_TASK = 32 * _ROWS
 
 
 @dataclass(frozen=True)
@@ -44,28 +41,20 @@ class Waves:
         dtype = np.float32 if 1e-12 * variances.sum() < precision else np.float64
         return cls(frequencies, amplitudes.T.astype(dtype, order="C"))
 
-    def at(self, points: Floats, threads: int) -> Floats:
+    def at(self, points: Floats) -> NDArray[Any]:
         """A row for each point."""
-        values = np.empty((len(points), self.amplitudes.shape[1]))
-
-        def fill(first: int) -> None:
-            table = np.empty((_ROWS, 2 * _WAVES), self.amplitudes.dtype)
-            for start in range(first, min(first + _ROWS_OF_TASK, len(points)), _ROWS):
-                # Whole cycles go while all the digits are there.
-                cycles = points[start : start + _ROWS] @ self.frequencies
-                cycles -= np.rint(cycles)
-                angles, waves = cycles.astype(table.dtype, copy=False), table[: len(cycles)]
-                angles *= 2 * np.pi
-                np.cos(angles, out=waves[:, :_WAVES])
-                np.sin(angles, out=waves[:, _WAVES:])
-                values[start : start + _ROWS] = waves @ self.amplitudes
-
-        def task(first: int) -> None:
-            with one_blas_thread:
-                fill(first)
-
-        with one_blas_thread, ThreadPoolExecutor(threads) as pool:
-            list(pool.map(task, range(0, len(points), _ROWS_OF_TASK)))
+        dtype = self.amplitudes.dtype
+        values = np.empty((len(points), self.amplitudes.shape[1]), dtype)
+        scratch, table = np.empty((2, _ROWS, _WAVES)), np.empty((_ROWS, 2 * _WAVES), dtype)
+        for start in range(0, len(points), _ROWS):
+            own = points[start : start + _ROWS]
+            (cycles, whole), waves = scratch[:, : len(own)], table[: len(own)]
+            np.matmul(own, self.frequencies, out=cycles)
+            cycles -= np.rint(cycles, out=whole)  # While all the digits are there.
+            angles = np.multiply(cycles, 2 * np.pi, dtype=dtype, casting="same_kind")
+            np.cos(angles, out=waves[:, :_WAVES])
+            np.sin(angles, out=waves[:, _WAVES:])
+            np.matmul(waves, self.amplitudes, out=values[start : start + _ROWS])
         return values
 
 
