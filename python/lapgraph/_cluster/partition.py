@@ -54,7 +54,7 @@ def partition(
     subtrees = forest.split(clusters, max(n_clusters or 0, 2))  # A linkage needs two leaves.
     parts = _numbered(ranks if subtrees is None else _parts(graph, forest, subtrees), ranks)
 
-    cuts = _between(parts, graph.adjacency(n_jobs=nodes.threads))
+    cuts = _between(parts[core_of(graph).order], _weights_in_place(graph))
     if affinities is not None:
         links = bridges(nodes, graph, affinities.reach, ranks)
         cuts += _between(parts, links + links.T)
@@ -82,9 +82,18 @@ def _parts(graph: Graph, forest: Forest, subtrees: Indices) -> Indices:
     return np.where(parts < 0, forest.sizes[subtrees].argmax(), parts)
 
 
+def _weights_in_place(graph: Graph) -> sp.csr_array:
+    """In the graph's own order, which needs no copy."""
+    built = core_of(graph)
+    weights = built.weights if built.weights.size else np.ones(len(built.columns))
+    offsets = built.offsets.astype(np.int32) if len(weights) < 2**31 else built.offsets
+    return sp.csr_array((weights, built.columns, offsets), (graph.n_nodes,) * 2)
+
+
 def _between(groups: Indices, edges: sp.sparray) -> sp.csr_array:
     """The weight between each two groups."""
-    members = sp.csr_array((np.ones(len(groups)), (np.arange(len(groups)), groups)))
+    places = np.array([np.arange(len(groups)), groups], np.int32)  # Or scipy widens the edges.
+    members = sp.csr_array((np.ones(len(groups)), tuple(places)))
     return sp.csr_array(members.T @ (edges @ members))
 
 

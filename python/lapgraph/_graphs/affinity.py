@@ -28,6 +28,7 @@ _MOST_LISTED = 2e7  # Nodes times neighbours, which take about 2 GB.
 _ON_A_CURVE = 0.4, 0.6
 _PROBES = 200
 _TIE = 1 + 1e-9
+_BLOCK = 4096  # Nodes whose edges are weighed at a time, so that no temporary is large.
 
 
 def in_like_units(data: Data, space: Space, threads: int) -> Space:
@@ -82,20 +83,20 @@ class Affinities:
 
         `one_way` is the factor on an edge that only one of its ends has within reach.
         """
-        squares = self._scaled_squares()
-        weights = np.exp(-sharpness * squares)
-        if one_way != 1:
-            weights[self.lengths.data / _TIE > np.minimum(*self._at_ends(self.reach))] *= one_way
-        return self._weighted(weights + FAINT / (1 + squares))
-
-    def _at_ends(self, values: Floats) -> tuple[Floats, Floats]:
-        values = values[self.order]
-        return values.repeat(np.diff(self.lengths.indptr)), values[self.lengths.indices]
-
-    def _scaled_squares(self) -> Floats:
-        with np.errstate(over="ignore"):
-            scaled = self.lengths.data / np.multiply(*self._at_ends(np.sqrt(self.reach)))
-        return np.asarray(np.minimum(scaled, 1e50) ** 2)
+        reach, weights = self.reach[self.order], np.empty(self.lengths.nnz)
+        root, offsets = np.sqrt(reach), self.lengths.indptr
+        for first in range(0, len(reach), _BLOCK):
+            ends = offsets[first : first + _BLOCK + 1]
+            part = slice(ends[0], ends[-1])
+            lengths, theirs = self.lengths.data[part], self.lengths.indices[part]
+            ours = np.arange(first, first + len(ends) - 1).repeat(np.diff(ends))
+            with np.errstate(over="ignore"):
+                squares = np.minimum(lengths / (root[ours] * root[theirs]), 1e50) ** 2
+            near = np.exp(-sharpness * squares)
+            if one_way != 1:
+                near[lengths / _TIE > np.minimum(reach[ours], reach[theirs])] *= one_way
+            weights[part] = near + FAINT / (1 + squares)
+        return self._weighted(weights)
 
     def _weighted(self, weights: Floats) -> Graph:
         offsets, columns = self.lengths.indptr, self.lengths.indices.astype(np.int32, copy=False)
