@@ -1,9 +1,10 @@
 """The accuracy of LaplacianClassifier from a few labels, its calibration, and its speed.
 
-    python -m bench.classes FOLDER [accuracy] [further] [brier] [speed]
+    python -m bench.classes FOLDER [accuracy] [embeddings] [further] [brier] [speed]
 
 FOLDER is as in bench.labelled_sets, and also holds pcod.csv.gz. The peers are GraphLearning's, on
-its own graph of 10 neighbours.
+its own graph of 10 neighbours, and logistic regression on the labelled rows. For doubts about rows
+and labels, see bench.class_doubts.
 """
 
 import argparse
@@ -14,13 +15,15 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, cross_val_predict
 from threadpoolctl import threadpool_limits
 
 import lapgraph as lg
-from bench.labelled_sets import FURTHER, REAL, Labels, load, score_table, seconds
+from bench.labelled_sets import EMBEDDINGS, FURTHER, REAL, Labels, load, score_table, seconds
 
 SETS = (*REAL, "basehock", "cora", "citeseer", "pubmed")
+SUITES = {"accuracy": SETS, "embeddings": EMBEDDINGS, "further": FURTHER}
 COUNTS = (1, 5, 20)
 #: Prepares for the data, and then gives every row's class from labels in which -1 is unknown.
 Method = Callable[[Any], Callable[[Labels], Labels]]
@@ -46,17 +49,24 @@ def graphlearning(data: Any, poisson: bool) -> Callable[[Labels], Labels]:
     return lambda y: model.fit_predict(np.flatnonzero(y >= 0), y[y >= 0])
 
 
+def logistic(data: Any) -> Callable[[Labels], Labels]:
+    rows = data.adjacency() if isinstance(data, lg.Graph) else data
+    model = LogisticRegression(C=100, max_iter=1000)
+    return lambda y: model.fit(rows[y >= 0], y[y >= 0]).predict(rows)
+
+
 METHODS: dict[str, Method] = {
     "lapgraph": ours,
     "Laplace": partial(graphlearning, poisson=False),
     "Poisson": partial(graphlearning, poisson=True),
+    "logistic": logistic,
 }
 
 
 def hide(truth: Labels, count: int, seed: int) -> Labels:
     """Leaves `count` labels in each class, or half of a smaller one."""
     rng, y = np.random.default_rng(seed), np.full_like(truth, -1)
-    for label, size in enumerate(np.bincount(truth)):
+    for label, size in enumerate(np.bincount(truth[truth >= 0])):
         y[rng.choice(np.flatnonzero(truth == label), min(count, max(size // 2, 1)), False)] = label
     return y
 
@@ -68,9 +78,8 @@ def accuracies(folder: Path, methods: list[str], draws: int, name: str) -> list[
         classify = METHODS[method](data)
         for count in COUNTS:
             labels = (hide(truth, count, seed) for seed in range(draws))
-            means.append(
-                100 * float(np.mean([(classify(y) == truth)[y < 0].mean() for y in labels]))
-            )
+            right = [(classify(y) == truth)[(y < 0) & (truth >= 0)].mean() for y in labels]
+            means.append(100 * float(np.mean(right)))
     return means
 
 
@@ -96,7 +105,7 @@ def speed(folder: Path, methods: list[str]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("parts", nargs="*", default=["accuracy", "further", "brier", "speed"])
+    parser.add_argument("parts", nargs="*", default=[*SUITES, "brier", "speed"])
     parser.add_argument("--draws", type=int, default=10, help="draws of the labels")
     parser.add_argument("--no-peers", action="store_true")
     args = parser.parse_args()
@@ -104,13 +113,13 @@ def main() -> None:
     columns = [f"{method} {count}" for method in methods for count in COUNTS]
     score = partial(accuracies, args.folder, methods, args.draws)
     with threadpool_limits(1):
-        for part, names in {"accuracy": SETS, "further": FURTHER}.items():
+        for part, names in SUITES.items():
             if part in args.parts:
                 print(score_table(columns, {"mean": names}, score, 1))
         if "brier" in args.parts:
             brier(args.folder)
         if "speed" in args.parts:
-            speed(args.folder, [method for method in methods if method != "Laplace"])
+            speed(args.folder, [method for method in methods if method in ("lapgraph", "Poisson")])
 
 
 if __name__ == "__main__":

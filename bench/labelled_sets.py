@@ -24,6 +24,8 @@ REAL = (
     *("digits", "mnist", "mnist_imb", "coil20", "isolet"),
     *("pbmc", "segment", "dermatology", "wdbc", "ecoli"),
 )
+#: Sentence embeddings and single cells. In clinc30_oos, some rows belong to no class.
+EMBEDDINGS = ("banking77", "clinc30_oos", "worm")
 FURTHER = ("wine", "olive", "penguins")
 _FROM_R = {
     "olive": ("dslabs", "area", slice("palmitic", "eicosenoic")),
@@ -32,7 +34,7 @@ _FROM_R = {
 
 
 def load(folder: Path, name: str) -> tuple[Any, Labels]:
-    """Points, sparse rows or a graph; and classes numbered from 0."""
+    """Points, sparse rows or a graph; and classes numbered from 0, with -1 for none."""
     if name == "wine":
         data, y = load_wine(return_X_y=True)
     elif name in _FROM_R:
@@ -53,7 +55,8 @@ def load(folder: Path, name: str) -> tuple[Any, Labels]:
             data = arrays["X"].astype(np.float64)
         else:
             data = TfidfTransformer().fit_transform(sp.csr_array(arrays["counts"]))
-    return data, np.unique(y, return_inverse=True)[1]
+    classes, codes = np.unique(y, return_inverse=True)
+    return data, codes - (classes[0] == -1)
 
 
 def seconds(call: Callable[[], object]) -> float:

@@ -104,7 +104,9 @@ def test_repeated_rows_give_their_frequencies():
 
 def test_components_without_a_label():
     X, blob = make_blobs(200, centers=[[0, 0], [100, 0], [20, 0], [120, 0]], random_state=0)
-    assert_array_equal(fit(X, keep_first(blob, [1, 1, 0, 0])).transduction_, blob % 2)
+    model = fit(X, keep_first(blob, [1, 1, 0, 0]))
+    assert np.mean(model.transduction_ == blob % 2) > 0.97
+    assert_allclose(model.label_distributions_[blob > 1], 0.5, atol=0.05)
     G = lg.Graph(cliques(10, 10, 10, 1, bridge=0))
     model = fit(G, keep_first(np.arange(31) // 10, [1, 1, 0, 0]))
     assert_array_equal(model.predict(G)[:20], np.arange(20) // 10)
@@ -141,7 +143,9 @@ def test_every_form_of_x_gives_the_same_graph_and_labels():
         fit(distances, y, metric="precomputed"),
         fit(dense.graph_, y),
     ):
-        assert_allclose(model.label_distributions_, dense.label_distributions_, atol=0.05)
+        # Only points have a discriminant.
+        assert_allclose(model.graph_.degree, dense.graph_.degree)
+        assert np.abs(model.label_distributions_ - dense.label_distributions_).mean() < 0.03
 
 
 @settings(max_examples=25)
@@ -155,6 +159,7 @@ def test_any_labels_give_probabilities_in_any_order_of_rows(n, classes, share, g
     chances = model.predict_proba(np.r_[X, X + 0.3, X * 1e9])
     assert (chances >= 0).all()
     assert_allclose(chances.sum(axis=1), 1)
+    assert np.isfinite(model.score_samples(np.r_[X, X + 0.3, X * 1e9])).all()
     assert_array_equal(model.transduction_[y >= 0], y[y >= 0])
     assert_allclose(fit(X[order], y[order]).label_distributions_, chances[order], atol=0.02)
 

@@ -1,7 +1,8 @@
 """Clusters around seeds (chapter 2 of the thesis), partitions, and classes from a few labels."""
 
-from lapgraph._cluster.affinity import sharpness_for
-from lapgraph._cluster.classes import Classes, classify
+from lapgraph._cluster.class_model import ClassModel
+from lapgraph._cluster.classes import classify
+from lapgraph._cluster.evidence import sharpness_for
 from lapgraph._cluster.measures import (
     cut,
     local_spread,
@@ -15,7 +16,7 @@ from lapgraph._cluster.search import local_cluster, local_clusters
 from lapgraph._cluster.vectors import pagerank, sweep_cut
 
 __all__ = [
-    "Classes",
+    "ClassModel",
     "Cluster",
     "SweepProfile",
     "classify",

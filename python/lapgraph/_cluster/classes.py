@@ -1,131 +1,167 @@
 """Class probabilities from a few labels: the evidence, weighed on labels that were held out."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit, softmax
 
-from lapgraph._cluster.evidence import Discriminant, Evidence, softmax
-from lapgraph._graphs import Data, Graph, Indices, Nodes
+from lapgraph._cluster.calibration import (
+    USUAL_WEIGHTS,
+    HeldOut,
+    fit_concentration,
+    fit_resemblance,
+    fit_softmax,
+)
+from lapgraph._cluster.class_model import SCOPE, ClassModel, blend
+from lapgraph._cluster.discriminant import Discriminant, Moments
+from lapgraph._cluster.evidence import Diffusion
+from lapgraph._cluster.remoteness import usual_remoteness
+from lapgraph._graphs import Graph, Indices, Nodes, tempered
 from lapgraph._input import Floats
 
 _FOLDS = 4
-_ENOUGH = 2000  # Held-out nodes, after which no further fold is tried.
-#: Normal priors for the weights of the labels, the guesses and the discriminant, and for each bias.
-_USUAL_WEIGHTS = np.array([0.5, 1.2, 0.0])
-_WEIGHT_SPREADS = np.array([1.0, 1.0, 3.0])
-_BIAS_SPREAD = 1.0
-_THIN = 8  # So many held-out labels count for half, and fewer for much less.
-#: If labels are sparse, a gamma prior of this power lifts a low sum of the graph's two weights.
-_FAITH, _LOW = 16, 0.6
+#: Fewer held-out labels than this are topped up by so many simulations, each scored on some nodes.
+_ENOUGH, _SIMULATIONS, _SCORED = 30, 2, 300
+_MOST_CALIBRATING = 20_000
+#: Added before taking logarithms, so that the lack of a density or of votes is finite evidence.
+_DENSITY_FLOOR, _VOTE_FLOOR = 0.3, 0.03
+_LEAST_DENSITY = 1e-3  # The solver's tolerance.
+_TRUST = 2  # A wrong label alone in its cluster takes all of it, unless it counts for very little.
 
 
-class Classes(NamedTuple):
-    """A fitted classifier, as plain data."""
-
-    #: Of shape (nodes, classes): the labels, and the log odds from the graph.
-    counts: Floats
-    logits: Floats
-    #: The fields of a `Discriminant`, and the weight of its probabilities in the log odds.
-    line: tuple[Floats, Floats, Floats] | None
-    line_weight: float
-
-    def on_nodes(self, nodes: Nodes, which: Indices) -> Floats:
-        """The probabilities. Beside a node's own labels, all other evidence counts as one more."""
-        points = None if self.line is None else nodes.points[which]
-        counts = self.counts[which]
-        guessed = self._probabilities(nodes, self.logits[which], points)
-        return np.asarray((counts + guessed) / (counts.sum(axis=1, keepdims=True) + 1))
-
-    def at(self, nodes: Nodes, data: Data) -> Floats:
-        """The probabilities at any rows."""
-        result = self._probabilities(
-            nodes, nodes.average(data, self.logits, kernel=_biweight), data
-        )
-        node = nodes.find(data)
-        result[node >= 0] = self.on_nodes(nodes, node[node >= 0])
-        return result
-
-    def _probabilities(self, nodes: Nodes, logits: Floats, points: object) -> Floats:
-        if self.line is not None and len(logits):
-            linear = Discriminant(*self.line).probabilities(nodes.space.embed(points))
-            logits = logits + self.line_weight * linear
-        return softmax(logits)
+class Classified(NamedTuple):
+    model: ClassModel
+    #: Of shape (nodes, classes): with the nodes' own labels; and without, or NaN if not held out.
+    probabilities: Floats
+    held_out: Floats
 
 
-def classify(nodes: Nodes, graph: Graph, counts: Floats) -> Classes:
-    """`counts` has each node's number of labels of each class."""
-    share = float(counts.any(axis=1).mean())
-    evidence = Evidence(nodes, graph, share)
-    scores, truths = [], []
-    for fold in _folds(counts, nodes.draw(0)):
-        kept = counts.copy()
-        kept[fold] = 0
-        # A label that no other can reach says nothing about how well they spread.
-        reached = np.bincount(graph.components, kept.sum(axis=1)) > 0
-        if not len(held := fold[reached[graph.components[fold]]]):
-            continue
-        first, second, guesses = evidence.diffused(kept)
-        linear = np.zeros_like(counts[held])
-        if evidence.has_columns:
-            coordinates = nodes.space.embed(nodes.points[held])
-            linear = evidence.discriminant(kept, guesses).probabilities(coordinates)
-        scores.append(np.stack([first[held], second[held], linear], axis=2))
-        truths.append(counts[held] / counts[held].sum(axis=1, keepdims=True))
+def classify(nodes: Nodes, graph: Graph, counts: Floats) -> Classified:
+    """`counts` has each node's number of labels of each class. Every class has some."""
+    mass, prior, ranks = counts.sum(axis=1), counts.sum(axis=0) / counts.sum(), nodes.draw(0)
+    # A row that repeats a thousand times must not drown the other labels of its class.
+    labels = counts * (2 / (mass + np.median(mass[mass > 0])))[:, None]
+    evidence = _Evidence(nodes, graph, float(np.mean(mass > 0)))
 
-    weights, biases = _USUAL_WEIGHTS, np.zeros(counts.shape[1])
-    if scores:
-        weights, biases = _calibrate(np.concatenate(scores), np.concatenate(truths), share)
-    first, second, guesses = evidence.diffused(counts)
-    logits = weights[0] * first + weights[1] * second + biases
-    if weights[2] == 0:
-        return Classes(counts, logits, None, 0.0)
-    centre, slopes, offsets = evidence.discriminant(counts, guesses)
-    return Classes(counts, logits, (centre, slopes, offsets), float(weights[2]))
+    hidden, held = _cross_validate(evidence, labels, mass, ranks)
+    sample = _calibrating(held, evidence, labels, nodes)
+    slope, intercept = fit_resemblance(sample)
+
+    def in_scope(some: HeldOut) -> Floats:
+        return np.asarray(expit(slope * some.log_density.max(axis=1) + intercept + SCOPE))
+
+    weights, biases, noise = fit_softmax(sample, in_scope(sample), prior)
+    if_right = blend(softmax(held.features @ weights + biases, axis=1), in_scope(held), prior)
+    held_out = np.full_like(counts, np.nan)
+    held_out[hidden] = chances = (1 - noise) * if_right + noise * prior
+
+    # Each label counts by the chance that it is not noise, but no class loses weight as a whole.
+    totals = labels.sum(axis=0)
+    labels[hidden] *= np.maximum(if_right / chances * (1 - noise), 1e-6) ** _TRUST
+    labels *= totals / labels.sum(axis=0)
+    features, log_density, discriminant = evidence.of_graph(labels, slice(None))
+    model = ClassModel(
+        logits=features @ weights[:2] + biases,
+        discriminant=None if discriminant is None else tuple(discriminant),
+        weights=weights[2:],
+        resemblance=slope * log_density + intercept,
+        usual=usual_remoteness(nodes),
+        scope=SCOPE,
+        noise=noise,
+        prior=prior,
+    )
+    worth = fit_concentration(counts[hidden], chances)
+    probabilities = (counts + worth * model.on_nodes(nodes)) / (mass[:, None] + worth)
+    return Classified(model, probabilities, held_out)
 
 
-def _biweight(t: Floats) -> Floats:
-    """Finite at a node, since the log odds there lean to its own label, which may be noise."""
-    return (1 - t * t) ** 2
+class _Evidence:
+    """The features of each class at the nodes, from any labels."""
+
+    def __init__(self, nodes: Nodes, graph: Graph, labelled_share: float) -> None:
+        self._nodes, self._diffuse = nodes, Diffusion(graph, labelled_share, nodes.threads)
+        self._moments = Moments(nodes) if nodes.has_distances else None
+        self.n_features = 2 if self._moments is None else 4
+
+    def of_graph(
+        self, labels: Floats, which: Indices | slice
+    ) -> tuple[Floats, Floats, Discriminant | None]:
+        """The graph's two features, the log densities, and the discriminant for the others."""
+        density, guesses, votes = self._diffuse(labels)
+        features = np.stack([density[which] + _DENSITY_FLOOR, votes[which] + _VOTE_FLOOR], axis=2)
+        discriminant = self._moments.discriminant(labels, guesses) if self._moments else None
+        return np.log(features, out=features), np.log(density[which] + _LEAST_DENSITY), discriminant
+
+    def at(self, labels: Floats, which: Indices | slice) -> tuple[Floats, Floats]:
+        """All the features, and the log densities."""
+        features, log_density, discriminant = self.of_graph(labels, which)
+        if discriminant is not None:
+            more = discriminant.features(self._nodes.space, self._nodes.points[which])
+            features = np.concatenate([features, more], axis=2)
+        return features, log_density
 
 
-def _folds(counts: Floats, ranks: Indices) -> list[Indices]:
+def _cross_validate(
+    evidence: _Evidence, labels: Floats, mass: Floats, ranks: Indices
+) -> tuple[Indices, HeldOut]:
+    """The nodes that could be held out, and the evidence on each from the other folds."""
+    folds = list(_folds(labels, ranks))
+    hidden = np.concatenate(folds)
+    features = np.empty((len(hidden), labels.shape[1], evidence.n_features))
+    log_density, start = np.empty(features.shape[:2]), 0
+    for fold in filter(len, folds):
+        kept, part = labels.copy(), slice(start, start + len(fold))
+        kept[fold], start = 0, part.stop
+        features[part], log_density[part] = evidence.at(kept, fold)
+    truth = labels[hidden] / labels[hidden].sum(axis=1, keepdims=True)
+    return hidden, HeldOut(features, log_density, truth, mass[hidden], np.ones(len(hidden)))
+
+
+def _folds(labels: Floats, ranks: Indices) -> Iterator[Indices]:
     """Labelled nodes, dealt out class by class. Each fold leaves a label of every class behind."""
-    labelled = np.flatnonzero(counts.any(axis=1))
-    dealt = labelled[np.lexsort((ranks[labelled], counts[labelled].argmax(axis=1)))]
-    folds: list[Indices] = []
+    known = np.flatnonzero(labels.any(axis=1))
+    dealt = known[np.lexsort((ranks[known], labels[known].argmax(axis=1)))]
     for start in range(_FOLDS):
-        held = dealt[start::_FOLDS]
-        emptied = counts[held].sum(axis=0) == counts.sum(axis=0)
-        held = held[~counts[held][:, emptied].any(axis=1)]
-        if len(held) and sum(map(len, folds)) < _ENOUGH:
-            folds.append(held[:: len(held) // (10 * _ENOUGH) + 1])
-    return folds
+        fold = dealt[start::_FOLDS]
+        emptied = np.count_nonzero(labels[fold], axis=0) == np.count_nonzero(labels, axis=0)
+        yield fold[~labels[fold][:, emptied].any(axis=1)]
 
 
-def _calibrate(scores: Floats, truths: Floats, labelled_share: float) -> tuple[Floats, Floats]:
-    """The most probable weights and biases of a multinomial logistic model.
+def _calibrating(held: HeldOut, evidence: _Evidence, labels: Floats, nodes: Nodes) -> HeldOut:
+    """The held-out nodes to calibrate on: some of very many, or a few with simulated ones."""
+    if len(held.truth):
+        held = HeldOut(*(each[:: len(each) // _MOST_CALIBRATING + 1] for each in held))
+        weight = tempered(held.weight)
+        weight = weight / weight.max()
+        # They sum to Kish's effective sample size.
+        held = held._replace(weight=weight * weight.sum() / (weight @ weight))
+    lacking = _ENOUGH - held.weight.sum()
+    if lacking <= 0 or labels.any(axis=1).all():
+        return held
+    parts = [held, *_simulations(evidence, labels, nodes, lacking)]
+    return HeldOut(*map(np.concatenate, zip(*parts, strict=True)))
 
-    Among sparse labels, many are alone in their clusters even where these touch. They fail when
-    held out and not in the final fit. So a few labels hardly move the prior, and it takes many to
-    show that the graph says nothing.
+
+def _simulations(
+    evidence: _Evidence, labels: Floats, nodes: Nodes, worth: float
+) -> Iterator[HeldOut]:
+    """A parametric bootstrap, which needs no second label of a class.
+
+    The classes under the usual weights stand in for the truth, and the labels move to other nodes
+    of their classes. All the simulations together count for `worth` labels.
     """
-    from scipy.optimize import minimize  # Slow to import.
-
-    n_weights, n_classes = len(_USUAL_WEIGHTS), truths.shape[1]
-    usual = np.r_[_USUAL_WEIGHTS, np.zeros(n_classes)]
-    spreads = np.r_[_WEIGHT_SPREADS, np.full(n_classes, _BIAS_SPREAD)]
-    trust = len(truths) ** 2 / (len(truths) ** 2 + _THIN**2)
-    faith = _FAITH * (1 - labelled_share) ** 4
-
-    def loss(parameters: Floats) -> tuple[float, Floats]:
-        fitted = softmax(scores @ parameters[:n_weights] + parameters[n_weights:])
-        errors, strain = trust * (fitted - truths), (parameters - usual) / spreads
-        gradient = np.r_[np.tensordot(errors, scores), errors.sum(axis=0)] + strain / spreads
-        kept = min(parameters[:2].sum() / _LOW + 1e-3, 1)
-        gradient[:2] += faith * (1 - 1 / kept) / _LOW
-        prior = strain @ strain / 2 + faith * (kept - np.log(kept))
-        return prior - trust * np.vdot(truths, np.log(fitted + 1e-300)), gradient
-
-    bounds = [(0, None)] * n_weights + [(None, None)] * n_classes
-    best = minimize(loss, usual, jac=True, method="L-BFGS-B", bounds=bounds).x
-    return best[:n_weights], best[n_weights:]
+    known = labels.any(axis=1)
+    features, log_density = evidence.at(labels, slice(None))
+    classes = (features @ USUAL_WEIGHTS[: evidence.n_features]).argmax(axis=1)
+    classes[log_density.max(axis=1) < np.log(_DENSITY_FLOOR)] = -1  # They resemble no class.
+    classes[known] = labels[known].argmax(axis=1)
+    labelled_first = np.lexsort((nodes.draw(0), ~known, classes))
+    for seed in range(1, _SIMULATIONS + 1):
+        ranks, moved = nodes.draw(seed), np.empty_like(labels)
+        moved[np.lexsort((ranks, classes))] = labels[labelled_first]
+        free = np.flatnonzero(~moved.any(axis=1) & (classes >= 0))
+        scored = free[np.argsort(ranks[free])[-_SCORED:]]
+        truth = (classes[scored, None] == np.arange(labels.shape[1])).astype(np.float64)
+        weight = np.full(len(scored), worth / _SIMULATIONS / max(len(scored), 1))
+        yield HeldOut(*evidence.at(moved, scored), truth, weight, np.zeros(len(scored)))

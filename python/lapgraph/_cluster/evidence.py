@@ -1,125 +1,82 @@
-"""Three kinds of evidence on the class of each node, from the labels of some."""
+"""What a graph says of the class of each node, from the labels of some."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.special import softmax
 
-from lapgraph._graphs import Graph, Nodes, mean_by
+from lapgraph._graphs import Graph, core_of, reweighted
 from lapgraph._input import Floats
-from lapgraph._solve import smooth
+from lapgraph._solve import make_solver
 
-_RHO_OF_LABELS = 2.5  # Over the mean degree, if every node has one. Fewer must reach farther.
-_RHO_OF_GUESSES = 30
-_CONFIDENCE = 3  # A guess is the softmax of this many times the standardised scores.
-_CLEAR_GAIN = 1.5
-_EXTRA_CUT = 0.3  # In mean degrees.
-_SHRINKAGE = 0.1
-_MOST_COLUMNS = 1024  # The discriminant's cost grows with the cube of their number.
-
-
-def softmax(logits: Floats) -> Floats:
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+#: A walk's chance to end at each step. From a label it is this times the labelled share to the
+#: power 1.5, since fewer labels must reach farther.
+_END_OF_LABELS = 0.3
+#: From a guess it is the first, plus the second times the labelled share.
+_END_OF_GUESSES = 0.03, 0.5
+_CONFIDENCE = 3  # A guess is the softmax of this many times the standardised densities.
+_DEGREE_POWER = 0.25
+_MAX_ITERATIONS = 1000
 
 
-class Discriminant(NamedTuple):
-    """Fisher's linear classifier."""
-
-    centre: Floats
-    slopes: Floats
-    offsets: Floats
-
-    def probabilities(self, coordinates: Floats) -> Floats:
-        return softmax((coordinates - self.centre) @ self.slopes + self.offsets)
+def sharpness_for(labelled_share: float) -> float:
+    """A steep kernel carries a few labels far, and a flat one averages the noise of many."""
+    return 12 - 9 * labelled_share
 
 
-class Evidence:
-    """Methods take the (nodes, classes) counts of labels, and give a score for each entry."""
+class Diffused(NamedTuple):
+    """Each of shape (nodes, classes)."""
 
-    def __init__(self, nodes: Nodes, graph: Graph, labelled_share: float) -> None:
-        self._nodes, self._graph = nodes, graph
-        self._rho = _RHO_OF_LABELS / labelled_share**0.6 / (graph.degree.mean() or 1)
-        self._edges = graph.adjacency(n_jobs=nodes.threads)
-        self.has_columns = nodes.has_coordinates and nodes.points.shape[1] <= _MOST_COLUMNS
+    #: Where walks from a class's labels end, with a mean of 1 over the nodes.
+    density: Floats
+    #: Soft labels that follow from it. They sum to less than 1 where few walks arrive.
+    guesses: Floats
+    #: The guesses, smoothed.
+    votes: Floats
 
-    def diffused(self, counts: Floats) -> tuple[Floats, Floats, Floats]:
-        """The smoothed labels; the smoothed guesses that follow from them; and those guesses.
 
-        A few labels are spikes on a nearly constant function, whose level says little. Centring
-        takes it out, as in Poisson learning (Calder, Cook, Thorpe and Slepcev, 2020), but evens out
-        the classes' sizes, so it is dropped where they part much better without it. The guesses
-        then spread from whole regions, which makes it matter less where each label fell.
+class Diffusion:
+    """Spreads any number of sets of labels over one graph."""
+
+    def __init__(self, graph: Graph, labelled_share: float, threads: int) -> None:
+        graph = _with_evener_degrees(graph, threads)
+        degree = graph.degree.mean() or 1
+        far = _END_OF_LABELS * labelled_share**1.5
+        near = _END_OF_GUESSES[0] + _END_OF_GUESSES[1] * labelled_share
+        self._far = make_solver(graph, 1 / (far * degree), None, threads)
+        self._near = make_solver(graph, 1 / (near * degree), None, threads)
+        self._threads = threads
+
+    def __call__(self, labels: Floats) -> Diffused:
+        """`labels` has the weight of each class at each node, which is about 1 for a usual label.
+
+        A few labels are spikes on a nearly constant density, so only the excess over its mean
+        counts, as in Poisson learning (Calder, Cook, Thorpe and Slepcev, 2020). The guesses then
+        spread from whole regions, which makes it matter less where each label fell.
         """
-        graph, mass = self._graph, counts.sum(axis=1)
-        shares = counts / np.maximum(mass, 1)[:, None]
-        reached = np.bincount(graph.components, mass)[graph.components] > 0
-        plain, centred = self._smoothed(shares, self._rho, mass, 1e-3, reached)
-        uneven = _CLEAR_GAIN * self._normalized_cut(plain) < self._normalized_cut(centred)
-        first = self._standardise(plain if uneven else centred, reached)
+        density = self._far.smooth(labels.T, 1e-3, _MAX_ITERATIONS, self._threads)[0].T
+        density /= labels.mean(axis=0)
+        np.maximum(density, 0, out=density)
 
-        guesses = softmax(_CONFIDENCE * first)
-        guesses[mass > 0] = shares[mass > 0]
-        reached |= self._nodes.has_distances  # The other components now have guesses.
-        degree = np.where(graph.degree > 0, graph.degree, 1)
-        plain, centred = self._smoothed(guesses, _RHO_OF_GUESSES, degree, 1e-2, reached)
-        return np.arcsinh(first), self._standardise(plain if uneven else centred, reached), guesses
+        # The root is halfway between classes of equal size and classes in the labels' proportions.
+        excess = (density - 1) * np.sqrt(labels.sum(axis=0))
+        excess /= np.sqrt(np.mean(excess**2, axis=1, keepdims=True)) + 1e-6
+        guesses = softmax(_CONFIDENCE * np.arcsinh(excess, out=excess), axis=1)
+        guesses *= np.minimum(density.max(axis=1, keepdims=True), 1)
+        known = np.flatnonzero(labels.any(axis=1))
+        mass = labels[known].sum(axis=1, keepdims=True)
+        guesses[known] = guesses[known] * np.maximum(1 - mass, 0) + labels[known] / mass.clip(1)
 
-    def discriminant(self, counts: Floats, guesses: Floats) -> Discriminant:
-        """Fitted half to the labels and half to the guesses. Unlike the graph, it ignores the
-        units of the columns and discounts those that vary within the classes."""
-        centre, spread, standard, moments = self._columns
-        mass = counts.sum(axis=1)
-        labelled = np.flatnonzero(mass)
-        shares = (guesses / len(guesses) + counts / mass.sum()) / 2
-        totals = shares.sum(axis=0)
-        means = shares.T @ standard / totals[:, None]
-        own = (standard[labelled].T * mass[labelled]) @ standard[labelled] / mass.sum()
-        within = (moments + own) / 2 - (means.T * totals) @ means
-        ridge = _SHRINKAGE * max(np.trace(within) / len(within), 1e-6)
-        slopes = np.linalg.solve(within + ridge * np.eye(len(within)), means.T)
-        return Discriminant(centre, slopes / spread[:, None], -(means.T * slopes).sum(axis=0) / 2)
+        votes = self._near.smooth(guesses.T, 1e-2, _MAX_ITERATIONS, self._threads)[0].T
+        return Diffused(density, guesses, np.maximum(votes, 0, out=votes))
 
-    @cached_property
-    def _columns(self) -> tuple[Floats, Floats, Floats, Floats]:
-        """The centre, the spread, the standardised coordinates, and their second moments."""
-        coordinates = self._nodes.coordinates
-        centre = np.median(coordinates, axis=0)
-        spread = np.abs(coordinates - centre).max(axis=0)  # First, so that no square overflows.
-        spread[spread == 0] = np.inf
-        standard = (coordinates - centre) / spread
-        deviation = np.where(np.isfinite(spread), standard.std(axis=0), 1)
-        standard /= deviation
-        return centre, spread * deviation, standard, standard.T @ standard / len(standard)
 
-    def _smoothed(
-        self, values: Floats, rho: float, mass: Floats, rtol: float, reached: NDArray[np.bool_]
-    ) -> tuple[Floats, Floats]:
-        """Less an equal share for each class; and less each class's own mean."""
-        threads = self._nodes.threads
-        fitted = smooth(self._graph, values, rho, weights=mass, rtol=rtol, n_jobs=threads)
-        centred = fitted - reached @ fitted / reached.sum()
-        centred /= np.sqrt(mass @ values / mass.sum())  # Or the common classes drown the rare.
-        return fitted - 1 / values.shape[1], centred
-
-    def _normalized_cut(self, scores: Floats) -> float:
-        """Summed over the classes, each with a little extra cut, so that a tiny one is not free."""
-        best, count, degree = scores.argmax(axis=1), scores.shape[1], self._graph.degree
-        ours, theirs = best.repeat(np.diff(self._edges.indptr)), best[self._edges.indices]
-        leaving, extra = ours != theirs, _EXTRA_CUT * (degree.mean() or 1)
-        cuts = np.bincount(ours[leaving], self._edges.data[leaving], count)
-        return float(np.sum((cuts + extra) / (np.bincount(best, degree, count) + extra)))
-
-    def _standardise(self, scores: Floats, reached: NDArray[np.bool_]) -> Floats:
-        """In place. A component with no label is scored by what lies near, or else not at all."""
-        scores[~reached] = 0
-        scores /= max(
-            np.sqrt(np.einsum("ij,ij->i", scores, scores) / scores.shape[1])[reached].mean(), 1e-9
-        )
-        if self._nodes.has_distances and not reached.all():
-            known, orphans = np.flatnonzero(reached), np.flatnonzero(~reached)
-            near = self._nodes.subset(known).average(self._nodes.points[orphans], scores[known])
-            group, count = self._graph.components[orphans], self._graph.n_components
-            scores[orphans] = mean_by(group, near, np.ones(len(orphans)), count)[1][group]
-        return scores
+def _with_evener_degrees(graph: Graph, threads: int) -> Graph:
+    """A steep kernel leaves some nodes so faintly attached that a label there would stay put."""
+    core = core_of(graph)
+    factors = np.where(graph.degree > 0, graph.degree, 1)[core.order] ** -_DEGREE_POWER
+    weights = factors.repeat(np.diff(core.offsets))
+    weights *= factors[core.columns]
+    if core.weights.size:
+        weights *= core.weights
+    return reweighted(core, weights, threads)

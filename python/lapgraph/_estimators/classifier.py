@@ -8,9 +8,10 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import column_or_1d
 
 from lapgraph._blas import one_blas_thread
-from lapgraph._cluster import Classes, classify, sharpness_for
+from lapgraph._cluster import ClassModel, classify, sharpness_for
 from lapgraph._estimators.affinity import AffinityEstimator
-from lapgraph._graphs import Indices, count_rows
+from lapgraph._estimators.base import Clean
+from lapgraph._graphs import Data, Graph, Indices, Nodes, count_rows
 from lapgraph._input import Floats, check_node_order, read_labels, read_weights
 from lapgraph._resources import require_memory
 
@@ -19,7 +20,9 @@ class LaplacianClassifier(ClassifierMixin, AffinityEstimator):  # type: ignore[m
     """Spread labels over a neighbourhood graph, from one label a class to all of them.
 
     Give it every row, labelled or not: the unlabelled ones show where the classes part. The
-    probabilities are calibrated on labels that are held out in turn.
+    probabilities are calibrated on labels that are held out in turn. They fall back to the
+    labels' proportions for a row that resembles no labelled class, and a label that the others
+    contradict counts for less.
 
     Parameters
     ----------
@@ -46,7 +49,10 @@ class LaplacianClassifier(ClassifierMixin, AffinityEstimator):  # type: ignore[m
     transduction_ : ndarray of shape (n,)
         The label of each training row: the one that it was given, or else the most probable.
     label_distributions_ : ndarray of shape (n, c)
-        The probabilities of the training rows.
+        The probabilities of the training rows. They may favour another class than the given one.
+    held_out_probabilities_ : ndarray of shape (n,)
+        The probability of each row's label in a fit that saw neither it nor the row's repeats.
+        Wrong labels have the lowest. NaN for an unlabelled row, and for the only one of a class.
     column_scales_ : ndarray of shape (d,)
         The factors that were applied.
     graph_ : Graph
@@ -54,7 +60,7 @@ class LaplacianClassifier(ClassifierMixin, AffinityEstimator):  # type: ignore[m
     neighbor_recall_ : float
         1 if the neighbours are exact; if approximate, the share of the true ones that were found.
     node_of_row_ : ndarray of shape (n,)
-        Each row's node in `graph_`.
+        Each row's node in `graph_`, or -1 for a row that was left out.
 
     Examples
     --------
@@ -67,10 +73,10 @@ class LaplacianClassifier(ClassifierMixin, AffinityEstimator):  # type: ignore[m
 
     __module__ = "lapgraph"
 
-    _FORMAT = 1
+    _FORMAT = 2
     _STORED = (
         *("classes_", "transduction_", "label_distributions_", "graph_", "node_of_row_"),
-        *("column_scales_", "_model"),
+        *("held_out_probabilities_", "column_scales_", "_model"),
     )
 
     def __init__(
@@ -90,7 +96,7 @@ class LaplacianClassifier(ClassifierMixin, AffinityEstimator):  # type: ignore[m
         self.n_jobs = n_jobs
         self.progress = progress
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Label every row. If this fails or is interrupted, the estimator stays as it was.
 
         Parameters
@@ -100,13 +106,16 @@ class LaplacianClassifier(ClassifierMixin, AffinityEstimator):  # type: ignore[m
         y : array-like of shape (n,)
             Labels of any type. -1, None, NaN and masked entries are unlabelled; but if all the
             labels are -1 and 1, these are two classes.
+        sample_weight : array-like of shape (n,), optional
+            A label of weight 2 counts as two repeats of its row. A labelled row of weight 0 is left
+            out, and classified as a new row is. The weights of unlabelled rows are not used.
 
         Returns
         -------
         self
         """
         with self._refitting() as draft:
-            draft._fit(X, y)
+            draft._fit(X, y, sample_weight)
         return self
 
     def predict_proba(self, X: Any) -> Floats:
@@ -122,8 +131,34 @@ class LaplacianClassifier(ClassifierMixin, AffinityEstimator):  # type: ignore[m
         ndarray of shape (q, c)
         """
         data = self._read(X)
-        with one_blas_thread:
-            return Classes(*self._model).at(self._nodes, data)
+        node = self._nodes.find(data)
+        row_of_node = np.empty(self._nodes.size + 1, dtype=np.intp)
+        row_of_node[self.node_of_row_] = np.arange(len(self.node_of_row_))
+        chances = np.empty((len(node), len(self.classes_)))
+        chances[node >= 0] = self.label_distributions_[row_of_node[node[node >= 0]]]
+        if len(new := np.flatnonzero(node < 0)):
+            with one_blas_thread:
+                chances[new] = ClassModel(*self._model).at(self._nodes, _rows(data, new))
+        return chances
+
+    def score_samples(self, X: Any) -> Floats:
+        """How much each row resembles the labelled classes: low for one unlike them all.
+
+        It is high where the labels of one class spread densely, and the nearest training rows are
+        close. Use it to rank rows, or set a threshold at a low quantile of labelled rows that the
+        fit did not see.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (q, d), or graph
+            The points, or the graph that was fitted.
+
+        Returns
+        -------
+        ndarray of shape (q,)
+        """
+        data = self._read(X)
+        return ClassModel(*self._model).scores(self._nodes, data)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The most probable class of each row of `X`, which is as in `predict_proba`."""
@@ -145,20 +180,54 @@ class LaplacianClassifier(ClassifierMixin, AffinityEstimator):  # type: ignore[m
             raise ValueError("y has no label to score.")
         return float(np.average(predicted[known] == classes[codes[known]], weights=weights))
 
-    def _fit(self, X: Any, y: Any) -> None:
-        data = self._read_training(X, y=y)
-        self.classes_, codes = _read_classes(y, count_rows(data))
-        what = f"Classifying {len(codes):,} rows into {len(self.classes_):,} classes"
-        require_memory(80 * len(codes) * len(self.classes_), what, "Merge some classes.")
-        known = codes >= 0
-        nodes = self._join(data, int(known.sum()), sharpness=sharpness_for(known.mean()))
-        counts = np.zeros((nodes.size, len(self.classes_)))
-        np.add.at(counts, (nodes.node_of_row[known], codes[known]), 1)
-        model = classify(nodes, self.graph_, counts)
+    def _fit(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> None:
+        data = self._read_training(X, y=y, sample_weight=sample_weight)
+        classes, codes = _read_classes(y, count_rows(data))
+        weights = read_weights(sample_weight, len(codes))
+        kept, known = (codes < 0) | (weights > 0), (codes >= 0) & (weights > 0)
+        if not known.any():
+            raise ValueError("sample_weight is zero for every labelled row. Give some a weight.")
+        present, given = np.unique(codes[known], return_inverse=True)
+        self.classes_ = classes[present]
+        what = f"Classifying {len(codes):,} rows into {len(present):,} classes"
+        require_memory(160 * len(codes) * len(present), what, "Merge some classes.")
+
+        sharpness = sharpness_for(known[kept].mean())
+        whole = kept.all() or isinstance(data, Graph)
+        nodes = self._join(data, len(given), sharpness, None if whole else kept)
+        counts = np.zeros((nodes.size, len(present)))
+        np.add.at(counts, (nodes.node_of_row[known], given), weights[known])
+        model, chances, held_out = classify(nodes, self.graph_, counts)
+
         self._model: tuple[Any, ...] = tuple(model)
-        self.label_distributions_ = model.on_nodes(nodes, nodes.node_of_row)
+        self.label_distributions_ = chances[nodes.node_of_row]
+        if not whole:
+            left_out = _rows(data, np.flatnonzero(~kept))
+            self.label_distributions_[~kept] = self.predict_proba(Clean(left_out))
+        self.held_out_probabilities_ = np.full(len(codes), np.nan)
+        self.held_out_probabilities_[known] = held_out[nodes.node_of_row[known], given]
         best = self.label_distributions_.argmax(axis=1)
-        self.transduction_ = self.classes_[np.where(known, codes, best)]
+        best[known] = given
+        self.transduction_ = self.classes_[best]
+
+    def _migrate(self, state: dict[str, Any]) -> dict[str, Any]:
+        """Format 1 keeps its probabilities. What it lacked comes from a new fit on its graph."""
+        fitted = dict(state["fitted"])
+        if "_model" in fitted:
+            nodes, (counts, logits, line, weight) = Nodes.restore(state["nodes"]), fitted["_model"]
+            with one_blas_thread:
+                model, _, held_out = classify(nodes, fitted["graph_"], counts)
+            model = model._replace(discriminant=line and (*line, 1), weights=np.array([weight, 0]))
+            fitted["_model"] = tuple(model._replace(logits=logits, scope=np.inf, noise=0.0))
+            # It did not record which of a node's repeats were the labelled ones.
+            given = (fitted["transduction_"][:, None] == fitted["classes_"]).argmax(axis=1)
+            fitted["held_out_probabilities_"] = held_out[nodes.node_of_row, given]
+        return state | {"format": self._FORMAT, "fitted": fitted}
+
+
+def _rows(data: Data, which: Indices) -> Any:
+    """Without a copy, if they are all of them."""
+    return data if isinstance(data, Graph) or len(which) == data.shape[0] else data[which]
 
 
 def _read_classes(y: Any, n_rows: int) -> tuple[NDArray[Any], Indices]:

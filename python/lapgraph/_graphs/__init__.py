@@ -30,7 +30,7 @@ from lapgraph._graphs.space import (
     unit_vectors,
 )
 from lapgraph._graphs.tree import KDTree
-from lapgraph._graphs.weights import KERNELS, Kernel
+from lapgraph._graphs.weights import KERNELS, Kernel, reweighted
 
 __all__ = [
     "COORDINATE_LIMIT",
@@ -69,6 +69,7 @@ __all__ = [
     "query_tree",
     "radius_graph",
     "read",
+    "reweighted",
     "safe_scale",
     "should_approximate",
     "tempered",

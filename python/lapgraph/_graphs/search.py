@@ -173,8 +173,20 @@ class Searchable:
         """
         if isinstance(data, Graph):
             return _dense(values[self.find(data)])
-        mass = np.ones(self.size) if mass is None else mass / mass.max()
         distances, found = self.nearest(data, min(self.options.n_neighbors + 1, self.size))
+        return self.average_of(distances, found, values, mass, kernel=kernel)
+
+    def average_of(
+        self,
+        distances: Floats,
+        found: Indices,
+        values: Any,
+        mass: Floats | None = None,
+        *,
+        kernel: Callable[[Floats], Floats],
+    ) -> Floats:
+        """As `average`, for rows whose `nearest` nodes have been found."""
+        mass = np.ones(self.size) if mass is None else mass / mass.max()
         known = np.isfinite(distances)
         edge = distances.max(axis=1, where=known, initial=5e-324, keepdims=True)
         weights = kernel(np.clip(np.minimum(distances, edge) / edge, 1e-50, 1)) * mass[found]
