@@ -13,17 +13,10 @@ class AffinityEstimator(Estimator):
     n_neighbors: int | None
     progress: bool
 
-    def _join(
-        self, data: Data, n_groups: int = 1, sharpness: float = SHARPNESS, kept: Any = None
-    ) -> Nodes:
-        """Builds `graph_` on the `kept` rows, and records its nodes and scales."""
-        self._affinities(data, sharpness, kept)
-        return self._nodes
-
     def _affinities(
         self, data: Data, sharpness: float = SHARPNESS, kept: Any = None
     ) -> Affinities | None:
-        """As `_join`, but returns the edges behind `graph_`, unless the data are a graph."""
+        """Builds `graph_` and `_nodes` on the `kept` rows. Returns the edges, if of points."""
         space, threads, k = self._space(), resolve_threads(self.n_jobs), self.n_neighbors
         if self._learns_scales() and not isinstance(data, Graph):
             space = in_like_units(data if kept is None else data[kept], space, threads)

@@ -194,7 +194,8 @@ class LaplacianClassifier(ClassifierMixin, AffinityEstimator):  # type: ignore[m
 
         sharpness = sharpness_for(known[kept].mean())
         whole = kept.all() or isinstance(data, Graph)
-        nodes = self._join(data, len(given), sharpness, None if whole else kept)
+        self._affinities(data, sharpness, None if whole else kept)
+        nodes = self._nodes
         counts = np.zeros((nodes.size, len(present)))
         np.add.at(counts, (nodes.node_of_row[known], given), weights[known])
         model, chances, held_out = classify(nodes, self.graph_, counts)
