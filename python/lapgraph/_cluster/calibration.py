@@ -52,7 +52,7 @@ def fit_resemblance(held: HeldOut) -> tuple[float, float]:
     def loss(line: Floats) -> tuple[float, Floats]:
         odds, strain = design @ line, (line - [1, 0]) / 5
         value = weight @ (np.logaddexp(0, odds) - inside * odds) + strain @ strain / 2
-        return value, weight * (expit(odds) - inside) @ design + strain / 5
+        return float(value), weight * (expit(odds) - inside) @ design + strain / 5
 
     slope, level = minimize(loss, [1, 0], jac=True, bounds=[(0.1, None), (None, None)]).x
     return slope / unit, level - slope * centre / unit

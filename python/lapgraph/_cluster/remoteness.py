@@ -43,7 +43,7 @@ def _log_ratios(nodes: Nodes, distances: Floats, nearest: Indices) -> Floats:
     theirs = _log_gaps(_neighbors(nodes, distinct)[0])[which]
     with np.errstate(invalid="ignore"):
         ratios = _log_gaps(distances)[:, None] - theirs[:, None] * _LOCALITY
-    return np.nan_to_num(ratios, nan=_FARTHEST, posinf=_FARTHEST, neginf=-_FARTHEST)
+    return np.asarray(np.nan_to_num(ratios, nan=_FARTHEST, posinf=_FARTHEST, neginf=-_FARTHEST))
 
 
 def _log_gaps(distances: Floats) -> Floats:
