@@ -48,7 +48,14 @@ def test_offsets_are_those_of_dense_least_squares():
     X, y, track, _ = tracks()
     found = lg.Kriging(variogram=SMOOTH).fit(X, y, groups=track).offsets_
     expected = np.r_[0, dense.least_squares(SMOOTH, X, y, np.eye(16)[track][:, 1:])[0]]
-    np.testing.assert_allclose(found, expected - expected.mean(), atol=0.015)
+    np.testing.assert_allclose(found, expected - expected.mean(), atol=0.04)
+
+
+def test_a_track_that_is_off_for_a_part_of_its_length_is_not_shifted():
+    X, y, track, offsets = tracks(30, 100)
+    y[:20] -= 3 * np.sin(np.linspace(0, np.pi, 20))
+    found = lg.Kriging(variogram=SMOOTH).fit(X, y, groups=track).offsets_
+    assert found[0] == pytest.approx(offsets[0], abs=0.1)  # Least squares is off by 0.3.
 
 
 def test_groups_work_with_missing_values_weights_and_repeats():

@@ -75,7 +75,7 @@ def fit_model(
         sites = rows.sites(values)
         if not settled:
             learned = learn(sites, problem)
-        trend = fit_trend(sites, learned, scaling.numeric)
+        trend = fit_trend(sites, learned, scaling.numeric, 0 if groups is None else levels[-1])
         if settled or not rounds_left:
             break
         found = check(

@@ -13,6 +13,7 @@ from lapgraph._graphs import Indices
 from lapgraph._input import Floats
 from lapgraph._kriging.geometry import Geometry
 from lapgraph._kriging.learning import Learned, averaged_design, pools, selection
+from lapgraph._kriging.levelling import levelled
 from lapgraph._kriging.likelihood import Parameters
 from lapgraph._kriging.sites import Blocks, Sites
 from lapgraph._kriging.terms import Terms
@@ -20,11 +21,12 @@ from lapgraph._kriging.trend import Posterior, Trend
 from lapgraph._kriging.tune import T
 
 
-def fit_trend(sites: Sites, learned: Learned, numeric: int) -> Trend:
-    """By generalised least squares."""
+def fit_trend(sites: Sites, learned: Learned, numeric: int, groups: int = 0) -> Trend:
+    """By generalised least squares. The last offsets are those of this many groups."""
     white, table = _whitened(sites, learned, numeric)
-    normal, right = (table.T @ table).toarray(), table.T @ (white @ sites.values)
-    return Trend.of(Posterior.of(normal, right, learned.parameters.priors), numeric)
+    values, priors = white @ sites.values, learned.parameters.priors
+    found = Posterior.of((table.T @ table).toarray(), table.T @ values, priors)
+    return Trend.of(levelled(found, table, values, priors, groups) if groups else found, numeric)
 
 
 def trend_weights(sites: Sites, learned: Learned, numeric: int) -> sp.csr_array:
