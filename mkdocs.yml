@@ -39,6 +39,7 @@ nav:
   - Tasks:
       - inputs.md
       - regression.md
+      - geostatistics.md
       - accuracy.md
       - eigenmaps.md
       - testing.md
