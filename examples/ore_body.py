@@ -39,7 +39,7 @@ figure, axes = plt.subplots(2, 3, figsize=(12, 7), layout="constrained")
 lg.plot.variogram(model, max_distance=100, ax=axes[0, 1]).set_title("Variogram")
 scale = {"vmin": 0, "vmax": 1000, "cmap": "magma"}
 dots = axes[0, 0].scatter("east", "north", 14, "grade", data=samples, **scale)
-axes[0, 0].set(title="Samples", aspect=1, xlim=(0, SIZE), ylim=(0, SIZE))
+axes[0, 0].set(title="Samples", aspect=1, xlim=(0, SIZE), ylim=(0, SIZE), facecolor="0.7")
 for ax, title, values, colours in [
     (axes[0, 2], "Prediction", maps["prediction"], scale),
     (axes[1, 0], "One draw", maps["samples"][0], scale),
@@ -47,7 +47,7 @@ for ax, title, values, colours in [
     (axes[1, 1], f"Probability of over {CUTOFF} ppm", chance, {"vmin": 0, "vmax": 1}),
 ]:
     image = ax.imshow(values, origin="lower", extent=(0, SIZE, 0, SIZE), **colours)
-    ax.set_title(title)
+    ax.set(title=title, xticks=[], yticks=[])
 figure.colorbar(image, ax=axes[1, 1])
 figure.colorbar(dots, ax=axes[:, 2], label="grade (ppm)", shrink=0.6)
 figure.savefig("ore_body.jpg", dpi=90)
