@@ -129,6 +129,15 @@ def test_prediction_on_the_cluster_equals_the_estimator(fitted):
     assert_allclose(predicted.compute(), expected, atol=1e-6)
 
 
+def test_the_workers_save_and_load_a_model(client, tmp_path, monkeypatch):
+    model = lg.dask.LaplacianSmoothing(n_tiles=3).fit(chunked(X), chunked(Y))
+    monkeypatch.chdir(tmp_path)  # The workers stay where they are.
+    model.save("model")
+    opened = lg.dask.load("model")
+    assert_array_equal(opened.fitted_values_, model.fitted_values_)
+    assert_array_equal(*da.compute(opened.predict(X[:99], True), model.predict(X[:99], True)))
+
+
 def test_joblib_runs_grid_searches_tests_of_fit_and_seeds_on_the_cluster(client):
     graph = lg.radius_graph(X[:400], 0.12)
     model = lg.LaplacianSmoothing(radius=0.12, extension="nearest")

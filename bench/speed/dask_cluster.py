@@ -2,8 +2,8 @@
 
 Uniform points in the plane, in random order, on a local cluster of one-thread workers. One machine
 has the same cores, so this shows what Dask costs, by the wall clock. `smooth` is at a mean degree
-of 30 and rho=100. The map has a million cells, from data with noise of 0.1 that exceed a worker's
-memory limit.
+of 30 and rho=100. The estimators' data have noise of 0.1. The map, by `Kriging`, has a million
+cells, from data that exceed a worker's memory limit.
 """
 
 import logging
@@ -21,7 +21,7 @@ from bench import tables, workloads
 from bench.case import Case, Contender, close
 from bench.results import CaseResult, n_cores, proc_field
 from bench.workloads import Array, Workload
-from lapgraph import LaplacianSmoothing, radius_graph, smooth
+from lapgraph import Kriging, LaplacianSmoothing, radius_graph, smooth
 
 RHO = 100
 CHUNK_ROWS = 250_000
@@ -124,15 +124,26 @@ def _smoothing(w: Workload, n_tiles: int | None) -> Case:
 
 def _mapping(n: int, spacing: float, n_tiles: int, cluster: tuple[int, float]) -> Case:
     def ours(X: da.Array, y: da.Array) -> tuple[da.Array, dict]:
-        model = lapgraph.dask.LaplacianSmoothing(n_tiles=n_tiles).fit(X, y)
+        model = lapgraph.dask.Kriging(n_tiles=n_tiles).fit(X, y)
         return model.grid(spacing, (0, 1, 0, 1))["prediction"].data, {}
 
     def peer(X: Array, y: Array) -> Array:
-        model = LaplacianSmoothing(n_jobs=n_cores()).fit(X, y)
+        model = Kriging(n_jobs=n_cores()).fit(X, y)
         return model.grid(spacing, (0, 1, 0, 1))["prediction"].data
 
     name = f"fit and map, {n:,} points, {n_tiles} tiles"
     return _case(name, partial(_sample, n, 0.1), ours, peer, cluster, 0.02)
+
+
+def _denoising(n: int) -> Case:
+    def ours(X: da.Array, y: da.Array) -> tuple[da.Array, dict]:
+        return lapgraph.dask.LaplacianSmoothing().fit(X, y).fitted_values_, {}
+
+    def peer(X: Array, y: Array) -> Array:
+        return LaplacianSmoothing(n_jobs=n_cores()).fit(X, y).fitted_values_
+
+    name = f"LaplacianSmoothing, {n:,} points"
+    return _case(name, partial(_sample, n, 0.1), ours, peer, (2, 4e9), 0.05)
 
 
 def cases(quick: bool) -> list[Case]:
@@ -144,6 +155,7 @@ def cases(quick: bool) -> list[Case]:
             _smoothing(plane(n), tiles)
             for n, tiles in [(10**6, None), (10**6, 16), (4 * 10**6, None)]
         ),
+        _denoising(2_000_000),
         _mapping(22_000_000, 0.001, 96, (4, 5e8)),
     ]
 
