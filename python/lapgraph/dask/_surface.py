@@ -37,6 +37,10 @@ class Shared:
         """The model as it is near one tile."""
         return replace(self.model, surface=surface)
 
+    def __dask_tokenize__(self) -> int:
+        """Dask would hash every field, to name a graph whose keys are unique already."""
+        return id(self)
+
 
 @dataclass(frozen=True)
 class TiledModel:
