@@ -53,6 +53,7 @@ def test_the_errors_are_those_of_one_machine(points, new, noise):
     assert np.median(std / expected_std) == pytest.approx(1, abs=0.02)
     assert found.noise_std_ == pytest.approx(one.noise_std_)
     assert_allclose(found.column_scales_, one.column_scales_)
+    assert_allclose(found.variogram_([0.01, 0.3]), one.variogram_([0.01, 0.3]))
 
 
 @pytest.mark.parametrize("kind", ["Kriging", "LaplacianSmoothing"])
@@ -129,6 +130,15 @@ def test_a_patch_of_fill_values_is_left_out():
     assert found.predict([[0.5, 0.5]]).compute() == pytest.approx(
         wave(np.full((1, 2), 0.5)), abs=0.2
     )
+
+
+def test_a_surface_may_arrive_at_any_byte_of_a_message(model):
+    (surface,), buffers = model._models[0].surfaces.only(0).compute(), []
+    message = pickle.dumps(surface, 5, buffer_callback=buffers.append)
+    shifted = [memoryview(bytearray(1) + each.raw())[1:] for each in buffers]
+    near = model._models[0].shared.on
+    arrived = pickle.loads(message, buffers=shifted)
+    assert_array_equal(near(arrived).mean(NEW, 1), near(surface).mean(NEW, 1))
 
 
 def test_queries_far_from_every_tile_and_empty_chunks(model):

@@ -170,3 +170,12 @@ def check_format(state: object, supported: int, kind: str) -> dict[str, Any]:
             f"{supported}. Upgrade lapgraph."
         )
     return state
+
+
+def aligned(state: Any) -> Any:
+    """Nested data with arrays that the core can read. Dask's may start at any byte of a message."""
+    if isinstance(state, dict):
+        return {key: aligned(each) for key, each in state.items()}
+    if isinstance(state, tuple):
+        return tuple(map(aligned, state))
+    return np.require(state, requirements="A") if isinstance(state, np.ndarray) else state

@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from lapgraph._core import kriging as core
 from lapgraph._graphs import Indices
 from lapgraph._input import Floats
+from lapgraph._input.arrays import aligned
 from lapgraph._kriging.geometry import Geometry
 from lapgraph._kriging.learning import Learned, averaged_design, pools, selection
 from lapgraph._kriging.levelling import levelled
@@ -162,6 +163,7 @@ class Surface:
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:
+        state = aligned(state)
         parameters = state["parameters"] | {"geometry": Geometry(**state["parameters"]["geometry"])}
         parts = Parameters(**parameters), Trend(**state["trend"]), Blocks(*state["blocks"])
         return cls(*parts, state["table"], state["adapts"])

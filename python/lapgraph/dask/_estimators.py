@@ -8,10 +8,12 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from lapgraph._estimators.base import is_auto
+from lapgraph._estimators.grid_arguments import names_of
 from lapgraph._estimators.smoothing import orders_to_try
 from lapgraph._graphs import GraphOptions
 from lapgraph._input import Floats, as_number
 from lapgraph._kriging import Options
+from lapgraph._kriging.report import variogram_of
 from lapgraph.dask import _store
 from lapgraph.dask._denoising import Smoothing, graph_rows
 from lapgraph.dask._fitting import interpolant, labelled_rows
@@ -68,6 +70,14 @@ class Kriging(TiledRegressor):
         self.bounds = bounds
         self.random_state = random_state
         self.n_tiles = n_tiles
+
+    @property
+    def variogram_(self) -> Any:
+        """The `lapgraph.Variogram` of what the trend leaves, or a list with one for each output."""
+        check_is_fitted(self)
+        names = names_of(self._columns)
+        each = [variogram_of(tiled.shared.model, 0, names) for tiled in self._models]
+        return each if self._outputs else each[0]
 
 
 class LaplacianSmoothing(TiledRegressor):

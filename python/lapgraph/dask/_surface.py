@@ -9,6 +9,7 @@ import numpy as np
 from dask.sizeof import sizeof
 
 from lapgraph._input import Floats
+from lapgraph._input.arrays import aligned
 from lapgraph._kriging import Model
 from lapgraph._kriging.parts import coordinates, surface_through, without_data
 from lapgraph._kriging.sites import Blocks, Sites
@@ -97,7 +98,7 @@ def own_sites(sites: Sites, home: int, shared: Shared) -> Table:
 
 
 def as_sites(table: Table) -> Sites:
-    return Sites.of_means(table["X"], table["values"], table["weights"])
+    return Sites.of_means(*aligned((table["X"], table["values"], table["weights"])))
 
 
 @sizeof.register(Surface)  # type: ignore[untyped-decorator]
