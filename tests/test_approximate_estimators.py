@@ -120,7 +120,7 @@ def test_a_regressor_smooths_on_the_approximate_graph(request):
     assert np.std(model.fitted_values_ - exact) < 0.03
 
 
-@pytest.mark.parametrize("name", ["clustering", "embedding"])
+@pytest.mark.parametrize("name", ESTIMATORS)
 def test_float32_rows_are_copied_once(large, name):
     wide = X @ np.linalg.qr(RNG.normal(size=(768, 32)))[0].T.astype(np.float32)
     wide = np.vstack([wide, wide + np.float32(1), wide - np.float32(1), 2 + wide])

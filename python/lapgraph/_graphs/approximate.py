@@ -25,6 +25,8 @@ _LEAST_COLUMNS, _LEAST_ROWS = 12, 20_000
 _MOST_WORK = 1.0
 #: A sample without a miss does not show that the search was exact.
 _ALMOST_ALL = 0.9999
+#: Queries reach as far as so many neighbours need. Fewer would need a larger sample to check.
+_LEAST_LISTED = 16
 _BYTES_IN_CORE, _BYTES_IN_PYTHON = 48, 160  # For each entry of the lists.
 
 #: Distances in the index's own order; the row at each place in that; and the measured recall.
@@ -100,9 +102,9 @@ class ApproximateIndex:
         """The distances to each query's k nearest rows, ascending, and those rows."""
         if not len(queries):
             return np.empty((0, k)), np.empty((0, k), np.intp)
-        if k not in self._reach:
-            self._reach[k] = self._core.reach_for(k, self._recall, threads)
-        found = self._core.nearest(np.ascontiguousarray(queries), k, self._reach[k], threads)
+        if (listed := max(k, _LEAST_LISTED)) not in self._reach:
+            self._reach[listed] = self._core.reach_for(listed, self._recall, threads)
+        found = self._core.nearest(np.ascontiguousarray(queries), k, self._reach[listed], threads)
         lengths, rows = found[0].reshape(-1, k), found[1].reshape(-1, k)
         order = lengths.argsort(axis=1, kind="stable")
         return np.take_along_axis(lengths, order, 1), np.take_along_axis(rows, order, 1)
