@@ -12,7 +12,7 @@ from lapgraph._input import Floats
 
 _SHRINKAGE = 0.2
 _MOST_CORRELATED = 1024  # Columns. The cost of a covariance grows with the cube of their number.
-_BLOCK = 2**21  # Entries. No more of the coordinates are copied at a time.
+_BLOCK = 2**18  # Entries. No more of the coordinates are copied at a time.
 
 
 class Discriminant(NamedTuple):
@@ -97,7 +97,7 @@ def _blocks(space: Space, rows: Any) -> Iterator[tuple[slice, Any]]:
     step = max(rows.shape[0] if sp.issparse(rows) else _BLOCK // rows.shape[1], 1)
     for start in range(0, rows.shape[0], step):
         part = slice(start, start + step)
-        yield part, space.embed(rows[part])
+        yield part, space.embed(rows[part].astype(np.float64, copy=False))
 
 
 def _centred(block: Any, centre: Floats) -> Any:
