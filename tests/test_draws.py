@@ -176,7 +176,7 @@ def test_named_columns_say_which_way_polygons_lie():
 @pytest.mark.parametrize(
     ("areas", "message"),
     [
-        (pd.DataFrame(QUERIES), r"pass \[table\]"),
+        (pd.DataFrame(QUERIES), r"pass \[area\]"),
         ([], "empty"),
         ([QUERIES, [[0, np.nan]]], r"areas\[1\]"),
         (geopandas.GeoSeries([SHAPES[0], None]), "row 1 has None"),

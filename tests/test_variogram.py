@@ -63,7 +63,7 @@ def test_the_fit_finds_the_variogram_and_its_anisotropy(survey):
     assert found.ratio == pytest.approx(0.3, rel=0.3)
     lags = np.array([[5, 0], [0, 5], [20, 10], [-10, 20]])
     np.testing.assert_allclose(found(lags=lags), TILTED(lags=lags), rtol=0.3)
-    assert f"major axis at {found.angle:.0f} degrees from x towards y" in str(found)
+    assert f"major axis at {round(found.angle)} degrees from x towards y" in str(found)
 
 
 def test_the_variogram_follows_the_units(survey):

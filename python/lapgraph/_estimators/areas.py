@@ -25,7 +25,7 @@ def read_areas(
         if is_frame(areas) or isinstance(areas, str | Mapping) or not isinstance(areas, Iterable):
             raise TypeError(
                 "areas must be GeoPandas polygons or a list of tables of points, not a "
-                f"{type(areas).__name__}. For one area, pass [table]."
+                f"{type(areas).__name__}. For one area, pass [area]."
             )
         areas = list(areas)
     if not len(areas):
@@ -69,7 +69,8 @@ def _from_polygons(
     needed = counts.sum() * (16 * columns.count + 80) + 40 * _PROBES**2 * counts.max()
     require_memory(needed, f"Dividing {len(shapes):,} polygons", "Pass fewer at a time.")
 
-    tables, weights = [], []
+    tables: list[Floats] = []
+    weights = []
     for polygon, count, values in zip(polygons, counts, covariates, strict=True):
         parts = [part for part in shapely.get_parts(polygon) if part.area > 0]
         x, y, area = np.hstack([_cells(part, count * part.area / polygon.area) for part in parts])

@@ -131,7 +131,7 @@ class Kriging(Simulator):
 
     @transform.setter
     def transform(self, value: str | None) -> None:
-        vars(self)["transform"] = value
+        self.__dict__["transform"] = value
 
     def get_params(self, deep: bool = True) -> Any:
         """The parameters, by name."""

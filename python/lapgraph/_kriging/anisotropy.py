@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from lapgraph._graphs import Indices
 from lapgraph._input import Floats
 from lapgraph._kriging.geometry import Geometry
 from lapgraph._kriging.scaling import Scaling
@@ -56,7 +57,7 @@ class Anisotropy:
         gains = np.bincount(self.warps[:, 0].astype(np.intp), self.warps[:, 3], len(self.linear))
         return self.linear + np.diag(gains)
 
-    def on_map(self) -> tuple[Floats, Floats, Floats]:
+    def on_map(self) -> tuple[Floats, Floats, Indices]:
         """In the plane of the first two columns that count: the distances that one unit makes
         along the major and the minor axis, those two directions, and the columns."""
         matrix = np.eye(2) if self.matrix is None else self.matrix

@@ -32,10 +32,8 @@ def batch_size(model: Model) -> int:
 
 def bytes_needed(model: Model, rows: int, count: int) -> int:
     """For the tables of a batch of draws at the data, and for the `Queries`."""
-    blocks = model.surface.blocks
-    return 40 * min(count, batch_size(model)) * blocks.size + 32 * rows * (
-        blocks.points[0].size + 3
-    )
+    size, dims = model.surface.blocks.points.shape
+    return int(40 * min(count, batch_size(model)) * size + 32 * rows * (dims + 3))
 
 
 def in_parts(work: Callable[[Indices], T], order: Indices, threads: int) -> Iterator[T]:

@@ -1,16 +1,18 @@
 """The empirical variogram of what a model's trend leaves, beside the model's own."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from lapgraph._graphs import Indices
 from lapgraph._input import Floats
 from lapgraph._kriging.anisotropy import Anisotropy
 from lapgraph._kriging.likelihood import semivariances
 from lapgraph._kriging.training import Training
 
 _ALL_PAIRS = 2000  # More rows give a sample of as many pairs as these have.
-_ANISOTROPIC = 0.8  # The ratio of the ranges below which two directions are shown.
+_SHOWN_RATIOS = 0.05, 0.8  # Of the ranges, between which two directions make one useful picture.
 
 
 @dataclass(frozen=True)
@@ -35,35 +37,19 @@ def empirical_variograms(
     halves = (values[first] - values[second]) ** 2 / 2
 
     anisotropy, unit = Anisotropy.of(found.geometry, scaling, ())
-    (major, minor), directions, plane = anisotropy.on_map()
-    counted = anisotropy.linear is not None and anisotropy.linear.any(axis=0).sum()
-    on_globe = scaling.metric == "great_circle"
-    is_map = counted == 2 + on_globe and not anisotropy.categories.any()
-    if is_map and not on_globe and major < _ANISOTROPIC * minor:
-        places = data.rows[:, scaling.source[plane]] @ directions.T
-        along, across = np.abs(places[first] - places[second]).T
-        distances, slope = np.hypot(along, across), np.tan(np.pi / 8)
-        series = [
-            ("major axis", across <= slope * along, major),
-            ("minor axis", along <= slope * across, minor),
-        ]
-    else:
-        squares = (
-            (axis[first] - axis[second]) ** 2 for axis in found.geometry.coordinates(columns).T
-        )
-        distances = np.sqrt(sum(squares, 0 * halves)) / unit
-        is_plain = counted <= 1 or (is_map and major > (1 - 1e-9) * minor)
-        series = [("model" if is_plain else "model, after anisotropy", distances >= 0, 1)]
+    squares = ((axis[first] - axis[second]) ** 2 for axis in found.geometry.coordinates(columns).T)
+    distances = np.sqrt(sum(squares, 0 * halves)) / unit
+    usual = (float(np.median(distances)) if len(distances) else 0) or 1.0
 
-    reach = reach or (float(np.median(distances)) if distances.any() else 0) or 1.0
-    steps, size = np.linspace(0, reach, 300), model.units.spread[output] ** 2
+    size = model.units.spread[output] ** 2
     nugget = model.errors.noise[output] * np.mean(model.units.weight / data.weights)
     curves = []
-    for name, chosen, stretch in series:
-        own = np.flatnonzero(chosen & (distances <= reach))
-        band = np.minimum(distances[own] / reach * bins, bins - 1).astype(np.intp)
+    for name, chosen, stretch in _directions(data, anisotropy, first, second):
+        end, spans = reach or usual / stretch, distances / stretch
+        own, steps = np.flatnonzero(chosen & (spans <= end)), np.linspace(0, end, 300)
+        band = np.minimum(spans[own] / end * bins, bins - 1).astype(np.intp)
         pairs = np.bincount(band).astype(np.float64)
-        sums = np.array([np.bincount(band, each[own]) for each in (distances, halves)])
+        sums = np.array([np.bincount(band, each[own]) for each in (spans, halves)])
         seen = sums[:, pairs > 0] / pairs[pairs > 0] * [[1], [size]]
         rise = semivariances(found.variogram, np.minimum(steps * stretch * unit, 1e100))
         line = size * (nugget + model.errors.level[output] * rise)
@@ -71,7 +57,25 @@ def empirical_variograms(
     return curves
 
 
-def _pairs(count: int) -> tuple[np.ndarray, ...]:
+def _directions(
+    data: Training, anisotropy: Anisotropy, first: Indices, second: Indices
+) -> list[tuple[str, Any, float]]:
+    """Each has a name, its pairs, and the distance that one unit along it makes."""
+    scaling, ((major, minor), directions, plane) = data.model.scaling, anisotropy.on_map()
+    counted = 0 if anisotropy.linear is None else anisotropy.linear.any(axis=0).sum()
+    counted += anisotropy.categories.any()
+    if counted == 2 == len(plane) and _SHOWN_RATIOS[0] < major / minor < _SHOWN_RATIOS[1]:
+        places = data.rows.take(scaling.source[plane], axis=1) @ directions.T * [major, minor]
+        (along, across), slope = np.abs(places[first] - places[second]).T, np.tan(np.pi / 8)
+        return [
+            ("major axis", across <= slope * along, major),
+            ("minor axis", along <= slope * across, minor),
+        ]
+    is_plain = counted <= 2 and major > (1 - 1e-9) * minor
+    return [("model" if is_plain else "model, after anisotropy", True, 1)]
+
+
+def _pairs(count: int) -> tuple[Indices, ...]:
     if count <= _ALL_PAIRS:
         return np.triu_indices(count, 1)
     rng = np.random.default_rng(0)

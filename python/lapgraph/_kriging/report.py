@@ -76,8 +76,10 @@ def variogram_of(model: Model, output: int, names: Sequence[str]) -> Variogram:
         anisotropy, unit = Anisotropy.of(found.geometry, scaling, labels)
         sills = found.variogram[0] * model.errors.level[output] * model.units.spread[output] ** 2
         ranges, nugget = found.variogram[1] / unit, model.noise_std[output] ** 2
-    if not np.isfinite([*sills, *ranges, nugget]).all():
-        raise ValueError("The variogram overflows in the units of X and y. Rescale them.")
+    if not np.isfinite([*sills, *ranges, nugget]).all() or model.units.spread[output] ** 2 == 0:
+        raise ValueError(
+            "In the units of X and y, float64 cannot hold the variogram. Rescale them."
+        )
     variogram = Variogram(sills, ranges, float(nugget))
     variogram._anisotropy = anisotropy
     return variogram

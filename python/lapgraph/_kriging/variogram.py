@@ -178,7 +178,7 @@ class Variogram:
     def __repr__(self) -> str:
         return (
             f"Variogram({len(self.sills)} component{'s' * (len(self.sills) > 1)}, "
-            f"nugget={self.nugget:.4g}, angle={self.angle:.0f}, ratio={self.ratio:.2g})"
+            f"nugget={self.nugget:.4g}, angle={round(self.angle) % 180}, ratio={self.ratio:.2g})"
         )
 
     def __str__(self) -> str:
@@ -190,8 +190,8 @@ class Variogram:
             lines += ["anisotropy  none"]
         else:
             lines += [
-                f"anisotropy  ratio {self.ratio:.2g}, with the major axis at {self.angle:.0f} "
-                f"degrees from {names[columns[0]]} towards {names[columns[1]]}"
+                f"anisotropy  ratio {self.ratio:.2g}, with the major axis at "
+                f"{round(self.angle) % 180} degrees from {names[columns[0]]} towards {names[columns[1]]}"
             ]
         lengths = np.hypot.reduce(matrix, axis=0, initial=0) / major
         further = [j for j in range(len(matrix)) if j not in columns]

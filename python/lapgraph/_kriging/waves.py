@@ -93,7 +93,7 @@ def _directions(dims: int, rng: np.random.Generator) -> Floats:
     """Unit vectors, of which any run is spread evenly."""
     if dims == 2:
         angles = np.pi * (rng.random() + np.arange(_WAVES) * (5**0.5 - 1) / 2)
-        return np.c_[np.cos(angles), np.sin(angles)]
+        return np.column_stack([np.cos(angles), np.sin(angles)])
     from scipy.stats.qmc import Sobol
 
     steps = ndtri(Sobol(dims, rng=rng).random(_WAVES) + 2.0**-31)

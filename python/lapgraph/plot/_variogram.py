@@ -24,8 +24,9 @@ def variogram(
 ) -> Axes:
     """Draw the model's variogram as a line, and that of the data less their trend as dots.
 
-    An anisotropic map has a line for its major axis and one for its minor axis, each with the pairs
-    within 22.5 degrees of it. If further columns count, distances are those after the anisotropy.
+    An anisotropic plane has a line for its major axis and one for its minor axis, each with the
+    quarter of the pairs that point most nearly along it. Otherwise there is one line, against the
+    distance after the anisotropy.
 
     Parameters
     ----------
@@ -65,7 +66,7 @@ def variogram(
     for curve in curves:
         (line,) = ax.plot(*curve.model, label=curve.name)
         sizes = 10 + 40 * np.sqrt(curve.pairs / curve.pairs.max(initial=1))
-        ax.scatter(*curve.seen, sizes, color=line.get_color())
+        ax.scatter(curve.seen[0], curve.seen[1], sizes, color=line.get_color())
     logs = " of log y" * (model._log_bias is not None)
     ax.set(xlabel="distance", ylabel=f"semivariance{logs}", xlim=(0, None), ylim=(0, None))
     ax.legend()
