@@ -132,13 +132,22 @@ def test_a_patch_of_fill_values_is_left_out():
     )
 
 
-def test_a_surface_may_arrive_at_any_byte_of_a_message(model):
-    (surface,), buffers = model._models[0].surfaces.only(0).compute(), []
-    message = pickle.dumps(surface, 5, buffer_callback=buffers.append)
-    shifted = [memoryview(bytearray(1) + each.raw())[1:] for each in buffers]
-    near = model._models[0].shared.on
-    arrived = pickle.loads(message, buffers=shifted)
-    assert_array_equal(near(arrived).mean(NEW, 1), near(surface).mean(NEW, 1))
+def test_any_result_may_arrive_at_any_byte_of_a_message(monkeypatch):
+    def shifted(key, result, graph, state, worker):
+        buffers = []
+        message = pickle.dumps(result, 5, buffer_callback=buffers.append)
+        moved = [memoryview(bytearray(1) + each.raw())[1:] for each in buffers]
+        state["cache"][key] = pickle.loads(message, buffers=moved)
+
+    def results():
+        found = lg.dask.LaplacianSmoothing(n_tiles=2).fit(X[:900], wave(X[:900]) + NOISE[:900])
+        return da.compute(*found.predict(NEW[:50], return_std=True))
+
+    monkeypatch.setattr("lapgraph.dask._sample.DRAWN", 500)
+    monkeypatch.setattr("lapgraph.dask._sample._PATCH_ROWS", 10)
+    expected = results()
+    with pytest.importorskip("dask.callbacks").Callback(posttask=shifted):
+        assert_allclose(results(), expected)
 
 
 def test_queries_far_from_every_tile_and_empty_chunks(model):

@@ -9,6 +9,7 @@ from lapgraph._blas import one_blas_thread
 from lapgraph._denoise import DEFAULTS, Params, check_extension, extend
 from lapgraph._graphs import ON_SPHERE, Space
 from lapgraph._input import Floats, choose
+from lapgraph._input.arrays import aligned
 from lapgraph._kriging import Options
 from lapgraph._resources import resolve_threads
 from lapgraph.dask._fitting import interpolant, labelled_rows
@@ -90,6 +91,6 @@ def _shaped(values: Floats, index: int, trailing: tuple[int, ...]) -> Floats:
 def _extend(known: Table, queries: Table, layout: Layout, extension: str, params: Params) -> Table:
     if len(queries["X"]) == 0:
         return {"row": queries["row"], "values": known["values"][:0]}
-    tree, mass = layout.tree(known["X"]), np.ones(len(known["X"]))
-    predicted = extend(tree, known["values"], mass, queries["X"], extension, params, n_jobs=1)
+    tree, values, mass = layout.tree(known["X"]), aligned(known["values"]), np.ones(len(known["X"]))
+    predicted = extend(tree, values, mass, queries["X"], extension, params, n_jobs=1)
     return {"row": queries["row"], "values": predicted}

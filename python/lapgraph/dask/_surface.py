@@ -118,6 +118,7 @@ def _summaries(sites: Table, index: int, shared: Shared) -> Table:
 
 
 def _surface(table: Table, index: int, shared: Shared) -> Surface:
+    table = aligned(table)
     blocks = Blocks(table["points"], table["weight"], table["spread"])
     return replace(shared.model.surface, blocks=blocks, table=table["values"])
 
