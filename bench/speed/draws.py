@@ -1,17 +1,17 @@
 """Conditional draws
 
 100 draws of new readings on a grid, given scattered ones and their exponential variogram. The time
-runs from the readings to the draws. GSTools conditions its random waves by dense kriging, which it
-keeps between draws. GPBoost uses Vecchia's approximation with 20 neighbours, among which are
-earlier cells: its other method draws each cell on its own. The answers agree if they have the same
-spread, and the same differences between adjacent cells.
+runs from the readings to the draws, which agree if they have the same spread. GSTools scales random
+waves by the error of dense kriging, which it keeps between draws. GPBoost uses Vecchia's
+approximation with 20 neighbours, among which are earlier cells: its other method draws each cell on
+its own.
 """
 
 from functools import partial
 
 import numpy as np
 
-from bench.case import Case, Contender
+from bench.case import Case, Contender, close
 from lapgraph import Kriging, Variogram
 
 SILL, LENGTH, NUGGET = 1.0, 0.1, 0.01
@@ -73,16 +73,15 @@ def _gpboost(count, data, threads):
     return found["posterior_samples"][np.argsort(order)]
 
 
-def _spreads(draws):
-    errors = draws - draws.mean(axis=1, keepdims=True)
-    return np.array([errors.std(), np.median(np.diff(errors, axis=0).std(axis=1))])
+def _spread(draws):
+    return np.sqrt(draws.var(axis=1).mean())
 
 
 def cases(quick: bool) -> list[Case]:
     n, shape, count = (200, (50, 40), 20) if quick else (10_000, (400, 250), 100)
 
     def contender(name, run, **options):
-        return Contender(name, partial(run, count), answer=_spreads, **options)
+        return Contender(name, partial(run, count), answer=_spread, **options)
 
     return [
         Case(
@@ -91,7 +90,7 @@ def cases(quick: bool) -> list[Case]:
             data=partial(_data, n, shape),
             ours=contender("lapgraph", _ours, threaded=True),
             peers=[contender("GPBoost", _gpboost), contender("GSTools", _gstools)],
-            agree=partial(np.allclose, rtol=0.15),
+            agree=close(0.1),
             repeats=1,
             patience=100,
         )

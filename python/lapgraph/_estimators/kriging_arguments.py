@@ -12,7 +12,7 @@ from lapgraph._graphs import Indices
 from lapgraph._input import Columns, Floats, as_count, first_row, read_labels
 from lapgraph._kriging.variogram import Variogram
 
-#: Categories and groups together. The time to fit their offsets grows as the cube of their number.
+#: Categories and groups together. The algebra of their offsets is dense.
 MOST_OFFSETS = 2000
 
 

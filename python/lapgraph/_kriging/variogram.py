@@ -191,7 +191,8 @@ class Variogram:
         else:
             lines += [
                 f"anisotropy  ratio {self.ratio:.2g}, with the major axis at "
-                f"{round(self.angle) % 180} degrees from {names[columns[0]]} towards {names[columns[1]]}"
+                f"{round(self.angle) % 180} degrees from {names[columns[0]]} "
+                f"towards {names[columns[1]]}"
             ]
         lengths = np.hypot.reduce(matrix, axis=0, initial=0) / major
         further = [j for j in range(len(matrix)) if j not in columns]
