@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lapgraph import LaplacianSmoothing
+from lapgraph import Kriging, LaplacianSmoothing
 
 
 def wave(X):
@@ -16,6 +16,10 @@ def sample(n, noise, d=2, seed=0):
 
 
 def fit(X, y, **params):
+    return Kriging(**params).fit(X, y)
+
+
+def smoothed(X, y, **params):
     return LaplacianSmoothing(**params).fit(X, y)
 
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from lapgraph._extend.extension import extend
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import LATTICE, U, distances
 
 from lapgraph import KDTree, LaplacianSmoothing
-from lapgraph._extend.extension import extend
 
 KINDS = ["local_linear", "local_spline", "kernel", "nearest"]
 

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from lapgraph._extend.local_average import local_average, local_average_weights, window
 from oracles import LATTICE, U
 from scipy.integrate import quad
 from scipy.spatial.distance import cdist
 
 from lapgraph import KDTree
 from lapgraph._core import local_average as core
-from lapgraph._extend.local_average import local_average, local_average_weights, window
 
 PROFILES = {
     "boxcar": lambda u: np.ones_like(u),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from oracles import distances
-from surfaces import error, fit, rms, sample, wave
+from surfaces import error, rms, sample, smoothed, wave
 
 from lapgraph import LaplacianSmoothing, smooth
 from lapgraph._estimators import smoothing
@@ -14,7 +14,7 @@ from lapgraph._estimators import smoothing
 @pytest.mark.parametrize(("n", "noise"), [(1500, 0.05), (1500, 1), (30_000, 0.02), (30_000, 2)])
 def test_the_noise_level_and_a_rho_near_the_best(n, noise):
     X, y = sample(n, noise)
-    model = fit(X, y, order=1, column_scales=None)
+    model = smoothed(X, y, order=1, column_scales=None)
     assert model.noise_std_ == pytest.approx(noise, rel=0.1)
     rhos = model.rho_ * np.array([0.1, 0.25, 0.5, 2, 4, 10])
     best = min(rms(smooth(model.graph_, y, rho, rtol=1e-5) - wave(X)) for rho in rhos)
@@ -59,7 +59,7 @@ def test_the_shortcuts_of_a_large_fit_agree_with_exact_solves(monkeypatch):
 
 def test_a_smooth_surface_gets_the_second_order_and_is_kriged():
     X, y = sample(600, 0.05)
-    model, plain = fit(X, y), fit(X, y, order=1, extension="local_linear")
+    model, plain = smoothed(X, y), smoothed(X, y, order=1, extension="local_linear")
     assert (model.order_, model.extension_, model.residual_share_) == (2, "kriging", 1)
     assert rms(model.fitted_values_ - wave(X)) < rms(plain.fitted_values_ - wave(X))
     assert error(model) < 0.7 * error(plain)
@@ -67,7 +67,7 @@ def test_a_smooth_surface_gets_the_second_order_and_is_kriged():
 
 def test_exact_values_are_interpolated():
     X, y = sample(600, 0)
-    model = fit(X, y)
+    model = smoothed(X, y)
     assert max(model.noise_std_, rms(model.residuals_), error(model)) < 0.002
 
 
@@ -84,6 +84,6 @@ def test_a_gaussian_process_is_predicted_nearly_as_if_its_law_were_known(covaria
     y = truth[:600] + rng.normal(0, 0.2, 600)
     weights = np.linalg.solve(K[:600, :600] + 0.2**2 * np.eye(600), K[:600, 600:])
     least = rms(np.sqrt(1 - (weights * K[:600, 600:]).sum(axis=0)))
-    prediction, std = fit(X[:600], y).predict(X[600:], return_std=True, include_noise=False)
+    prediction, std = smoothed(X[:600], y).predict(X[600:], return_std=True, include_noise=False)
     assert rms(prediction - truth[600:]) < 1.05 * rms(y @ weights - truth[600:])
     assert rms(std) == pytest.approx(least, rel=0.2)

@@ -78,13 +78,10 @@ Array<Node> pool(const Cells& cells, Reals values, Reals variogram, double noise
 }
 
 std::unique_ptr<Kriging> make_kriging(std::shared_ptr<Cells> cells, Reals values, Offset outputs,
-                                      Reals variogram, double noise, const Array<Offset>& sizes) {
+                                      Reals variogram, double noise, bool rough) {
   const Offset columns = columns_of(values);
   require(cells != nullptr, "kriging needs cells");
-  const Offset* given = sizes.data();
-  const PatchSizes chosen = sizes.size() == 5
-                                ? PatchSizes{given[0], given[1], given[2], given[3], given[4]}
-                                : PatchSizes::for_dimension(cells->dims());
+  const PatchSizes chosen = (rough ? PatchSizes::rough : PatchSizes::usual)(cells->dims());
   return without_gil(1, [&, shape = variogram_of(variogram)](const Execution&) {
     return std::make_unique<Kriging>(cells, view(values), columns, outputs, shape, noise, chosen);
   });
@@ -136,8 +133,7 @@ void bind_kriging(py::module_ module) {
       .def("pool", &pool, "values"_a, "variogram"_a, "noise"_a, "blur"_a, "most"_a);
   py::class_<Kriging>(module, "Kriging")
       .def(py::init(&make_kriging), "cells"_a, "values"_a, "outputs"_a, "variogram"_a, "noise"_a,
-           "sizes"_a)
-      .def_property_readonly("boxes", &Kriging::boxes)
+           "rough"_a)
       .def("predict", &predict, "points"_a, "threads"_a)
       .def("variances", &variances, "points"_a, "threads"_a)
       .def("weights", &site_weights, "points"_a, "threads"_a)

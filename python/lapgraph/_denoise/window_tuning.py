@@ -11,7 +11,7 @@ from lapgraph._core.local_average import LocalAverage
 from lapgraph._denoise.local_average import window
 from lapgraph._denoise.node_values import NodeValues
 from lapgraph._denoise.search import descend
-from lapgraph._graphs import Indices, KDTree, core_of, mean_by, query_tree, tempered
+from lapgraph._graphs import Indices, KDTree, core_of, count_readings, mean_by, query_tree, tempered
 from lapgraph._input import Floats
 from lapgraph._progress import progress_bar
 
@@ -28,17 +28,21 @@ class Readings:
     node: Indices
     values: Floats
     weight: Floats
+    count: Floats  # The equal readings that each stands for.
 
     @classmethod
     def of(cls, data: NodeValues, node: Indices, values: Floats, weights: Floats) -> Self:
-        """From rows. If no node's rows differ, they are copies: held out apart, each would predict
-        the others."""
-        if np.allclose(values, data.values[node], rtol=0, atol=1e-12):
-            node = np.flatnonzero(data.mass)
-            values, weights = data.values[node], data.mass[node]
-        order = np.lexsort((weights, *values.T, data.draw[node]))
-        order = order[np.random.default_rng(data.seed).permutation(len(order))]
-        return cls(node[order], values[order], weights[order])
+        """From rows. Those that are equal become one, so that their order does not matter."""
+        counts, order = (
+            count_readings(node, values, weights),
+            np.lexsort((*values.T, data.draw[node])),
+        )
+        is_new = np.diff(np.c_[node, values][order], axis=0, prepend=np.nan) != 0
+        starts = np.flatnonzero(is_new.any(axis=1))
+        total, count = (np.add.reduceat(each[order], starts) for each in (weights, counts))
+        mixed = np.random.default_rng(data.seed).permutation(len(starts))
+        first = order[starts[mixed]]
+        return cls(node[first], values[first], (total / count)[mixed], count[mixed])
 
 
 def tune_window(
@@ -99,7 +103,7 @@ class _HeldOut:
 
     def __init__(self, data: NodeValues, readings: Readings, fold: Indices) -> None:
         node, weight, self.threads = readings.node[fold], readings.weight[fold], data.nodes.threads
-        self.values, self.weight = readings.values[fold], tempered(weight)
+        self.values, self.weight = readings.values[fold], tempered(weight * readings.count[fold])
         taken, means = mean_by(node, self.values, weight, data.size)
         mass = data.mass - taken
         if not (kept := mass > 1e-9 * data.mass).any():  # A lone reading can only predict itself.

@@ -2,6 +2,7 @@
 
 import traceback
 from abc import abstractmethod
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,7 +17,7 @@ from lapgraph._estimators.explain import LinearSmoother
 from lapgraph._estimators.extension import Extension
 from lapgraph._estimators.migration import migrate_regressor
 from lapgraph._estimators.targets import Targets, warn_of_far
-from lapgraph._graphs import ON_GRAPH, Data, Graph, GraphOptions, Nodes, count_rows
+from lapgraph._graphs import ON_GRAPH, Data, Graph, GraphOptions, Nodes, count_readings, count_rows
 from lapgraph._input import Floats, as_number, read_weights
 from lapgraph._kriging import Models, Options
 from lapgraph._progress import Bar, progress_bar
@@ -124,7 +125,8 @@ class GraphRegressor(LinearSmoother):
         bar.describe("Model")
         space, resolution, self._models, tame = options.space, None, None, targets
         if has_model:
-            fitted = targets.fit(data, options)
+            # The column scales must suit the unlabelled rows too, which may spread much farther.
+            fitted = targets.fit(data, replace(options, frame=data if kept.all() else data[kept]))
             self._models = fitted.models
             space, resolution = fitted.models.each[0].graph_space(space, options.learns_geometry)
             if options.robust:
@@ -183,8 +185,8 @@ class GraphRegressor(LinearSmoother):
             return 0.0, 0.0
         values = (y / 2 - self._centre[own] / 2) / (self._spread[own] / 2)
         squares = ((values - data.values[data.nodes.node_of_row[rows]]) ** 2).mean(axis=1)
-        # If no node's rows differ, they are copies of one reading.
-        return float(weights @ squares), float(len(rows) - labeled) * (squares.max() > 1e-24)
+        readings = count_readings(data.nodes.node_of_row[rows], y, weights).sum()
+        return float(weights @ squares), float(max(round(readings) - labeled, 0))
 
     def _settle_noise(self, groups: list[NodeValues], options: Options) -> None:
         """Without a model, the residuals and the held-out errors bracket the noise."""

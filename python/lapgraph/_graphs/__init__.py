@@ -18,6 +18,7 @@ from lapgraph._graphs.inner import (
 )
 from lapgraph._graphs.joining import GraphOptions
 from lapgraph._graphs.nodes import Nodes
+from lapgraph._graphs.readings import count_readings
 from lapgraph._graphs.repeats import by_first_appearance
 from lapgraph._graphs.source import ON_GRAPH, Data, as_graph_or_points, count_rows, is_graph, read
 from lapgraph._graphs.space import (
@@ -56,6 +57,7 @@ __all__ = [
     "core_length",
     "core_of",
     "core_points",
+    "count_readings",
     "count_rows",
     "draw",
     "embedding_graph",

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.optimize import nnls
 
+from lapgraph._core.kriging import COMPONENTS
 from lapgraph._input import Floats, as_values, choose
-from lapgraph._kriging.likelihood import COMPONENTS
 
 #: Each has the sill 1 and the range 1.
 MODELS: dict[str, Callable[[Floats], Floats]] = {

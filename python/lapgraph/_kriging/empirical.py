@@ -8,7 +8,7 @@ import numpy as np
 from lapgraph._graphs import Indices
 from lapgraph._input import Floats
 from lapgraph._kriging.anisotropy import Anisotropy
-from lapgraph._kriging.likelihood import semivariances
+from lapgraph._kriging.parameters import semivariances
 from lapgraph._kriging.training import Training
 
 _ALL_PAIRS = 2000  # More rows give a sample of as many pairs as these have.

@@ -61,7 +61,8 @@ class Errors:
                 True
             )
             chosen = np.flatnonzero((replicated & (sites.freedom > 0))[rows.site])
-            own, weight = rows.site[chosen], rows.weight[chosen]
+            own, readings = rows.site[chosen], rows.readings[chosen]
+            weight = rows.weight[chosen] / readings
             share = np.maximum(1 - weight / sites.weight[own], 1e-9)
             steps = (values[chosen] - sites.values[own]) * np.sqrt(weight / model.noise / share)[
                 :, None
@@ -69,7 +70,7 @@ class Errors:
             scores, site, shares = (
                 np.vstack([scores, steps]),
                 np.r_[site, own],
-                np.r_[shares, share],
+                np.r_[shares, share * readings],
             )
         own, place = np.unique(site, return_inverse=True)
         residuals = Residuals(sites.columns[own], place, scores / np.sqrt(level + 1e-300), shares)

@@ -11,9 +11,9 @@ from lapgraph._kriging.errors import Errors
 from lapgraph._kriging.geometry import Geometry
 from lapgraph._kriging.given import with_variogram
 from lapgraph._kriging.learning import Learned, Problem, learn
-from lapgraph._kriging.likelihood import LEAST_NOISE
 from lapgraph._kriging.model import Model, Units
 from lapgraph._kriging.outliers import Bumps, check
+from lapgraph._kriging.parameters import LEAST_NOISE
 from lapgraph._kriging.scaling import Scaling
 from lapgraph._kriging.sites import Rows
 from lapgraph._kriging.surface import Surface, fit_trend
@@ -30,6 +30,9 @@ class Options:
     levels: Indices | None = None  # For each column of the rows, its number of categories, or 0.
     noise_std: Floats | None = None  # For each output.
     variograms: tuple[Variogram, ...] = ()  # If given, for each output, which are then apart.
+    frame: Floats | None = (
+        None  # Rows whose ranges scale the columns, if not those that are fitted.
+    )
     robust: bool = False
     threads: int = 1
 
@@ -48,10 +51,12 @@ def fit_model(
     points: Floats, y: Floats, weights: Floats, options: Options, groups: Indices | None = None
 ) -> Fit:
     """Takes (n, m) finite values, positive weights, and groups that are numbered from 0."""
-    scaling, threads = Scaling.of(points, options.space, options.levels), options.threads
+    frame, threads = points if options.frame is None else options.frame, options.threads
+    scaling = Scaling.of(frame, options.space, options.levels)
     rows = Rows.of(scaling.columns(points), scaling.indicators(points, groups), weights, threads)
     given = y.take(rows.order, axis=0)
-    usual = rows.usual_weight(given)
+    rows = rows.counted(given)
+    usual = rows.usual_weight()
     rows = replace(rows, weight=np.maximum(rows.weight / usual, 1e-100))
     levels = scaling.levels[scaling.levels > 0]
     levels = levels if groups is None else np.append(levels, groups.max() + 1)
@@ -61,7 +66,7 @@ def fit_model(
     tame, settled = given.copy(), False
     for rounds_left in reversed(range(_MOST_ROUNDS)):
         if not settled:
-            units = Units.of(tame, usual)
+            units = Units.of(tame, rows.readings, usual)
             noise = (
                 None
                 if options.noise_std is None

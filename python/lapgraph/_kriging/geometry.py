@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from lapgraph._graphs import Indices
 from lapgraph._input import Floats
 from lapgraph._kriging.scaling import Scaling
-from lapgraph._kriging.tune import T
 
 _FEW_AXES = 3  # Up to this many are all sheared. From this many on, each may be warped too.
+_WARPED = 0.2  # The share of its warp that a coordinate starts with.
 
 
 @dataclass(frozen=True)
@@ -52,14 +52,12 @@ class Geometry:
         pairs = itertools.combinations(varying[: place or 2 + (len(varying) == _FEW_AXES)], 2)
         onto, of = np.array(list(pairs), dtype=np.intp).reshape(-1, 2).T
         warps = {
-            j: _warp(columns[:, j])
-            for j in varying[varying >= place]
-            if len(varying) >= _FEW_AXES and T("WARP", 1)
+            j: _warp(columns[:, j]) for j in varying[varying >= place] if len(varying) >= _FEW_AXES
         }
         warped = np.array([j for j, (_, bend) in warps.items() if bend], dtype=np.intp)
         centre, bend = np.reshape([warps[j] for j in warped], (-1, 2)).T
-        factor = np.r_[zeros + 1, np.full(len(warped), T("WSHARE", 0.2)), 0 * of]
-        factor[warped] -= T("WSHARE", 0.2)
+        factor = np.r_[zeros + 1, np.full(len(warped), _WARPED), 0 * of]
+        factor[warped] -= _WARPED
         parameter = np.append(parameter, parameter.max() + 1 + np.arange(len(warped) + len(of)))
         return cls(
             np.r_[axes, warped, of],
@@ -104,9 +102,12 @@ class Geometry:
 
 
 def _warp(column: Floats) -> tuple[float, float]:
-    """The centre and the bend that spread a column's distinct values about evenly."""
+    """The centre and the bend that spread a column's distinct values most evenly."""
     distinct = np.unique(column[:: 1 + len(column) // 20_000])
-    low, centre, high = np.quantile(distinct, [0.25, 0.5, 0.75])
-    if T("WLOW", 0):
-        return (low, (centre - low) * T("BEND", 1.0)) if len(distinct) > 2 else (0, 0)
-    return (centre, (high - low) * T("BEND", 0.3)) if len(distinct) > 2 else (0, 0)
+    if len(distinct) < 3:
+        return 0, 0
+    knots, bends = np.quantile(distinct, np.linspace(0, 1, 17)), np.geomspace(0.003, 1, 8)
+    warped = np.arcsinh((knots - knots[::2, None, None]) / bends[:, None])
+    evenness = warped @ np.linspace(-1, 1, 17) / warped.std(axis=-1)
+    centre, bend = np.unravel_index(evenness.round(9).argmax(), evenness.shape)
+    return float(knots[2 * centre]), float(bends[bend])

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from lapgraph._core.kriging import COMPONENTS
 from lapgraph._kriging.learning import Problem
-from lapgraph._kriging.likelihood import COMPONENTS
 from lapgraph._kriging.scaling import Scaling
 from lapgraph._kriging.variogram import Variogram
 

@@ -14,7 +14,8 @@ from lapgraph._kriging.scaling import Scaling
 from lapgraph._kriging.sites import Rows
 from lapgraph._kriging.surface import Surface, fit_trend, trend_weights
 from lapgraph._kriging.trend import regressors
-from lapgraph._kriging.tune import T
+
+_NOISE_LEFT = 0.01  # The share of the noise by which the surface may miss the values.
 
 
 @dataclass(frozen=True)
@@ -38,13 +39,13 @@ class Interpolant:
         known = model.surface.parameters
         geometry = replace(known.geometry, parameter=known.geometry.parameter[:0])
         numeric = model.scaling.numeric
-        noise = max(known.noise * max(share**2, T("INOISE", 0.01)), 1e-11)
+        noise = max(known.noise * max(share**2, _NOISE_LEFT), 1e-11)
         problem = Problem(
             geometry,
             numeric,
             np.empty(0, np.intp),
             noise,
-            known.variogram if T("IFIX", 0) else None,
+            None,
             threads,
         )
         learned = learn(sites, problem)
@@ -55,7 +56,6 @@ class Interpolant:
             trend_weights(sites, learned, numeric) @ sp.diags_array(1 / sites.weight)
         ).tocsc()[:, site]
         used = np.flatnonzero(np.diff(to_slopes.indptr))
-        surface = replace(surface, adapts=bool(T("IADAPT", 1)))
         return cls(scaling, surface, block[site], (used, to_slopes[:, used].toarray()))
 
     def at(self, rows: Floats, threads: int) -> Floats:

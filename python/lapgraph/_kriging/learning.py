@@ -5,17 +5,26 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy.sparse as sp
 
+from lapgraph._core.kriging import COMPONENTS
 from lapgraph._graphs import Indices
 from lapgraph._input import Floats
 from lapgraph._kriging.geometry import Geometry
-from lapgraph._kriging.likelihood import COMPONENTS, Likelihood, Parameters, power_law
+from lapgraph._kriging.likelihood import Likelihood
+from lapgraph._kriging.parameters import LEAST_NOISE, Parameters, Prior, power_law
 from lapgraph._kriging.sites import Blocks, Sites, tree_of
 from lapgraph._kriging.terms import Terms, coarse_to_fine, lowest
 from lapgraph._kriging.trend import design
-from lapgraph._kriging.tune import T
 
 _LEAST_BLOCKS = 300
 _MOST_OUTPUTS = 32
+_BLUR = 10  # See `pools`. Coarse blocks show the likelihood more than they could a prediction.
+_CLEAR = 2.5  # A score that is seldom chance.
+_FREE_SLOPE = 1e4  # The prior variance that a coefficient starts from.
+
+
+def _effort(dims: int) -> tuple[int, int, int]:
+    """The rounds and the sites that the anisotropy is learned with, and the variogram's terms."""
+    return (2, 1500, 2500) if dims <= 2 else (3, 2000, 3000) if dims == 3 else (3, 3000, 5000)
 
 
 @dataclass(frozen=True)
@@ -52,17 +61,20 @@ def learn(sites: Sites, problem: Problem) -> Learned:
         sites = replace(sites, values=values @ mixing / np.sqrt(len(mixing)), scatter=scatter)
     found = _learn_geometry(sites, problem) if len(problem.geometry.parameter) else None
     blocks = _placed(sites, found.geometry if found else problem.geometry, problem.threads)
-    terms = Terms.of(blocks, T("TERMS", 2500))
+    count = _effort(problem.geometry.dims)[2]
+    terms = Terms.of(blocks, count)
     average = selection(terms.used, sites.size)
     found = _maximize(sites, problem, terms, average, found)
     # Under heavy noise a few neighbours cannot show the surface, and block means can.
-    block = pools(blocks, sites.values, found, T("LBLUR", 10.0))
+    block = pools(blocks, sites.values, found, _BLUR)
     if block.max() >= sites.size / 2:
         return Learned(found, blocks, terms, terms, average)
     pooled, means = blocks.pooled(block)
-    coarse = Terms.of(pooled, T("TERMS", 2500) // 2)
+    coarse = Terms.of(pooled, count // 2)
     average = sp.vstack([average, means.tocsr()[coarse.used]], format="csr")
-    found = _maximize(sites, problem, terms + coarse, average, found, ranges=found.variogram[1])
+    found = _maximize(
+        sites, problem, terms + coarse, average, found, ranges=terms.ranges(found.resolution())
+    )
     return Learned(found, blocks, terms, terms + coarse, average)
 
 
@@ -78,7 +90,10 @@ def pools(
 
 def averaged_design(sites: Sites, average: sp.csr_array, numeric: int) -> sp.csr_array:
     columns = np.array([average @ column for column in sites.columns.T[:numeric]]).T
-    return design(columns.reshape(average.shape[0], numeric), average @ sites.indicators)
+    return design(
+        columns.reshape(average.shape[0], numeric),
+        average @ sites.indicators if sites.indicators.nnz else sp.csr_array((average.shape[0], 0)),
+    )
 
 
 def selection(index: Indices, size: int) -> sp.csr_array:
@@ -91,22 +106,43 @@ def _placed(sites: Sites, geometry: Geometry, threads: int) -> Blocks:
 
 def _learn_geometry(sites: Sites, problem: Problem) -> Parameters:
     """From evenly spread sites: along survey lines the data show only one direction."""
-    count = T("COARSE", 1500)
+    rounds, count, _ = _effort(problem.geometry.dims)
     if sites.size > count:
         stride = 1 + sites.size // (50 * count)
         keys = coarse_to_fine(tree_of(sites.columns[::stride], problem.threads))
         sites = sites.take(np.sort(lowest(keys, count)) * stride)
     found, geometry = None, problem.geometry
-    for _ in range(
-        T("RTAB", 3) if geometry.dims > 2 else T("RMAP", 2)
-    ):  # The neighbours change with it.
+    for _ in range(rounds):  # The neighbours change with it.
         terms = Terms.of(_placed(sites, geometry, problem.threads), count)
         average = selection(terms.used, sites.size)
         ranges = None if found is None else found.variogram[1]
         found = _maximize(sites, problem, terms, average, found, sites.columns[terms.used], ranges)
+        if ranges is None and (alone := _by_one_column(sites, problem, terms, found)):
+            found = alone
         geometry = found.geometry
     assert found is not None
     return found
+
+
+def _by_one_column(
+    sites: Sites, problem: Problem, terms: Terms, found: Parameters
+) -> Parameters | None:
+    """The search is local, and cannot see a rough dependence on one column among many. So if the
+    neighbours along one column predict better than the model, it starts again from that column."""
+    if not terms.size:
+        return None
+    steps = (np.diff(sites.values[np.argsort(x, kind="stable")], axis=0) for x in sites.columns.T)
+    errors, geometry = [np.mean(each**2) / 2 for each in steps], problem.geometry
+    points = found.geometry.coordinates(sites.columns[terms.used])
+    if min(errors) >= np.median(terms.differences(found.variogram, found.noise, points)[1]) / 2:
+        return None
+    best = np.argmin(errors)
+    kept = (geometry.parameter == geometry.parameter[best]) | (geometry.column == best)
+    geometry = replace(geometry, factor=geometry.factor * np.where(kept, 1, 0.01))
+    terms = Terms.of(_placed(sites, geometry, problem.threads), sites.size)
+    ranges, average = terms.ranges(), selection(terms.used, sites.size)
+    start = Parameters(geometry, power_law(ranges, 0.3), min(errors) / 2 + 1e-6, found.priors)
+    return _maximize(sites, problem, terms, average, start, sites.columns[terms.used], ranges)
 
 
 def _maximize(
@@ -118,17 +154,14 @@ def _maximize(
     columns: Floats | None = None,
     ranges: Floats | None = None,
 ) -> Parameters:
-    ranges = terms.ranges() if ranges is None else ranges
-    priors = np.full(len(problem.factor), T("TAU0", 1e4))
-    centre = Parameters(problem.geometry, power_law(ranges, T("POWER", 2.0)), 0.05, priors)
+    """`average` takes the sites to the terms' blocks. With their `columns`, the geometry is free."""
+    ranges = terms.ranges(start.resolution() if start else 0) if ranges is None else ranges
+    priors = np.full(len(problem.factor), _FREE_SLOPE)
+    centre = Parameters(problem.geometry, power_law(ranges), 0.05, priors)
     freedom = float(sites.freedom.sum())
     scatter = float(sites.scatter.mean(axis=1).sum()) / max(freedom, 1)
     if start is None:
-        start = replace(
-            centre,
-            variogram=power_law(ranges, T("POWER0", 1.0)),
-            noise=scatter or T("NOISE0", 0.05),
-        )
+        start = replace(centre, noise=max(scatter, LEAST_NOISE) if freedom else 0.2)
     else:
         start = replace(start, variogram=_moved(start.variogram, ranges))
     known = 0
@@ -136,27 +169,31 @@ def _maximize(
         start, known = replace(start, noise=problem.noise), 1
     if problem.variogram is not None:
         start, known = replace(start, variogram=problem.variogram), COMPONENTS + 1
+    if not terms.size:
+        return replace(start, priors=0 * priors + 1e-14)
+
+    values = average @ sites.values
     likelihood = Likelihood(
         terms,
-        average @ sites.values,
+        values,
         averaged_design(sites, average, problem.numeric),
         problem.factor,
         problem.numeric,
         columns,
-        (scatter, T("SCAT", 1.0) * min(freedom, T("TERMS", 2500))),
-        centre,
+        (scatter, min(freedom, _effort(problem.geometry.dims)[2])),
+        Prior(centre, terms.semivariances(values, ranges), columns is not None),
         known,
     )
-    settled = T("SETTLE0", 0.05) + T("SETTLE", 5e-4) * terms.size
-    cost, found, score = likelihood.maximize(start, settled)
-    if score < T("CLEAR", 2.5) or known > 1:
+    found, weights, score = likelihood.maximize(start)
+    if score < _CLEAR or known > 1:
         return found
     # In its logarithm, a sill near 0 has no slope, however much of the noise is really its signal.
     # So if the data call for one, the search starts again, with the noise as signal.
     flat = np.array([np.maximum(found.variogram[0], found.noise / 2), ranges])
     again = replace(found, variogram=flat, noise=found.noise if known else found.noise / 20)
-    other = likelihood.maximize(again, settled)
-    return other[1] if other[0] < cost else found
+    return min(
+        found, likelihood.maximize(again)[0], key=lambda each: likelihood.cost(each, weights)
+    )
 
 
 def _moved(variogram: Floats, ranges: Floats) -> Floats:

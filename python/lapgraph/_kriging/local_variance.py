@@ -58,12 +58,16 @@ class LocalVariance:
             learned = learn(sites, problem)
         trend = fit_trend(sites, learned, 0)
         surface, block = Surface.of(sites, learned.blocks, learned.parameters, trend, _LEAST_BLOCKS)
-        surface = replace(surface, adapts=False)
+        surface = replace(surface, rough=True)
         arrays = sites.columns, sites.indicators, sites.values, np.minimum(freedom, 1), block
         local = _cube((sites.values - surface.held_out(*arrays, problem.threads))[site, 0])
         scale = float(residuals.freedom @ (squares / local) / (residuals.freedom @ squares))
         sizes = np.abs(residuals.scores) / np.sqrt(scale * local)[:, None]
-        return cls(surface, scale, np.quantile(sizes, LEVELS, axis=0))
+        return cls(
+            surface,
+            scale,
+            np.quantile(sizes, LEVELS, axis=0, weights=residuals.freedom, method="inverted_cdf"),
+        )
 
     def at(self, columns: Floats, threads: int) -> Floats:
         """The variance at each point, relative to the model's."""

@@ -8,12 +8,9 @@ import numpy as np
 from lapgraph._graphs import Indices, Space
 from lapgraph._input import Floats
 from lapgraph._kriging.errors import Errors
-from lapgraph._kriging.likelihood import semivariances
 from lapgraph._kriging.outliers import Bumps
 from lapgraph._kriging.scaling import Scaling
 from lapgraph._kriging.surface import Surface
-
-_NEGLIGIBLE = 0.1  # A semivariance, as a share of the noise.
 
 
 @dataclass(frozen=True)
@@ -25,13 +22,15 @@ class Units:
     weight: float
 
     @classmethod
-    def of(cls, y: Floats, weight: float) -> Self:
+    def of(cls, y: Floats, readings: Floats, weight: float) -> Self:
         """Each output's mean and standard deviation, without overflow or underflow."""
         steps = np.array([column / 2 - column[0] / 2 for column in y.T])
         extent = np.maximum(steps.max(axis=1), -steps.min(axis=1))
         steps /= np.where(extent > 0, extent, 1)[:, None]
-        spread = 2 * steps.std(axis=1) * extent
-        centre = 2 * (y[0] / 2 + steps.mean(axis=1) * extent)
+        shares = readings / readings.sum()
+        mean = steps @ shares
+        steps -= mean[:, None]
+        spread, centre = 2 * np.sqrt(steps**2 @ shares) * extent, 2 * (y[0] / 2 + mean * extent)
         return cls(centre, np.where(spread > 0, spread, 1), weight)
 
     def to_model(self, y: Floats) -> Floats:
@@ -116,7 +115,7 @@ class Model:
         A slope counts as the distance over which the variogram changes as much.
         """
         scaling, model = self.scaling, self.surface.parameters
-        rise = semivariances(model.variogram, np.array(self.spacing)) / self.spacing**2
+        rise = model.semivariances(np.array(self.spacing)) / self.spacing**2
         squares = model.geometry.lengths() ** 2
         squares[: scaling.numeric] += (self.surface.trend.mean[: scaling.numeric] ** 2).mean(
             axis=1
@@ -137,11 +136,8 @@ class Model:
             scales = model.geometry.factor[: self.scaling.numeric] / 2 / self.scaling.width
         if not scales.any():
             return space, 0.0
-        distances = np.geomspace(model.variogram[1, 0] / 1e3, model.variogram[1, -1], 200)
-        rise = semivariances(model.variogram, distances)
-        resolution = float(np.interp(_NEGLIGIBLE * model.noise + 1e-6, rise, distances))
         space = replace(space, scales=scales / scales.max()) if with_scales else space
-        return space, resolution / float(scales.max())
+        return space, model.resolution() / float(scales.max())
 
     def state(self) -> dict[str, Any]:
         """Plain data, from which `restore` makes the same model."""

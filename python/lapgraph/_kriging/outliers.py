@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 from lapgraph._core import spatial
 from lapgraph._graphs import Indices, KDTree
 from lapgraph._input import Floats
-from lapgraph._kriging.likelihood import Parameters
+from lapgraph._kriging.parameters import Parameters
 from lapgraph._kriging.sites import Blocks, Rows, Sites, tree_of
 from lapgraph._kriging.terms import Terms, even_draw, lowest, neighbor_count
 from lapgraph._kriging.trend import Trend
-from lapgraph._kriging.tune import T
 
 _CHECKED = 1500  # Rows that are sampled, and as many again that look odd.
+_CHANCE = 0.01  # That any row of a sample with a power-law tail lies beyond its end.
 _UNDER_A_BUMP = 7  # Readings. The bump then holds about the volume that its own stands for.
 
 
@@ -61,7 +61,9 @@ def check(
     differences, variance = terms.differences(model.variogram, model.noise)
     expected = (part.values[terms.own] - differences @ detrended)[place]
     variance = np.maximum(variance - model.noise / sites.weight[own], 0)[place]
-    weight = np.where(sites.freedom[site] > 0, rows.weight[chosen], sites.weight[site])
+    weight = np.where(
+        sites.freedom[site] > 0, rows.weight[chosen] / rows.readings[chosen], sites.weight[site]
+    )
     others = np.maximum(sites.weight[site] - weight, 0)
     total = sites.weight[site, None] * sites.values[site] - weight[:, None] * tame[chosen]
     fellows = total / np.where(others > 0, others, 1)[:, None]
@@ -80,7 +82,7 @@ def check(
         # An outlier spoils its neighbours' predictions, but not the medians around them.
         sizes = np.minimum(np.abs(column - expected[:, output]), 2 * np.abs(column - middle))
         sizes /= np.sqrt(variance)
-        limit = _end_of_tail(sizes[is_sampled], size, 0.25 if robust else T("MOSTFAR", 0.03))
+        limit = _end_of_tail(sizes[is_sampled], size, 0.25 if robust else 0.03)
         # The edge of a step or the end of a steep slope is within Tukey's fences.
         far[:, output] = (sizes > limit) & (
             np.maximum(column - high, low - column) > 1.5 * (high - low)
@@ -116,9 +118,9 @@ def _end_of_tail(sizes: Floats, total: int, most: float) -> float:
     kept = count - dropped
     upper, lower = np.maximum(kept // 40, 2), np.clip(kept // 5, np.minimum(12, kept // 2), None)
     high, low = ranked[dropped + upper - 1], ranked[dropped + lower - 1]
-    power = np.maximum(np.log(high / low) / np.log(lower / upper), T("TAILMIN", 0.25))
+    power = np.maximum(np.log(high / low) / np.log(lower / upper), 0.25)
     with np.errstate(over="ignore"):
-        ends = high * (upper * total / len(sizes) / T("CHANCE", 0.01)) ** power
+        ends = high * (upper * total / len(sizes) / _CHANCE) ** power
     beyond = np.flatnonzero(ranked[np.maximum(dropped - 1, 0)] > ends)
     return float(ends[beyond[-1] if len(beyond) else 0])
 

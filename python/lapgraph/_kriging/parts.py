@@ -88,7 +88,8 @@ def coordinates(model: Model, points: Floats) -> Floats:
 def _rows(model: Model, points: Floats, y: Floats, weights: Floats) -> tuple[Rows, Floats]:
     scaling, weights = model.scaling, np.maximum(weights / model.units.weight, 1e-100)
     rows = Rows.of(scaling.columns(points), scaling.indicators(points), weights, 1)
-    return rows, model.units.to_model(y.take(rows.order, axis=0))
+    given = y.take(rows.order, axis=0)
+    return rows.counted(given), model.units.to_model(given)
 
 
 def _placed(surface: Surface, sites: Sites) -> Blocks:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from lapgraph._core import kriging as core
 from lapgraph._core.spatial import KdTree
-from lapgraph._graphs import Indices
+from lapgraph._graphs import Indices, count_readings
 from lapgraph._input import Floats
 
 
@@ -49,7 +49,8 @@ class Rows:
 
     order: Indices  # The rows, site by site.
     starts: Indices  # Where each site's begin in that order.
-    weight: Floats  # In that order too.
+    weight: Floats  # This and the next are in that order too.
+    readings: Floats
     columns: Floats  # Of the sites.
     indicators: sp.csr_array
 
@@ -67,7 +68,7 @@ class Rows:
             :, : columns.shape[1]
         ]
         shown = sp.csr_array((len(starts), 0)) if group is None else indicators[order[starts]]
-        return cls(order, starts, weights.take(order), points, shown)
+        return cls(order, starts, weights.take(order), np.ones(len(order)), points, shown)
 
     @cached_property
     def counts(self) -> Indices:
@@ -84,18 +85,18 @@ class Rows:
         restored[self.order] = table
         return restored
 
-    def are_copies(self, values: Floats) -> bool:
-        """If no site's values differ, its rows are copies of one reading and say nothing of noise."""
-        return len(self.starts) == len(self.order) or bool(
-            (values == values[self.starts][self.site]).all()
-        )
+    def counted(self, values: Floats) -> Self:
+        """With the readings that each row stands for, given the values in `order`."""
+        if len(self.starts) == len(self.order):
+            return self
+        return replace(self, readings=count_readings(self.site, values, self.weight))
 
-    def usual_weight(self, values: Floats) -> float:
-        """Of a reading."""
-        copied = len(self.starts) < len(self.order) and self.are_copies(values)
-        return float(
-            np.median(np.add.reduceat(self.weight, self.starts) if copied else self.weight)
-        )
+    def usual_weight(self) -> float:
+        """The median weight of a reading."""
+        each = self.weight / self.readings
+        if each.min() == each.max():
+            return float(each[0])
+        return float(np.quantile(each, 0.5 - 1e-9, weights=self.readings, method="inverted_cdf"))
 
     def sites(self, values: Floats) -> Sites:
         """From values in `order`."""
@@ -108,7 +109,7 @@ class Rows:
         steps = values - first.repeat(self.counts, axis=0)
         shift = np.add.reduceat(weights * steps, self.starts) / weight[:, None]
         scatter = np.add.reduceat(weights * (steps - shift[self.site]) ** 2, self.starts)
-        freedom = (self.counts - 1.0) * (not self.are_copies(values))
+        freedom = (np.add.reduceat(self.readings, self.starts) - 1).round()
         return Sites(self.columns, self.indicators, weight, first + shift, scatter, freedom)
 
 

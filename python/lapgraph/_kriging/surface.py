@@ -15,31 +15,32 @@ from lapgraph._input.arrays import aligned
 from lapgraph._kriging.geometry import Geometry
 from lapgraph._kriging.learning import Learned, averaged_design, pools, selection
 from lapgraph._kriging.levelling import levelled
-from lapgraph._kriging.likelihood import Parameters
+from lapgraph._kriging.parameters import Parameters
 from lapgraph._kriging.sites import Blocks, Sites
 from lapgraph._kriging.terms import Terms
 from lapgraph._kriging.trend import Posterior, Trend
-from lapgraph._kriging.tune import T
+
+_BLUR = 0.04  # See `pools`.
 
 
 def fit_trend(sites: Sites, learned: Learned, numeric: int, groups: int = 0) -> Trend:
     """By generalised least squares. The last offsets are those of this many groups."""
-    white, table = _whitened(sites, learned, numeric)
-    values, priors = white @ sites.values, learned.parameters.priors
+    average, white, table = _whitened(sites, learned, numeric)
+    values, priors = white @ (average @ sites.values), learned.parameters.priors
     found = Posterior.of((table.T @ table).toarray(), table.T @ values, priors)
     return Trend.of(levelled(found, table, values, priors, groups) if groups else found, numeric)
 
 
 def trend_weights(sites: Sites, learned: Learned, numeric: int) -> sp.csr_array:
     """The matrix that takes the sites' values to the trend's coefficients."""
-    white, table = _whitened(sites, learned, numeric)
+    average, white, table = _whitened(sites, learned, numeric)
     normal = (table.T @ table).toarray()
     root = Posterior.of(normal, normal[:, :1], learned.parameters.priors).root
-    return sp.csr_array(root @ root.T) @ (table.T @ white)
+    return sp.csr_array(root @ root.T) @ (table.T @ white @ average)
 
 
-def _whitened(sites: Sites, learned: Learned, numeric: int) -> tuple[sp.csr_array, sp.csr_array]:
-    """The matrix that takes the sites' values to independent errors, and the design after it.
+def _whitened(sites: Sites, learned: Learned, numeric: int) -> tuple[sp.csr_array, ...]:
+    """The two matrices that take the sites' values to independent errors, and the design after them.
 
     A sample of the sites settles the slopes, but each offset needs its own.
     """
@@ -49,7 +50,7 @@ def _whitened(sites: Sites, learned: Learned, numeric: int) -> tuple[sp.csr_arra
         average = selection(terms.used, sites.size)
     differences, variance = terms.differences(model.variogram, model.noise)
     differences.data /= np.sqrt(variance).repeat(terms.members.shape[1])
-    return differences @ average, differences @ averaged_design(sites, average, numeric)
+    return average, differences, differences @ averaged_design(sites, average, numeric)
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class Surface:
     blocks: Blocks
     #: At the blocks: each output less its trend, and then the directions of the trend's error.
     table: Floats
-    adapts: bool = True  # Whether each patch fits a further nugget and roughness.
+    rough: bool = False  # Whether small patches will do, which do not adapt the model.
 
     @classmethod
     def of(
@@ -69,7 +70,7 @@ class Surface:
         outputs = sites.values.shape[1]
         table = np.ascontiguousarray(trend.at(sites.columns, sites.indicators, with_errors=True))
         table[:, :outputs] = sites.values - table[:, :outputs]
-        block = pools(blocks, table[:, :outputs], parameters, T("PBLUR", 0.04), least)
+        block = pools(blocks, table[:, :outputs], parameters, _BLUR, least)
         if block.max() < 0.8 * blocks.size:
             blocks, average = blocks.pooled(block)
             return cls(parameters, trend, blocks, average @ table), block
@@ -81,29 +82,13 @@ class Surface:
 
     @cached_property
     def engine(self) -> core.Kriging:
-        return self.kriging_of(self.table, self.outputs * self.adapts * T("ADAPT", 1))
+        return self.kriging_of(self.table, 0 if self.rough else self.outputs)
 
     def kriging_of(self, table: Floats, outputs: int = 0) -> core.Kriging:
         """Of any values at the blocks. The patches adapt to the first `outputs` columns."""
         model = self.parameters
-        if self.blocks.points.shape[1] <= 3:
-            sizes = [
-                T("EXACT", 512),
-                T("INSIDE", 64),
-                T("SOURCES", 112),
-                T("MOST", 400),
-                T("ESOURCES", 64),
-            ]
-        else:
-            sizes = [
-                T("TEXACT", 1536),
-                T("TINSIDE", 160),
-                T("TSOURCES", 512),
-                T("TSOURCES", 512),
-                T("TESOURCES", 256),
-            ]
         return core.Kriging(
-            self.blocks.cells, table, outputs, model.variogram, model.noise, np.array(sizes)
+            self.blocks.cells, table, outputs, model.variogram, model.noise, self.rough
         )
 
     def parts(self, count: int) -> Iterator[slice]:
@@ -158,7 +143,7 @@ class Surface:
             "trend": vars(self.trend),
             "blocks": (blocks.points, blocks.weight, blocks.spread),
             "table": self.table,
-            "adapts": self.adapts,
+            "rough": self.rough,
         }
 
     @classmethod
@@ -166,7 +151,7 @@ class Surface:
         state = aligned(state)
         parameters = state["parameters"] | {"geometry": Geometry(**state["parameters"]["geometry"])}
         parts = Parameters(**parameters), Trend(**state["trend"]), Blocks(*state["blocks"])
-        return cls(*parts, state["table"], state["adapts"])
+        return cls(*parts, state["table"], state["rough"])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.restore, (self.state(),)

@@ -15,13 +15,13 @@ from lapgraph._core.spatial import KdTree
 from lapgraph._graphs import Indices
 from lapgraph._input import Floats
 from lapgraph._kriging.sites import Blocks
-from lapgraph._kriging.tune import T
 
+LONGEST_RANGE = 4  # In extents of the data.
 _SORTED_SITES = 10  # For each term.
 
 
 def neighbor_count(dims: int) -> int:
-    return T("KMAP", 16) if dims <= 3 else T("KTAB", 30)
+    return 20 if dims <= 3 else 30
 
 
 def even_draw(n: int) -> Floats:
@@ -56,6 +56,7 @@ class Terms:
     blocks: Blocks  # Those that take part.
     used: Indices  # Their numbers among the blocks that they were chosen from.
     members: Indices  # A row for each term: its sources, padded with -1, and then its own block.
+    ranks: Indices  # Of each term among its own set's, from coarse to fine.
 
     @classmethod
     def among(cls, blocks: Blocks, members: Indices) -> Self:
@@ -63,14 +64,14 @@ class Terms:
         takes_part[members], takes_part[0] = True, True
         used, places = np.flatnonzero(takes_part[:-1]), np.full(blocks.size + 1, -1, np.int32)
         places[used] = np.arange(len(used))
-        return cls(blocks.take(used), used, places[members])
+        return cls(blocks.take(used), used, places[members], np.arange(len(members)))
 
     @classmethod
     def of(cls, blocks: Blocks, count: int) -> Self:
         """At most `count` terms, most of them early in the order."""
         keys, size = coarse_to_fine(blocks.tree), blocks.size
         ranks = np.arange(1, min(count, size))
-        ranks += ((ranks / count) ** T("LATE", 3.0) * max(size - count, 0)).astype(int)
+        ranks += ((ranks / count) ** 3 * max(size - count, 0)).astype(int)
         # The late terms are few and far between, so a sample of the blocks shows where they are.
         stride = 1 + size // (_SORTED_SITES * count)
         early, late = np.split(ranks, [np.searchsorted(ranks, _SORTED_SITES * count)])
@@ -100,16 +101,41 @@ class Terms:
             np.r_[a.weight, b.weight],
             np.r_[a.spread, b.spread],
         )
-        return type(self)(Blocks(*fields, a.threads), np.r_[self.used, other.used], members)
+        return type(self)(
+            Blocks(*fields, a.threads),
+            np.r_[self.used, other.used],
+            members,
+            np.r_[self.ranks, other.ranks],
+        )
 
-    def differences(self, variogram: Floats, noise: float) -> tuple[sp.csr_array, Floats]:
+    def differences(
+        self, variogram: Floats, noise: float, points: Floats | None = None
+    ) -> tuple[sp.csr_array, Floats]:
         """The matrix that takes the blocks' values to the terms' errors, and their variances."""
         blocks, (size, count) = self.blocks, self.members.shape
-        arrays = blocks.points, blocks.spread, noise / blocks.weight, self.members
+        arrays = (
+            blocks.points if points is None else points,
+            blocks.spread,
+            noise / blocks.weight,
+            self.members,
+        )
         weights, variance = core.conditionals(*arrays, variogram, blocks.threads)
         entries = np.c_[np.where(self.members[:, :-1] < 0, 0, -weights), np.ones(size)].ravel()
         parts = entries, np.maximum(self.members, 0).ravel(), np.arange(size + 1) * count
         return sp.csr_array(parts, (size, blocks.size)), variance
+
+    def semivariances(self, values: Floats, distances: Floats) -> Floats:
+        """The empirical variogram of the terms' pairs, at its largest up to each distance."""
+        term, place = np.nonzero(self.members[:, :-1] >= 0)
+        own, other = self.own[term], self.members[term, place]
+        gaps = np.linalg.norm(self.blocks.points[own] - self.blocks.points[other], axis=1)
+        squares = ((values[own] - values[other]) ** 2).mean(axis=1) / 2
+        # Each class has a hundred pairs at least, or all of them.
+        order = np.argsort(gaps, kind="stable")
+        sums, size = np.append(0, np.cumsum(squares[order])), len(gaps)
+        high = np.clip(np.searchsorted(gaps[order], 1.5 * distances), min(100, size), size)
+        low = np.clip(np.searchsorted(gaps[order], distances / 1.5), 0, np.maximum(high - 100, 0))
+        return np.maximum.accumulate((sums[high] - sums[low]) / (high - low))
 
     def spacing(self) -> float:
         """The usual distance to a source, in the later terms."""
@@ -118,15 +144,25 @@ class Terms:
         gaps = np.linalg.norm(points[middle] - points[late[:, -1]], axis=1)
         return float(np.median(gaps[gaps > 0])) if gaps.any() else 1.0
 
-    def ranges(self) -> Floats:
-        """Those of a variogram's components: from below the spacing to beyond the extent."""
-        extent = nearest = 1.0
+    def ranges(self, resolution: float = 0) -> Floats:
+        """Those of a variogram's components: from the shortest that the data can tell from noise,
+        given the distance below which noise hides the surface, to beyond their extent."""
+        extent, shortest = 1.0, 0.02
         if self.size:
             points, members = self.blocks.points, self.members
-            own, found = points[self.own], (members[:30] >= 0).sum(axis=1)
-            middle = members[np.arange(len(found)), (found - 2) // 2]
-            extent = 1.5 * np.median(np.linalg.norm(points[middle] - own[:30], axis=1)) or 1.0
-            gaps = np.linalg.norm(points[members[:, 0]] - own, axis=1)
-            nearest = np.quantile(gaps[gaps > 0], 0.1) if gaps.any() else extent
-        shortest = np.clip(nearest / extent / T("SHORT", 3.0), 1e-12, T("SHORTMAX", 0.02))
-        return extent * np.geomspace(shortest, T("LONG", 4.0), core.COMPONENTS)
+            own, found = points[self.own], (members[:, :-1] >= 0).sum(axis=1)
+
+            def distances(rank: Indices) -> Floats:
+                sources = members[np.arange(len(rank)), rank]
+                return np.asarray(np.linalg.norm(points[sources] - own[: len(rank)], axis=1))
+
+            extent = 1.5 * np.median(distances((found[:30] - 1) // 2)) or 1.0
+            # The nearest two may be copies of the site, but for rounding.
+            near, far = distances(np.minimum(found - 1, 2)), distances(found - 1)
+            if near.any():
+                # In many dimensions all neighbours are about equally far, so that a component
+                # shorter than that looks just like noise.
+                alike = np.median(near[near > 0] / far[near > 0])
+                shortest = np.quantile(near[near > 0], 0.1) * max(2 * alike**4, 1 / 6) / extent
+        shortest = np.clip(max(shortest, min(resolution / extent, 0.02)), 1e-12, 1)
+        return np.asarray(extent * np.geomspace(shortest, LONGEST_RANGE, core.COMPONENTS))

@@ -16,6 +16,7 @@ from lapgraph._input import Floats
 from lapgraph._kriging.tune import T
 
 _STRAIGHT = 3  # In widths of the data, from their middle.
+_SHARED = T("KAPPA", 0.4)  # The degrees of freedom with which a slope is drawn to the common size.
 _MOST_DIRECTIONS = 32
 
 
@@ -63,16 +64,9 @@ class Posterior:
         squares = np.bincount(factor, (self.mean**2).mean(axis=1)).astype(np.float64)
         used = np.bincount(factor, self.used) + 1e-12
         if numeric > 1:
-            if T("GEO", 1):
-                common = np.exp(
-                    used[:numeric]
-                    @ np.log(squares[:numeric] / used[:numeric] + 1e-300)
-                    / used[:numeric].sum()
-                )
-            else:
-                common = squares[:numeric].sum() / used[:numeric].sum()
-            squares[:numeric] += T("KAPPA", 0.1) * common
-            used[:numeric] += T("KAPPA", 0.1)
+            logs = np.log(squares[:numeric] / used[:numeric] + 1e-300)
+            squares[:numeric] += _SHARED * np.exp(used[:numeric] @ logs / used[:numeric].sum())
+            used[:numeric] += _SHARED
         return np.clip(squares / used, 1e-14, 1e8)[factor]
 
 

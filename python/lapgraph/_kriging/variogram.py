@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lapgraph._core.kriging import COMPONENTS
 from lapgraph._input import Floats, as_number, as_real, check_format, largest_magnitude
 from lapgraph._kriging.anisotropy import Anisotropy
 from lapgraph._kriging.classical import components_of
-from lapgraph._kriging.likelihood import COMPONENTS
 
 _WIDEST = 1e14  # The longest range over the shortest.
 

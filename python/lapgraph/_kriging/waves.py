@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.special import gammaincinv, ndtri
 
 from lapgraph._input import Floats
-from lapgraph._kriging.likelihood import semivariances
+from lapgraph._kriging.parameters import semivariances
 
 _WAVES = 256
 _ROWS = 128  # Whose waves fit in the cache.

@@ -26,9 +26,22 @@ class Boxes {
     grow(cells, by_halves, most, 0, cells.root(), box.data(), faces.data());
   }
 
+  int dims() const { return dims_; }
   Offset size() const { return leaves_.size() / (5 * dims_); }
   /// Without its margins. An outer box also serves all that lies beyond it.
   Box box(Offset b) const { return {&leaves_[5 * dims_ * b], &leaves_[5 * dims_ * b + dims_]}; }
+
+  /// Its longest side, which is never 0.
+  double width(Offset b) const {
+    double longest = 1e-150;
+    for (int k = 0; k < dims_; ++k) longest = std::max(longest, box(b).high[k] - box(b).low[k]);
+    return longest;
+  }
+  /// From its centre to the end of its margin, along an axis.
+  double reach(Offset b, int axis) const {
+    return (box(b).high[axis] - box(b).low[axis] + 1 / leaves_[5 * dims_ * b + 4 * dims_ + axis]) /
+           2;
+  }
 
   double weight(Offset b, const double* x) const {
     const double *low = box(b).high + dims_, *high = low + dims_, *slope = high + dims_;
@@ -65,9 +78,9 @@ class Boxes {
   }
 
   /// Calls visit(box, its rows), in a fixed order, for each box that may weigh on some of the rows.
-  /// `stack` is scratch space, and the visitor may reorder what it is given.
   template <class Visit>
-  void route(const double* points, Span<const Node> rows, Buffer<Node>& stack, Visit visit) const {
+  void route(const double* points, Span<const Node> rows, Visit visit) const {
+    Buffer<Node> stack(rows);
     const auto descend = [&](auto& self, Offset id, Offset begin, Offset count) -> void {
       const Split& split = splits_[id];
       if (count == 0) return;
@@ -83,8 +96,6 @@ class Boxes {
       }
       self(self, split.next, top, below), self(self, split.next + 1, begin, above);
     };
-    stack.clear();
-    stack.append(rows);
     descend(descend, 0, 0, rows.size());
   }
 

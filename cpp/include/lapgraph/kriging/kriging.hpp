@@ -5,21 +5,27 @@
 #include <memory>
 #include <optional>
 
-#include "lapgraph/kriging/boxes.hpp"
 #include "lapgraph/kriging/local_model.hpp"
+#include "lapgraph/kriging/patch.hpp"
 
 namespace lapgraph {
 
-/// The sizes of the patches.
 struct PatchSizes {
   Offset exact;          ///< Up to this many sites make one patch, which is exact kriging.
   Offset sites;          ///< In a box, at most.
   Offset sources;        ///< Of a box of the usual width.
   Offset most_sources;   ///< Wider boxes lie in gaps, are few, and get up to this many.
-  Offset error_sources;  ///< For the variance, and for adapting the model.
+  Offset error_sources;  ///< For the variance.
 
-  static PatchSizes for_dimension(int dims) {
-    return dims <= 3 ? PatchSizes{512, 64, 112, 400, 64} : PatchSizes{1536, 160, 512, 512, 256};
+  static PatchSizes usual(int dims) {
+    return dims <= 3 ? PatchSizes{Offset(TUNE("EXACT", 512)), Offset(TUNE("INSIDE", 64)),
+                                  Offset(TUNE("SOURCES", 112)), Offset(TUNE("MOST", 448)),
+                                  Offset(TUNE("ESOURCES", 56))}
+                     : PatchSizes{2048, 160, 512, 512, 256};
+  }
+  /// For a surface that need only be roughly right.
+  static PatchSizes rough(int dims) {
+    return dims <= 3 ? PatchSizes{64, 32, 40, 40, 40} : PatchSizes{192, 128, 192, 192, 192};
   }
 };
 
@@ -36,60 +42,41 @@ class Kriging {
         outputs_(std::min(outputs, detail::panel_width)),
         variogram_(variogram),
         noise_(noise),
-        sizes_(sizes),
+        sizes_(checked(sizes)),
         means_(cells_->means(values, columns)),
-        boxes_(*cells_, cells_->size() <= sizes.exact ? cells_->size() : sizes.sites),
-        surfaces_(static_cast<std::size_t>(boxes_.size())),
-        systems_(surfaces_.size()) {
+        boxes_(*cells_, is_exact() ? cells_->size() : sizes.sites),
+        patches_(static_cast<std::size_t>(boxes_.size())),
+        systems_(patches_.size()) {
     require(noise > 0 && noise < infinity, "the noise must be positive and finite");
     require(outputs >= 0 && outputs <= columns, "the outputs must be among the columns");
-    require(std::min({sizes.sites, sizes.sources, sizes.error_sources}) >= 2 &&
-                sizes.sources <= sizes.most_sources &&
-                std::max({sizes.exact, sizes.most_sources, sizes.error_sources}) <= 16384,
-            "a patch must have from 2 to 16,384 sources");
-    for (Offset b = 0; b < boxes_.size(); ++b) usual_width_ += log_width(b);
-    usual_width_ /= static_cast<double>(boxes_.size());
+    double logs = 0;
+    for (Offset b = 0; b < boxes_.size(); ++b) logs += std::log(boxes_.width(b));
+    usual_width_ = std::exp(logs / static_cast<double>(boxes_.size()));
   }
 
   const Cells& cells() const { return *cells_; }
   Offset columns() const { return columns_; }
-  Offset boxes() const { return boxes_.size(); }
 
   /// Writes `columns()` predictions for each point.
   void predict(Span<const double> points, Span<double> out, const Execution& execution = {}) const {
-    blend(points, out, columns_, execution, [&](Offset box, Batch& batch) {
-      std::optional<Surface> spare;
-      const Surface& patch = kept(surfaces_, box, spare, [&] { return solve(box); });
-      const Offset rows = patch.points.size();
-      batch.each_panel(patch.points, patch.variogram, [&](double* panel) {
-        for (Offset c = 0; c < columns_; c += 4) {
-          const Offset lane = c % detail::panel_width;
-          double found[4][detail::panel_width];
-          vectorized([&]() LAPGRAPH_INLINE {
-            detail::PanelRow sums[4] = {};
-            detail::subtract_product(sums, &patch.coefficients[(c - lane) * rows + lane], panel,
-                                     rows);
-            for (int r = 0; r < 4; ++r)
-              (sums[r] + detail::PanelRow::all(patch.constants[c + r])).store(found[r]);
-          });
-          for (Offset r = 0; r < std::min<Offset>(4, columns_ - c); ++r) batch.add(c + r, found[r]);
-        }
-      });
+    blend(boxes_, points, out, columns_, execution, [&](Offset box, const detail::Batch& batch) {
+      std::optional<detail::Patch> spare;
+      kept(patches_, box, spare, [&] { return solve(box); }).predict(batch);
     });
   }
 
   /// Writes the variance of the surface's error at each point, under the model as it was given.
   void variances(Span<const double> points, Span<double> out,
                  const Execution& execution = {}) const {
-    blend(points, out, 1, execution, [&](Offset box, Batch& batch) {
+    blend(boxes_, points, out, 1, execution, [&](Offset box, const detail::Batch& batch) {
       std::optional<Factored> spare;
-      const Factored& patch = kept(systems_, box, spare,
-                                   [&] { return factor(box, sizes_.error_sources, {variogram_}); });
-      batch.each_panel(patch.sources.points, variogram_, [&](double* panel) {
+      const Factored& patch =
+          kept(systems_, box, spare, [&] { return factor(box, sizes_.error_sources, false); });
+      patch.for_each_octet(batch, [&](const detail::Octet& octet, double* panel, double* centre) {
         double found[detail::panel_width];
-        patch.system.variances(panel, batch.to_centre(variogram_)).store(found);
+        patch.system.variances(panel, centre).store(found);
         for (double& each : found) each = std::max(each, 0.0);
-        batch.add(0, found);
+        octet.add(0, found);
       });
     });
   }
@@ -114,116 +101,54 @@ class Kriging {
   }
 
  private:
+  static constexpr Offset adapting_sources = 48, tiled_sources = 256;
+
   struct Factored {
     detail::Sources sources;
+    Variogram variogram;
     detail::System system;
 
-    Offset numbers() const { return system.rows() * system.rows() / 2; }
-  };
+    Offset numbers() const { return system.rows() * (system.rows() + 32) / 2; }
 
-  /// All that a prediction needs of a patch. See System::solve.
-  struct Surface {
-    detail::PointPanels points;
-    Variogram variogram;
-    detail::Aligned coefficients;
-    Buffer<double> constants;
-
-    Offset numbers() const { return coefficients.size(); }
-  };
-
-  /// The queries in one box, which go through it eight at a time.
-  struct Batch {
-    /// Calls use(panel) with the semivariances between the sources and each eight queries.
+    /// Calls use(octet, its semivariances with the sources, and those with the centre).
     template <class Use>
-    void each_panel(const detail::PointPanels& sources, const Variogram& variogram, Use use) {
-      const detail::Aligned panel(sources.size() * detail::panel_width);
-      for (first = 0; first < rows.size(); first += detail::panel_width) {
-        for (Offset i = 0; i < lanes(); ++i) targets.set(i, points + rows[first + i] * dims, 0);
-        sources.semivariances(variogram, targets.panel(0), sources.size(), panel.data());
-        use(panel.data());
-        if (polled && sources.size() > 256) polled->poll();
-      }
+    void for_each_octet(const detail::Batch& batch, Use use) const {
+      const detail::Aligned panel(sources.rows() * detail::panel_width);
+      batch.for_each_octet([&](const detail::Octet& octet) {
+        double centre[detail::panel_width];
+        octet.points.to_centre(variogram, centre);
+        sources.points.semivariances(variogram, octet.points.panel(0), sources.rows(),
+                                     panel.data());
+        use(octet, panel.data(), centre);
+      });
     }
-    Offset lanes() const { return std::min(detail::panel_width, rows.size() - first); }
-    const double* to_centre(const Variogram& variogram) {
-      targets.to_centre(variogram, centre);
-      return centre;
-    }
-    /// Adds a query's result in this box to the blend.
-    void add(Offset lane, Offset column, double value) const {
-      out[rows[first + lane] * columns + column] += shares[first + lane] * value;
-    }
-    void add(Offset column, const double* values) const {
-      for (Offset lane = 0; lane < lanes(); ++lane) add(lane, column, values[lane]);
-    }
-
-    const double* points;
-    Offset dims;
-    Span<const Node> rows;
-    const double* shares;
-    double* out;
-    Offset columns;
-    detail::PointPanels targets;
-    const Execution* polled;
-    Offset first = 0;
-    double centre[detail::panel_width] = {};
   };
 
-  /// Calls visit(box, batch) for each box with queries, and divides by the sum of their weights.
-  /// Each query meets its boxes in one order, whatever the threads and the other queries.
-  template <class Visit>
-  void blend(Span<const double> points, Span<double> out, Offset columns,
-             const Execution& execution, Visit visit) const {
-    const int dims = cells_->dims();
-    const Offset count = points.size() / dims;
-    require(count * dims == points.size() && count <= max_nodes && out.size() == count * columns,
-            "there must be a row of coordinates and of output for each point");
-    for (const double x : points) require(std::abs(x) <= max_coordinate, "points must be finite");
-    Buffer<Node> all(count);
-    Buffer<double> total(count);
-    std::iota(all.begin(), all.end(), 0);
-    const Offset most = std::clamp<Offset>(count / (4 * execution.workers() - 3), 64, 1 << 15);
-    const Buffer<Offset> ends = boxes_.group(points.data(), all, most);
-    parallel_for(execution, ends.size(), 1, [&](Offset group, Offset, int worker) {
-      const Offset begin = group ? ends[group - 1] : 0;
-      const Span<const Node> own(&all[begin], ends[group] - begin);
-      for (const Node row : own) total[row] = 0, std::fill_n(&out[row * columns], columns, 0);
-      Buffer<Node> stack;
-      Buffer<double> shares(own.size());
-      boxes_.route(points.data(), own, stack, [&](Offset box, Span<Node> rows) {
-        Offset inside = 0;
-        for (const Node row : rows) {
-          total[row] += shares[inside] = boxes_.weight(box, &points[Offset{row} * dims]);
-          rows[inside] = row, inside += shares[inside] > 0;
-        }
-        if (worker == 0) execution.poll();
-        Batch batch{
-            points.data(), dims,    {rows.data(), inside},      shares.data(),
-            out.data(),    columns, {boxes_.box(box), dims, 1}, worker == 0 ? &execution : nullptr};
-        if (inside) visit(box, batch);
-      });
-      for (const Node row : own) {
-        for (Offset c = 0; c < columns; ++c) out[row * columns + c] /= total[row];
-      }
-    });
+  static PatchSizes checked(const PatchSizes& sizes) {
+    require(std::min({sizes.sites, sizes.sources, sizes.error_sources}) >= 2 &&
+                sizes.sources <= sizes.most_sources &&
+                std::max({sizes.exact, sizes.most_sources, sizes.error_sources}) <= 16384,
+            "a patch must have from 2 to 16,384 sources");
+    return sizes;
   }
+
+  bool is_exact() const { return cells_->size() <= sizes_.exact; }
 
   /// Calls share(point, source, add) for each pair, where add(column, site) blends that site's
   /// part of the source's weight into a column of the output.
   template <class Share>
   void weigh(Span<const double> points, Span<double> out, Offset columns,
              const Execution& execution, Share share) const {
-    blend(points, out, columns, execution, [&](Offset box, Batch& batch) {
-      const detail::LocalModel model = local_model(box);
-      const Factored patch = factor(box, sources_of(box), model);
-      batch.each_panel(patch.sources.points, model.variogram, [&](double* panel) {
-        patch.system.weigh(panel, batch.to_centre(model.variogram));
+    blend(boxes_, points, out, columns, execution, [&](Offset box, const detail::Batch& batch) {
+      const Factored patch = factor(box, sources_of(box), true);
+      patch.for_each_octet(batch, [&](const detail::Octet& octet, double* panel, double* centre) {
+        patch.system.weigh(panel, centre);
         for (Offset j = 0; j < patch.sources.count(); ++j) {
           const Cells::Cell cell = patch.sources.cells[j];
-          for (Offset lane = 0; lane < batch.lanes(); ++lane) {
-            share(batch.rows[batch.first + lane], cell, [&](Offset column, Node site) {
+          for (Offset lane = 0; lane < octet.queries.size(); ++lane) {
+            share(octet.queries[lane].row, cell, [&](Offset column, Node site) {
               const double part = cells_->weight({site, site + 1, 0}) / cells_->weight(cell);
-              batch.add(lane, column, part * panel[j * detail::panel_width + lane]);
+              octet.add(lane, column, part * panel[j * detail::panel_width + lane]);
             });
           }
         }
@@ -231,57 +156,59 @@ class Kriging {
     });
   }
 
-  double log_width(Offset box) const {
-    const Box bounds = boxes_.box(box);
-    return std::log(1e-150 + max_over(0, cells_->dims(),
-                                      [&](Offset k) { return bounds.high[k] - bounds.low[k]; }));
-  }
-
+  /// The fewer the boxes of a width can be, the more each may cost.
   Offset sources_of(Offset box) const {
-    const double wanted = static_cast<double>(sizes_.sources) *
-                          std::exp(TUNE("GROW", 0.7) * (log_width(box) - usual_width_));
+    const double by_width = static_cast<double>(sizes_.sources) *
+                            std::pow(boxes_.width(box) / usual_width_, TUNE("GROW", 0.7));
+    const double wanted =
+        std::max(by_width, TUNE("FEW", 1400) / std::sqrt(static_cast<double>(boxes_.size())));
     const auto count =
         static_cast<Offset>(std::min(wanted, static_cast<double>(sizes_.most_sources)));
     return round_up(std::max(count, sizes_.sources), detail::panel_width);
   }
 
-  detail::LocalModel local_model(Offset box) const {
-    if (outputs_ == 0 || boxes_.size() == 1) return {variogram_};
-    const detail::Sources sources(*cells_, boxes_.box(box), sizes_.error_sources);
-    const detail::Aligned values(sources.rows() * detail::panel_width);
-    sources.gather(*cells_, means_, columns_, 0, values.data());
-    return detail::adapt(*cells_, sources, boxes_.box(box), variogram_, noise_, values.data(),
-                         outputs_);
-  }
-
-  Factored factor(Offset box, Offset most, const detail::LocalModel& model) const {
-    detail::Sources sources(*cells_, boxes_.box(box),
-                            boxes_.size() == 1 ? std::max(most, sizes_.exact) : most);
+  Factored factor(Offset box, Offset most, bool adapts) const {
+    const Box bounds = boxes_.box(box);
+    detail::Sources sources(
+        *cells_, bounds, detail::choose_sources(*cells_, bounds, is_exact() ? sizes_.exact : most));
+    detail::LocalModel model{variogram_};
+    if (adapts && outputs_ > 0 && boxes_.size() > 1) {
+      const detail::Sources nearest(
+          *cells_, bounds,
+          detail::nearest_sources(*cells_, bounds, sources.cells, adapting_sources));
+      const detail::Aligned values(nearest.rows() * detail::panel_width);
+      nearest.gather(*cells_, means_, columns_, 0, values.data());
+      const detail::LocalSearch search(*cells_, nearest, variogram_, noise_, values.data(),
+                                       outputs_);
+      model = search.likeliest(boxes_.width(box));
+    }
     detail::System system(*cells_, sources, {*cells_, sources, model.variogram}, noise_,
                           model.nugget);
-    return {std::move(sources), std::move(system)};
+    return {std::move(sources), model.variogram, std::move(system)};
   }
 
-  Surface solve(Offset box) const {
-    const detail::LocalModel model = local_model(box);
-    Factored patch = factor(box, sources_of(box), model);
-    const Offset rows = patch.sources.rows(), padded = round_up(columns_, detail::panel_width);
-    detail::Aligned coefficients(rows * padded);
-    Buffer<double> constants(padded);
-    for (Offset first = 0; first < padded; first += detail::panel_width) {
-      patch.sources.gather(*cells_, means_, columns_, first, &coefficients[first * rows]);
-      patch.system.solve(&coefficients[first * rows]).store(&constants[first]);
+  detail::Patch solve(Offset box) const {
+    Factored patch = factor(box, sources_of(box), true);
+    detail::Expansion sum(std::move(patch.sources.points), 0, columns_);
+    for (Offset first = 0; first < columns_; first += detail::panel_width) {
+      double* panel = &sum.coefficient(0, first);
+      patch.sources.gather(*cells_, means_, columns_, first, panel);
+      patch.system.solve(panel).store(&sum.constants[first]);
     }
-    return {std::move(patch.sources.points), model.variogram, std::move(coefficients),
-            std::move(constants)};
+    Buffer<double> reach;
+    if (cells_->dims() == 2 && boxes_.width(box) > TUNE("TILE", 3.5) * usual_width_ &&
+        sum.rows >= tiled_sources) {
+      for (const int k : {0, 1}) reach.push_back(boxes_.reach(box, k));
+    }
+    return {std::move(sum), patch.variogram, reach};
   }
 
   /// A box's patch from the cache, or else made, and held by `spare` if the cache is full.
-  template <class Patch, class Make>
-  const Patch& kept(const std::vector<Lazy<Patch>>& cache, Offset box, std::optional<Patch>& spare,
-                    Make make) const {
-    const Lazy<Patch>& slot = cache[static_cast<std::size_t>(box)];
-    if (const Patch* found = slot.find()) return *found;
+  template <class Held, class Make>
+  const Held& kept(const std::vector<Lazy<Held>>& cache, Offset box, std::optional<Held>& spare,
+                   Make make) const {
+    const Lazy<Held>& slot = cache[static_cast<std::size_t>(box)];
+    if (const Held* found = slot.find()) return *found;
     spare.emplace(make());
     if (room_.fetch_sub(spare->numbers()) <= 0) return *spare;
     return slot.get([&] { return std::move(*spare); });
@@ -294,10 +221,10 @@ class Kriging {
   PatchSizes sizes_;
   Buffer<double> means_;
   detail::Boxes boxes_;
-  double usual_width_ = 0;  // The mean of the logarithms.
-  std::vector<Lazy<Surface>> surfaces_;
+  double usual_width_;
+  std::vector<Lazy<detail::Patch>> patches_;
   std::vector<Lazy<Factored>> systems_;
-  mutable std::atomic<Offset> room_{Offset{1} << 24};
+  mutable std::atomic<Offset> room_{Offset{1} << 25};  // In numbers: 256 MB.
 };
 
 }  // namespace lapgraph

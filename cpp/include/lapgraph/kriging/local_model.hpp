@@ -1,4 +1,4 @@
-// Adapting the model to one patch, by the likelihood of its sources.
+// Adapting the model to one patch, by the likelihood of its nearest sources.
 #pragma once
 
 #include "lapgraph/kriging/system.hpp"
@@ -10,56 +10,88 @@ struct LocalModel {
   double nugget = 0;  ///< The further variance of every source, whatever its weight.
 };
 
-/// One variogram cannot suit a whole map. A patch may add a nugget, where its sources contradict
-/// each other, or a linear variogram, where the ground is rougher than elsewhere. Each is
-/// increased for as long as that raises the likelihood, whose overall scale is left free.
-/// `values` is a panel, of which the first `outputs` columns count.
-inline LocalModel adapt(const Cells& cells, const Sources& sources, Box box,
-                        const Variogram& variogram, double noise, const double* values,
-                        Offset outputs) {
-  const Offset rows = sources.rows(), freedom = sources.count() - 1;
-  double area = 0;
-  for (int k = 0; k < cells.dims(); ++k)
-    area = std::max(area, std::pow(box.high[k] - box.low[k], 2));
-  Variogram::Numbers sills{};
-  for (int k = 0; k < Variogram::components; ++k) {
-    const double range = variogram.ranges()[k];
-    sills[k] = range / (1 + std::pow(range * range / (TUNE("ROUGHTOP", 16) * area), 2));
-  }
-  const Variogram linear(sills, variogram.ranges());
-  const Covariance base(cells, sources, variogram), rough(cells, sources, linear);
+/// One variogram cannot suit a whole map. A patch may add a nugget, where its sources are mostly
+/// noise, or take a linear variogram, where the ground is far rougher than elsewhere. The
+/// likelihood chooses, with its overall scale left free.
+class LocalSearch {
+ public:
+  /// `values` is a panel, of which the first `outputs` columns count.
+  LocalSearch(const Cells& cells, const Sources& sources, const Variogram& variogram, double noise,
+              const double* values, Offset outputs)
+      : cells_(cells),
+        sources_(sources),
+        variogram_(variogram),
+        noise_(noise),
+        values_(values),
+        outputs_(outputs),
+        covariance_(cells, sources, variogram) {}
 
-  Aligned white(rows * panel_width);
-  double log_determinant = 0;
-  const auto deviance = [&](double nugget, double roughness) {
-    const System system(cells, sources, base.plus(roughness, rough), noise, nugget);
-    std::copy_n(values, white.size(), white.data());
-    system.whiten(white.data());
-    double squares[panel_width], sum = 0;
-    column_products(white.data(), white.data(), rows).store(squares);
-    for (Offset c = 0; c < outputs; ++c)
-      sum += std::log(squares[c] + TUNE("QFLOOR", 1e-2) * static_cast<double>(freedom));
-    log_determinant = system.log_determinant();
-    return static_cast<double>(freedom) * sum / static_cast<double>(outputs) + log_determinant;
-  };
-  double best = deviance(0, 0) - TUNE("PRICE", 2), terms[] = {0, 0};
-  // The usual variance of a source, given those before it.
-  const double usual = std::exp(log_determinant / static_cast<double>(freedom));
-  const double first[] = {usual * TUNE("NUG0", 0.25),
-                          TUNE("ROUGH0", 0.5) * usual / linear(area / 16)};
-  for (const int term : {0, 1}) {
-    if (!(first[term] > 0 && first[term] < infinity)) continue;
-    double trial[] = {terms[0], terms[1]};
-    for (trial[term] = first[term]; trial[term] < 1e9 * first[term];
-         trial[term] *= TUNE("STEP", 4)) {
-      const double cost = deviance(trial[0], trial[1]);
-      if (!(cost < best)) break;
-      best = cost - TUNE("PRICE2", 1), terms[term] = trial[term];
-    }
+  /// `width` is that of the box.
+  LocalModel likeliest(double width) const {
+    const Fit plain = fit(covariance_.times(1), 0);
+    const Term nugget = climb(plain.deviance - TUNE("PRICE", 2), plain.usual_variance / 4,
+                              [&](double size) { return fit(covariance_.times(1), size); });
+    if (!(plain.scale > TUNE("RSCALE", 2))) return {variogram_, nugget.size};
+
+    // Sills in proportion to their ranges make a linear variogram.
+    Variogram::Numbers ranges, sills;
+    for (int k = 0; k < Variogram::components; ++k) ranges[k] = width / 32 * std::pow(3, k);
+    const Variogram linear(ranges, ranges);
+    const Covariance rough(cells_, sources_, linear);
+    const Term slope = climb(plain.deviance - TUNE("RPRICE", 20),
+                             plain.scale * plain.usual_variance / linear(width * width / 16),
+                             [&](double size) { return fit(rough.times(size), 0); });
+    if (!(slope.deviance < nugget.deviance && slope.size > 0)) return {variogram_, nugget.size};
+    for (int k = 0; k < Variogram::components; ++k) sills[k] = slope.size * ranges[k];
+    return {Variogram(sills, ranges)};
   }
-  for (int k = 0; k < Variogram::components; ++k)
-    sills[k] = variogram.sills()[k] + terms[1] * sills[k];
-  return {Variogram(sills, variogram.ranges()), terms[0]};
-}
+
+ private:
+  struct Fit {
+    double deviance;
+    double scale;           // The likeliest factor on the whole covariance.
+    double usual_variance;  // Of a source, given those before it.
+  };
+  struct Term {
+    double size, deviance;
+  };
+
+  Fit fit(Covariance covariance, double nugget) const {
+    const System system(cells_, sources_, std::move(covariance), noise_, nugget);
+    const Aligned white(system.rows() * panel_width);
+    std::copy_n(values_, white.size(), white.data());
+    system.whiten(white.data());
+    double squares[panel_width], log_scale = 0;
+    column_products(white.data(), white.data(), system.rows()).store(squares);
+    const auto freedom = static_cast<double>(sources_.count() - 1);
+    // Values that happen to be equal are no proof of a tiny variance.
+    for (Offset c = 0; c < outputs_; ++c)
+      log_scale += std::log(squares[c] / freedom + TUNE("QFLOOR", 1e-2));
+    log_scale /= static_cast<double>(outputs_);
+    const double log_determinant = system.log_determinant();
+    return {freedom * log_scale + log_determinant, std::exp(log_scale),
+            std::exp(log_determinant / freedom)};
+  }
+
+  /// Multiplies a term by four while that lowers the deviance, at first below `bar`.
+  template <class Try>
+  static Term climb(double bar, double size, Try attempt) {
+    Term best{0, bar};
+    for (int step = 0; step < 16 && size > 0 && size < infinity; ++step, size *= 4) {
+      const double deviance = attempt(size).deviance;
+      if (!(deviance < best.deviance - (step > 0))) break;
+      best = {size, deviance};
+    }
+    return best;
+  }
+
+  const Cells& cells_;
+  const Sources& sources_;
+  const Variogram& variogram_;
+  double noise_;
+  const double* values_;
+  Offset outputs_;
+  Covariance covariance_;
+};
 
 }  // namespace lapgraph::detail

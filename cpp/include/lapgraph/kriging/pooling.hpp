@@ -18,21 +18,25 @@ inline Buffer<Node> pool_sites(const Cells& cells, Span<const double> values, Of
                                const Variogram& variogram, const Pooling& rule) {
   const Buffer<double> means = cells.means(values, columns);
   Buffer<char> starts(cells.size(), 0);
-  const auto is_block = [&](auto& self, Cells::Cell cell) -> bool {
-    if (!cell.middle) return true;
-    const auto [left, right] = cells.halves(cell);
-    const bool first = self(self, left), second = self(self, right);
-    const auto alike = [&, a = left, b = right] {
-      const double spread = cells.spread(cell), allowed = rule.blur * rule.noise;
-      if (variogram.within(spread) * cells.weight(cell) > allowed) return false;
-      const double noise = rule.noise * (1 / cells.weight(a) + 1 / cells.weight(b));
-      const double *x = &means[cells.index(a) * columns], *y = &means[cells.index(b) * columns];
-      const double step = max_over(0, columns, [&](Offset c) { return std::abs(x[c] - y[c]); });
-      return step * step <= 25 * noise || step * step <= 25 * (noise + 2 * variogram(4 * spread));
-    };
-    return !(starts[cell.middle] = !(first && second && cell.count() <= rule.most && alike()));
+  const auto differ = [&](Cells::Cell a, Cells::Cell b, double spread) {
+    const double *x = &means[cells.index(a) * columns], *y = &means[cells.index(b) * columns];
+    double step = 0;
+    for (Offset c = 0; c < columns; ++c) step = std::max(step, std::abs(x[c] - y[c]));
+    const double excess =
+        step * step / 25 - rule.noise * (1 / cells.weight(a) + 1 / cells.weight(b));
+    return excess > 0 && excess > 2 * variogram(4 * spread);
   };
-  is_block(is_block, cells.root());
+  // Whether the cell stays whole. In one that the model would pool, only the values are asked.
+  const auto is_whole = [&](auto& self, Cells::Cell cell, bool hidden) -> bool {
+    if (!cell.middle) return true;
+    const double spread = cells.spread(cell);
+    hidden = hidden || (cell.count() <= rule.most &&
+                        variogram.within(spread) * cells.weight(cell) <= rule.blur * rule.noise);
+    const auto [left, right] = cells.halves(cell);
+    const bool first = self(self, left, hidden), second = self(self, right, hidden);
+    return !(starts[cell.middle] = !(hidden && first && second) || differ(left, right, spread));
+  };
+  is_whole(is_whole, cells.root(), false);
   Buffer<Node> block(cells.size());
   for (Node site = 0, count = 0; site < cells.size(); ++site) {
     block[cells.order()[site]] = count += starts[site];

@@ -9,16 +9,17 @@
 
 namespace lapgraph::detail {
 
-/// At most `most` cells, in the order of the tree. They are disjoint and cover all the sites, so
+/// At most `most` cells. They are disjoint and cover all the sites, so
 /// none share noise. Cells are halved in the order of their size over a power of their distance.
 inline Buffer<Cells::Cell> choose_sources(const Cells& cells, Box box, Offset most) {
   const int dims = cells.dims();
   double longest = 0;
   for (int k = 0; k < dims; ++k) longest = std::max(longest, box.high[k] - box.low[k]);
   const double unit = 1 / std::max(longest * longest, 1e-290);
-  const double shrink = dims <= 3 ? TUNE("SHRINK", 0) : TUNE("TSHRINK", 0.25),
-               floor = dims <= 3 ? TUNE("FLOOR", 1.0 / 16) : TUNE("TFLOOR", 1.0 / 16);
-  const int steep = dims <= 3 ? TUNE("STEEP", 5) : TUNE("TSTEEP", 8);
+  // In many dimensions nearly every cell touches the box, so they are measured from its middle
+  // half.
+  const double shrink = dims <= 3 ? 0 : 0.25, least = dims <= 3 ? 0.01 : 1.0 / 16;
+  const int steepness = dims <= 3 ? 5 : 8;
 
   Buffer<Cells::Cell> chosen;
   std::vector<std::pair<double, Offset>> heap;
@@ -35,9 +36,9 @@ inline Buffer<Cells::Cell> choose_sources(const Cells& cells, Box box, Offset mo
                    0.0);
       squared += gap * gap;
     }
-    const double far = unit * squared + floor;
+    const double distance = unit * squared + least;
     double power = 1;
-    for (int i = 0; i < steep; ++i) power *= far;
+    for (int i = 0; i < steepness; ++i) power *= distance;
     heap.emplace_back((unit * size) * (unit * size) / power, place);
     std::push_heap(heap.begin(), heap.end());
   };
@@ -54,6 +55,24 @@ inline Buffer<Cells::Cell> choose_sources(const Cells& cells, Box box, Offset mo
   return chosen;
 }
 
+/// The `count` of some cells whose sites are nearest to the centre of a box, on average.
+inline Buffer<Cells::Cell> nearest_sources(const Cells& cells, Box box, Span<const Cells::Cell> all,
+                                           Offset count) {
+  std::vector<std::pair<double, Offset>> ranked;
+  for (Offset i = 0; i < all.size(); ++i) {
+    double squared = cells.spread(all[i]);
+    for (int k = 0; k < cells.dims(); ++k) {
+      squared += std::pow(cells.centre(all[i])[k] - (box.low[k] + box.high[k]) / 2, 2);
+    }
+    ranked.emplace_back(squared, i);
+  }
+  Buffer<Cells::Cell> nearest(std::min(count, all.size()));
+  std::nth_element(ranked.begin(), ranked.begin() + nearest.size() - 1, ranked.end());
+  std::transform(ranked.begin(), ranked.begin() + nearest.size(), nearest.begin(),
+                 [&](auto each) { return all[each.second]; });
+  return nearest;
+}
+
 /// Points relative to the centre of a box, in panels: a row for each axis, and one for half their
 /// spreads. A mean of spread points acts as one point, farther from every other by half its spread.
 /// That is exact for a plane, damps what is finer than the spread, and is a valid covariance.
@@ -68,11 +87,22 @@ class PointPanels {
   Offset size() const { return size_; }
   const double* panel(Offset first) const { return &data_[first * (dims_ + 1)]; }
 
+  /// Coordinate k of a point, or for k = dims half its spread.
+  double& at(Offset i, int k) const {
+    return data_[(i & -panel_width) * (dims_ + 1) + k * panel_width + (i & (panel_width - 1))];
+  }
+
+  PointPanels take(Span<const Offset> chosen) const {
+    PointPanels part(box_, dims_, chosen.size());
+    for (Offset i = 0; i < chosen.size(); ++i) {
+      for (int k = 0; k <= dims_; ++k) part.at(i, k) = at(chosen[i], k);
+    }
+    return part;
+  }
+
   void set(Offset i, const double* point, double spread) {
-    double* out = &data_[(i - i % panel_width) * (dims_ + 1) + i % panel_width];
-    for (int k = 0; k < dims_; ++k)
-      out[k * panel_width] = point[k] - (box_.low[k] + box_.high[k]) / 2;
-    out[dims_ * panel_width] = spread / 2;
+    for (int k = 0; k < dims_; ++k) at(i, k) = point[k] - (box_.low[k] + box_.high[k]) / 2;
+    at(i, dims_) = spread / 2;
   }
 
   /// Fills a panel: row j has the semivariances between point j, of the first `count`, and the
@@ -81,7 +111,7 @@ class PointPanels {
                      double* out) const {
     vectorized([=, &variogram, dims = dims_]() LAPGRAPH_INLINE {
       for (Offset j = 0; j < count; j += 2) {
-        const double* own = panel(j & -panel_width) + (j & (panel_width - 1));
+        const double* own = &at(j, 0);
         const Offset last = dims * panel_width;
         const PanelRow spreads = PanelRow::load(targets + last);
         PanelRow x[] = {PanelRow::all(own[last]) + spreads, PanelRow::all(own[last + 1]) + spreads};
@@ -121,14 +151,14 @@ class PointPanels {
 
 /// The sources of one box.
 struct Sources {
-  Sources(const Cells& all, Box box, Offset most)
-      : cells(choose_sources(all, box, most)), points(box, all.dims(), cells.size()) {
+  Sources(const Cells& all, Box box, Buffer<Cells::Cell> chosen)
+      : cells(std::move(chosen)), points(box, all.dims(), cells.size()) {
     for (Offset i = 0; i < count(); ++i) points.set(i, all.centre(cells[i]), all.spread(cells[i]));
   }
 
   Offset count() const { return cells.size(); }
-  /// With the padding, a multiple of eight.
-  Offset rows() const { return points.size(); }
+  /// With the padding.
+  Offset rows() const { return round_up(count(), panel_width); }
 
   /// Fills a panel with the columns from `first` on of a table of Cells::means().
   void gather(const Cells& all, const Buffer<double>& means, Offset columns, Offset first,

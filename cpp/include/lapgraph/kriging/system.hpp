@@ -24,17 +24,16 @@ struct Covariance {
     }
   }
 
-  /// This one plus a multiple of another, of the same sources.
-  Covariance plus(double times, const Covariance& other) const {
-    Covariance sum(matrix.order());
-    const auto add = [=](Span<double> out, const double* x, const double* y) {
+  Covariance times(double factor) const {
+    Covariance scaled(matrix.order());
+    const auto scale = [=](Span<double> out, const double* x) {
       vectorized([=]() LAPGRAPH_INLINE {
-        for (Offset e = 0; e < out.size(); ++e) out[e] = x[e] + times * y[e];
+        for (Offset e = 0; e < out.size(); ++e) out[e] = factor * x[e];
       });
     };
-    add(sum.matrix.entries(), matrix.entries().data(), other.matrix.entries().data());
-    add(sum.to_centre, to_centre.data(), other.to_centre.data());
-    return sum;
+    scale(scaled.matrix.entries(), matrix.entries().data());
+    scale(scaled.to_centre, to_centre.data());
+    return scaled;
   }
 
   /// Turns a panel of semivariances into covariances, given its targets' with the centre.

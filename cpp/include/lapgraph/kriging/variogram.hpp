@@ -56,6 +56,9 @@ class Variogram {
       above[c] = Pack::load(above_[components]) * x[c];
       below[c] = Pack::load(below_[components]) * x[c];
     }
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC unroll 1  // Unrolled, GCC finishes each chain before it starts the next.
+#endif
     for (int power = components - 1; power > 0; --power) {
       for (int c = 0; c < Count; ++c) {
         above[c] = (above[c] + Pack::load(above_[power])) * x[c];
