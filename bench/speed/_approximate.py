@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from importlib import import_module
 
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
@@ -75,11 +76,11 @@ def _hnswlib(X: Array, truth: np.ndarray) -> np.ndarray:
     return _least_effort(search, X, truth, K + 1)
 
 
-def _pynndescent(X: Array, truth: np.ndarray | None = None) -> np.ndarray:
-    """The quickest settings that were found to reach the recall."""
+def _pynndescent(X: Array, truth: np.ndarray) -> np.ndarray:
+    """Its shortest possible lists, which count the row itself, reach the recall on these rows."""
     from pynndescent import NNDescent
 
-    return NNDescent(X, n_neighbors=20, random_state=0, n_jobs=1).neighbor_graph[0]
+    return NNDescent(X, n_neighbors=K + 1, random_state=0, n_jobs=1).neighbor_graph[0]
 
 
 def _case(n: int, dims: int, quick: bool) -> Case:
@@ -89,15 +90,19 @@ def _case(n: int, dims: int, quick: bool) -> Case:
         exact = NearestNeighbors(n_neighbors=K + 1, algorithm="brute").fit(X.astype(float))
         return X, exact.kneighbors(X[:_SAMPLE].astype(float), return_distance=False)[:, 1:]
 
-    def peer(name: str, build: Callable) -> Contender:
-        def warmed_up(given: tuple) -> tuple:
-            """The library may compile itself on a first call, where row 0 need only find itself."""
-            build(given[0][:_SAMPLE], np.zeros((1, 1), int))
+    def peer(name: str, module: str, build: Callable) -> list[Contender]:
+        def prepare(given: tuple) -> tuple:
+            import_module(module)
+            if module == "pynndescent":  # It compiles itself during its first run of this size.
+                build(*given)
             return given
 
-        return Contender(
-            name, lambda given, _: build(*given), warmed_up, lambda found: _recall(found, data()[1])
-        )
+        def recall(found: np.ndarray) -> float:
+            return _recall(found, data()[1])
+
+        return [
+            Contender(name, lambda given, _: build(*given), prepare, recall)
+        ] * _native.installed(module)
 
     ours = Contender(
         "lapgraph",
@@ -105,10 +110,10 @@ def _case(n: int, dims: int, quick: bool) -> Case:
         answer=lambda graph: _recall(graph.adjacency()[:_SAMPLE].tolil().rows, data()[1]),
         threaded=True,
     )
-    peers = [peer("faiss IVF", _ivf), peer("faiss HNSW", _faiss_hnsw)] * _native.installed("faiss")
-    peers += [peer("hnswlib", _hnswlib)] * _native.installed("hnswlib")
-    # It compiles for a minute.
-    peers += [peer("pynndescent", _pynndescent)] * (not quick and _native.installed("pynndescent"))
+    peers = peer("faiss IVF", "faiss", _ivf) + peer("faiss HNSW", "faiss", _faiss_hnsw)
+    peers += peer("hnswlib", "hnswlib", _hnswlib)
+    if not quick:  # Compiling takes over a minute.
+        peers += peer("pynndescent", "pynndescent", _pynndescent)
     title = f"{K}-NN graph at recall {RECALL}, {dims} dimensions, n={n:,}"
     return Case(f"recall-{dims}", title, data, ours, peers, agree=lambda *both: min(both) >= RECALL)
 
