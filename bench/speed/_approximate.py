@@ -77,10 +77,10 @@ def _hnswlib(X: Array, truth: np.ndarray) -> np.ndarray:
 
 
 def _pynndescent(X: Array, truth: np.ndarray) -> np.ndarray:
-    """Its shortest possible lists, which count the row itself, reach the recall on these rows."""
+    """Its lists count the row itself, and any shorter fall short of the recall."""
     from pynndescent import NNDescent
 
-    return NNDescent(X, n_neighbors=K + 1, random_state=0, n_jobs=1).neighbor_graph[0]
+    return NNDescent(X, n_neighbors=K + 2, random_state=0, n_jobs=1).neighbor_graph[0]
 
 
 def _case(n: int, dims: int, quick: bool) -> Case:
