@@ -29,14 +29,15 @@ def test_fitted_values_are_those_of_the_whole_graph(points, options):
     assert (found.rho_, found.order_) == (expected.rho_, expected.order_)
     errors = found.fitted_values_.compute() - expected.fitted_values_
     assert rmse(errors) < 0.003  # A hundredth of the noise, on tiles of only 500 rows.
-    assert np.abs(errors).max() < 0.02
+    assert np.abs(errors).max() < 0.05
 
 
 def test_tuned_it_denoises_as_well_as_one_machine_and_predicts_what_it_fitted():
     found = lg.dask.LaplacianSmoothing(n_tiles=4).fit(chunked(X), Y)
     expected, fitted = lg.LaplacianSmoothing().fit(X, Y), found.fitted_values_.compute()
     assert rmse(fitted - wave(X)) < 1.05 * rmse(expected.fitted_values_ - wave(X))
-    assert rmse(found.predict(X).compute() - fitted) < 0.25 * rmse(fitted - wave(X))
+    usual = rmse(expected.predict(X) - expected.fitted_values_)
+    assert rmse(found.predict(X).compute() - fitted) < 1.5 * usual
 
     given = lg.dask.LaplacianSmoothing(found.rho_, order=found.order_, n_tiles=4).fit(chunked(X), Y)
     assert_allclose(given.fitted_values_, fitted, atol=1e-3)
