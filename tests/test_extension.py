@@ -9,8 +9,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracles import LATTICE, U, distances
 
 from lapgraph import KDTree, LaplacianSmoothing
+from lapgraph._denoise.extension import extend
 
-KINDS = ["local_linear", "local_spline", "kernel", "nearest"]
+KINDS = ["local_linear", "kernel", "nearest"]
 
 
 def plane_fit(steps, values, mass, ridge=0.1):
@@ -21,71 +22,49 @@ def plane_fit(steps, values, mass, ridge=0.1):
     return np.linalg.solve(design.T * weights @ design + penalty, design.T * weights @ values)[0]
 
 
-def kriging(steps, values, mass, smoothness=1.0, reach=2.0, nugget=0.1):
-    def covariance(r):
-        return 1 / (1 + r) + smoothness * r / (1 + r) ** 2
-
-    length, ones = reach * np.sqrt(steps.var(axis=0).sum()), np.ones((len(steps), 1))
-    outside = max((steps.mean(axis=0) ** 2).sum() / steps.var(axis=0).sum(), 1)
-    noise = outside * nugget * (1 - covariance(1 / reach)) * mass.mean() / mass
-    system = np.block([[covariance(distances(steps) / length) + np.diag(noise), ones], [ones.T, 0]])
-    target = np.append(covariance(np.linalg.norm(steps, axis=1) / length), 1)
-    return np.linalg.solve(system, target)[:-1] @ values
-
-
 @given(
     seed=st.integers(0, 1000),
     d=st.sampled_from([1, 2, 5, 30]),
     k=st.integers(2, 40),
     periodic=st.booleans(),
-    smoothness=st.floats(0, 1),
 )
-def test_local_fits_match_their_definitions(seed, d, k, periodic, smoothness):
+def test_local_fits_match_their_definitions(seed, d, k, periodic):
     rng = np.random.default_rng(seed)
     X, queries = rng.random((60, d)), rng.random((4, d))
     values, mass = rng.normal(size=(60, 2)), rng.uniform(0.1, 5, 60)
     tree = KDTree(X, boxsize=1 if periodic else None)
-    for kind, reference, params in [
-        ("local_linear", plane_fit, {"ridge": 0.03}),
-        ("local_spline", kriging, {"smoothness": smoothness, "reach": 3.0, "nugget": 0.01}),
-    ]:
-        result = extend(tree, values, mass, queries, kind, {"n_neighbors": k, **params})
-        for query, found in zip(queries, result, strict=True):
-            steps = X - query - periodic * np.round(X - query)
-            near = np.argsort((steps**2).sum(axis=1))[:k]
-            expected = reference(steps[near], values[near], mass[near], **params)
-            assert_allclose(found, expected, atol=1e-6)
+    result = extend(tree, values, mass, queries, "local_linear", {"n_neighbors": k, "ridge": 0.03})
+    for query, found in zip(queries, result, strict=True):
+        steps = X - query - periodic * np.round(X - query)
+        near = np.argsort((steps**2).sum(axis=1))[:k]
+        assert_allclose(found, plane_fit(steps[near], values[near], mass[near], 0.03), atol=1e-6)
 
 
 def test_one_hot_columns_match_the_definitions():
     rng = np.random.default_rng(0)
     X = np.c_[np.eye(30)[rng.integers(30, size=64)], rng.random(64)]
     (X, queries), values, mass = np.split(X, [60]), rng.normal(size=(60, 1)), rng.uniform(1, 3, 60)
-    for kind, reference in [("local_linear", plane_fit), ("local_spline", kriging)]:
-        result = extend(KDTree(X), values, mass, queries, kind, {"n_neighbors": 40})
-        for query, found in zip(queries, result, strict=True):
-            near = np.argsort(((X - query) ** 2).sum(axis=1))[:40]
-            assert_allclose(found, reference(X[near] - query, values[near], mass[near]), atol=1e-6)
+    result = extend(KDTree(X), values, mass, queries, "local_linear", {"n_neighbors": 40})
+    for query, found in zip(queries, result, strict=True):
+        near = np.argsort(((X - query) ** 2).sum(axis=1))[:40]
+        assert_allclose(found, plane_fit(X[near] - query, values[near], mass[near]), atol=1e-6)
 
 
-@pytest.mark.parametrize(
-    ("kind", "reference"), [("local_linear", plane_fit), ("local_spline", kriging)]
-)
-def test_a_crowd_of_ties_counts_as_one_neighbour(kind, reference):
+def test_a_crowd_of_ties_counts_as_one_neighbour():
     rng = np.random.default_rng(0)
     X, values, mass = np.eye(300), rng.normal(size=(300, 1)), rng.uniform(1, 3, 300)
     steps = np.zeros((2, 301))
     steps[1, :-1] = np.average(X[1:] - X[0], axis=0, weights=mass[1:])
     steps[1, -1] = np.sqrt(2 - steps[1] @ steps[1])
     crowd = np.average(values[1:], axis=0, weights=mass[1:])
-    expected = reference(steps, np.array([values[0], crowd]), np.array([mass[0], mass[1:].mean()]))
-    assert_allclose(extend(KDTree(X), values, mass, X[:1], kind, {})[0], expected, atol=1e-8)
+    expected = plane_fit(steps, np.array([values[0], crowd]), np.array([mass[0], mass[1:].mean()]))
+    assert_allclose(extend(KDTree(X), values, mass, X[:1], "local_linear", {})[0], expected, atol=1e-8)
 
 
 def test_both_instruction_sets(instruction_set):
-    near = np.argsort(np.linalg.norm(U - 0.5, axis=1))[:25]
-    found = extend(KDTree(U), U**3, np.ones(500), [[0.5, 0.5]], "local_spline", {})
-    assert_allclose(found[0], kriging(U[near] - 0.5, U[near] ** 3, np.ones(25)), rtol=1e-8)
+    near = np.argsort(np.linalg.norm(U - 0.5, axis=1))[:10]
+    found = extend(KDTree(U), U**3, np.ones(500), [[0.5, 0.5]], "local_linear", {})
+    assert_allclose(found[0], plane_fit(U[near] - 0.5, U[near] ** 3, np.ones(10)), rtol=1e-8)
 
 
 def test_tied_nearest_points_are_averaged():

@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 
 from lapgraph import KDTree
 from lapgraph._core import local_average as core
+from lapgraph._denoise.local_average import local_average, local_average_weights, window
 
 PROFILES = {
     "boxcar": lambda u: np.ones_like(u),

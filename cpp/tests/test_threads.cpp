@@ -1,7 +1,7 @@
 // Threads change no bit, may share what is built, and stop when the caller cancels.
 #include <thread>
 
-#include "samples.hpp"
+#include "soundings.hpp"
 
 namespace {
 
@@ -75,4 +75,30 @@ TEST(a_cancelled_call_leaves_its_objects_usable) {
     }
   }
   CHECK(cancelled >= 3);
+}
+
+TEST(threads_may_share_a_kriging_whose_patches_are_not_solved_yet) {
+  const Soundings data(uniform(2 * 60), 2);
+  const Vector queries = uniform(2 * 150, 3);
+  const Kriging shared = data.kriging({8, 24, 16, 16, 16}, 1);
+  std::optional<Answers> other;
+  std::thread thread([&] { other.emplace(shared, queries); });
+  const Answers found(shared, queries, {3});
+  thread.join();
+  CHECK(found == *other && found == Answers(data.kriging({8, 24, 16, 16, 16}, 1), queries, {1}));
+}
+
+TEST(a_cancelled_prediction_leaves_the_kriging_usable) {
+  struct Cancelled {};
+  const Soundings data(uniform(2 * 60), 2);
+  const Vector queries = uniform(2 * 3, 3);
+  const Kriging model = data.kriging();
+  try {
+    Answers(model, queries, {1, [polls = 0]() mutable {
+                               if (++polls == 3) throw Cancelled{};
+                             }});
+    CHECK(false);
+  } catch (const Cancelled&) {
+    CHECK(Answers(model, queries) == Answers(data.kriging(), queries));
+  }
 }
