@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracles import LATTICE, U, distances
 from scipy.stats import multivariate_normal, norm
 
-from lapgraph import GraphRegressor, KDTree
+from lapgraph import KDTree, LaplacianSmoothing
 from lapgraph._core import kriging as core
 from lapgraph._graphs import core_of
 from lapgraph._kriging.likelihood import Likelihood, Weights
@@ -108,7 +108,7 @@ def test_the_gradient_is_that_of_the_cost(monkeypatch, d, outputs, categories):
     y = np.sin(4 * X @ rng.normal(size=(d, outputs))) + rng.normal(0, 0.1, (120, outputs))
     if categories:
         X = pd.DataFrame(X).rename(columns=str).assign(kind=rng.choice(list("abc"), 120))
-    GraphRegressor().fit(X, y.squeeze())
+    LaplacianSmoothing().fit(X, y.squeeze())
     assert any(likelihood.columns is not None for likelihood, _ in met) == (d > 1)
     for likelihood, start in met:
         prior, start = likelihood.prior, replace(start, priors=np.ones_like(start.priors))
