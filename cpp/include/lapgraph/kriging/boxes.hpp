@@ -92,7 +92,8 @@ class Boxes {
       for (Offset i = 0; i < count; ++i) {
         const Node row = lower[below] = upper[above] = upper[i];
         const double x = points[Offset{row} * dims_ + split.axis];
-        below += x<split.lower_reach, above += x> split.upper_reach;
+        // A margin may round to nothing, and a point on the face must still have a box.
+        below += x <= split.lower_reach, above += x >= split.upper_reach;
       }
       self(self, split.next, top, below), self(self, split.next + 1, begin, above);
     };

@@ -106,7 +106,7 @@ class Kriging {
   struct Factored {
     detail::Sources sources;
     Variogram variogram;
-    detail::System system;
+    detail::KrigingSystem system;
 
     Offset numbers() const { return system.rows() * (system.rows() + 32) / 2; }
 
@@ -182,8 +182,8 @@ class Kriging {
                                        outputs_);
       model = search.likeliest(boxes_.width(box));
     }
-    detail::System system(*cells_, sources, {*cells_, sources, model.variogram}, noise_,
-                          model.nugget);
+    detail::KrigingSystem system(*cells_, sources, {*cells_, sources, model.variogram}, noise_,
+                                 model.nugget);
     return {std::move(sources), model.variogram, std::move(system)};
   }
 

@@ -57,7 +57,7 @@ class LocalSearch {
   };
 
   Fit fit(Covariance covariance, double nugget) const {
-    const System system(cells_, sources_, std::move(covariance), noise_, nugget);
+    const KrigingSystem system(cells_, sources_, std::move(covariance), noise_, nugget);
     const Aligned white(system.rows() * panel_width);
     std::copy_n(values_, white.size(), white.data());
     system.whiten(white.data());

@@ -7,7 +7,7 @@
 
 namespace lapgraph::detail {
 
-/// A sum of terms, each times a coefficient for every column. See System::solve.
+/// A sum of terms, each times a coefficient for every column. See KrigingSystem::solve.
 struct Expansion {
   /// The terms are the semivariances with the points, and then `further` ones.
   Expansion(PointPanels sources, Offset further, Offset columns)

@@ -70,11 +70,11 @@ inline PanelRow column_products(const double* x, const double* y, Offset rows) {
 }
 
 /// A covariance C with its noise, factored as L L'. The surface has an unknown mean.
-class System {
+class KrigingSystem {
  public:
   /// Source i has the further variance noise / weight + nugget.
-  System(const Cells& cells, const Sources& sources, Covariance covariance, double noise,
-         double nugget)
+  KrigingSystem(const Cells& cells, const Sources& sources, Covariance covariance, double noise,
+                double nugget)
       : covariance_(std::move(covariance)), count_(sources.count()), ones_(rows() * panel_width) {
     Cholesky& matrix = covariance_.matrix;
     for (Offset i = 0; i < rows(); ++i) {
