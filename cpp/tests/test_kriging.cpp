@@ -126,8 +126,11 @@ TEST(scaling_every_variance_scales_a_terms_variance_and_keeps_its_prediction) {
   conditional_slopes(terms, power_law(), uniform(9), {Vector(7, 1), axis}, of_prediction,
                      of_variance);
   for (Offset t = 0; t < 3; ++t) {
-    CHECK(std::abs(detail::sum({&of_prediction[t * columns], columns})) < 1e-12);
-    CHECK(std::abs(detail::sum({&of_variance[t * columns], columns}) - variances[t]) < 1e-12);
+    const auto total = [&](const Vector& table) {
+      return sum_over(0, columns, [&](Offset c) { return table[t * columns + c]; });
+    };
+    CHECK(std::abs(total(of_prediction)) < 1e-12);
+    CHECK(std::abs(total(of_variance) - variances[t]) < 1e-12);
   }
 }
 
