@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from lapgraph._extend.extension import extend
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import LATTICE, U, distances
 
@@ -58,7 +57,9 @@ def test_a_crowd_of_ties_counts_as_one_neighbour():
     steps[1, -1] = np.sqrt(2 - steps[1] @ steps[1])
     crowd = np.average(values[1:], axis=0, weights=mass[1:])
     expected = plane_fit(steps, np.array([values[0], crowd]), np.array([mass[0], mass[1:].mean()]))
-    assert_allclose(extend(KDTree(X), values, mass, X[:1], "local_linear", {})[0], expected, atol=1e-8)
+    assert_allclose(
+        extend(KDTree(X), values, mass, X[:1], "local_linear", {})[0], expected, atol=1e-8
+    )
 
 
 def test_both_instruction_sets(instruction_set):

@@ -24,7 +24,9 @@ def semivariances(these, those):
 def dense(points, weight, queries):
     """The weights of ordinary kriging, and the variances of its errors."""
     ones = np.ones((len(points), 1))
-    system = np.block([[semivariances(points, points) - np.diag(NOISE / weight), ones], [ones.T, 0]])
+    system = np.block(
+        [[semivariances(points, points) - np.diag(NOISE / weight), ones], [ones.T, 0]]
+    )
     targets = np.r_[semivariances(points, queries), np.ones((1, len(queries)))]
     solved = np.linalg.solve(system, targets)
     return solved[:-1].T, (solved * targets).sum(axis=0)

@@ -107,7 +107,11 @@ def test_the_gradient_is_that_of_the_cost(monkeypatch, d, outputs, categories):
     X = rng.random((80, d))[rng.integers(80, size=120)]  # With repeated readings.
     y = np.sin(4 * X @ rng.normal(size=(d, outputs))) + rng.normal(0, 0.1, (120, outputs))
     if categories:
-        X = pd.DataFrame(X).rename(columns=str).assign(kind=pd.Categorical(rng.choice(categories, 120)))
+        X = (
+            pd.DataFrame(X)
+            .rename(columns=str)
+            .assign(kind=pd.Categorical(rng.choice(categories, 120)))
+        )
     LaplacianSmoothing().fit(X, y.squeeze())
     assert any(likelihood.columns is not None for likelihood, _ in met) == (d > 1)
     for likelihood, start in met:

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from lapgraph._extend.local_average import local_average, local_average_weights, window
 from oracles import LATTICE, U
 from scipy.integrate import quad
 from scipy.spatial.distance import cdist
