@@ -55,13 +55,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="the CSV files of the suite")
     parser.add_argument("--folds", choices=["random", "blocked"], default="random")
-    parser.add_argument("--estimator", default="LaplacianSmoothing", help="a name in lapgraph")
+    parser.add_argument("--estimator", default="Kriging", help="a name in lapgraph")
     parser.add_argument("--only", nargs="+", metavar="SET", help="run these sets alone")
     parser.add_argument("--max-rows", type=float, default=np.inf, help="skip larger sets")
     parser.add_argument("--cache", type=Path, help="a folder that keeps the peers' results")
     args = parser.parse_args()
 
-    contenders = {"Default": getattr(lapgraph, args.estimator)(n_jobs=1)}
+    contenders = {args.estimator: getattr(lapgraph, args.estimator)(n_jobs=1)}
     blocked = args.folds == "blocked"
     chosen = (
         (name, X, y)

@@ -38,28 +38,36 @@ class ThinPlateSpline(RegressorMixin, BaseEstimator):
 
 
 class Vecchia(RegressorMixin, BaseEstimator):
-    """GPBoost's Gaussian process: exponential, with a constant mean and 20 neighbours.
+    """GPBoost's Gaussian process: exponential, with 20 neighbours.
 
-    Tables get one range for each column.
+    More than two coordinates get a range each. The mean is linear in any further columns.
     """
+
+    def __init__(self, n_coordinates: int | None = None) -> None:
+        self.n_coordinates = n_coordinates
+
+    def _split(self, X: Array) -> tuple[Array, Array]:
+        place, covariates = np.hsplit(X, [self.n_coordinates or X.shape[1]])
+        return place, np.c_[np.ones(len(X)), covariates]
 
     def fit(self, X: Array, y: Array) -> Self:
         import gpboost
 
+        place, drift = self._split(X)
         shape = {"cov_function": "matern_ard", "cov_fct_shape": 0.5}
         self.model_ = gpboost.GPModel(
-            gp_coords=X,
+            gp_coords=place,
             gp_approx="vecchia",
             num_neighbors=20,
             num_parallel_threads=1,
-            **(shape if X.shape[1] > 2 else {"cov_function": "exponential"}),
+            **(shape if place.shape[1] > 2 else {"cov_function": "exponential"}),
         )
-        self.model_.fit(y, X=np.ones((len(y), 1)))
+        self.model_.fit(y, X=drift)
         return self
 
     def predict(self, X: Array, return_std: bool = False) -> Array | tuple[Array, Array]:
-        ones = np.ones((len(X), 1))
-        found = self.model_.predict(gp_coords_pred=X, X_pred=ones, predict_var=return_std)
+        place, drift = self._split(X)
+        found = self.model_.predict(gp_coords_pred=place, X_pred=drift, predict_var=return_std)
         return (found["mu"], np.sqrt(found["var"])) if return_std else found["mu"]
 
 

@@ -64,27 +64,7 @@ def suite(folder: Path) -> Iterator[DataSet]:
     yield _data_set("volcano", np.indices(heights.shape).reshape(2, -1).T, heights.ravel())
 
 
-def surveys(folder: Path) -> Iterator[tuple[str, Array, Array, Folds]]:
-    """Three surveys, in kilometres or metres, with whole tracks, lines or blocks held out."""
-
-    def kilometres(table: pd.DataFrame) -> Array:
-        east, north = (table[c] - table[c].mean() for c in ("longitude", "latitude"))
-        return 111.2 * np.c_[east * np.cos(np.radians(table["latitude"].mean())), north]
-
-    table = pd.read_csv(folder / "baja.csv.gz")
-    X = kilometres(table)
-    tracks = np.r_[0, np.cumsum(np.hypot(*np.diff(X, axis=0).T) > 20)]
-    yield *_data_set("baja", X, table["bathymetry_m"]), _group_folds(tracks)
-    table = pd.read_csv(folder / "rio.csv.gz")
-    field, lines = table["total_field_anomaly_nt"], table["line_number"].to_numpy()
-    yield *_data_set("rio", kilometres(table), field), _group_folds(lines)
-    table = pd.read_csv(folder / "lidar.csv.gz").query("cls == 2")
-    X = table[["x", "y"]].to_numpy()
-    blocks = (X - X.min(axis=0)) // 30 @ [1000, 1]
-    yield *_data_set("lidar", X, table["z"]), _group_folds(blocks)
-
-
-def _group_folds(groups: NDArray) -> Folds:
+def group_folds(groups: NDArray) -> Folds:
     return list(GroupKFold(5, shuffle=True, random_state=0).split(groups, groups=groups))
 
 
@@ -95,7 +75,7 @@ def random_folds(X: Array) -> Folds:
 
 def blocked_folds(X: Array) -> Folds:
     """Five folds of five compact regions each: predictions must cross gaps in the data."""
-    return _group_folds(KMeans(25, n_init=1, random_state=0).fit_predict(X))
+    return group_folds(KMeans(25, n_init=1, random_state=0).fit_predict(X))
 
 
 @dataclass(frozen=True)
@@ -105,15 +85,20 @@ class Score:
     coverage: float  # Of 90% intervals; NaN for an estimator that has none.
 
 
-def cross_validate(estimator: BaseEstimator, X: Array, y: Array, folds: Folds) -> Score:
-    predictions, covered, seconds = np.empty(len(y)), np.full(len(y), np.nan), 0.0
+def cross_validate(
+    estimator: BaseEstimator, X: Array | pd.DataFrame, y: Array, folds: Folds
+) -> Score:
+    """Pools the rows that the folds hold out, which need not be all."""
+    errors, covered, seconds = [], [], 0.0
+    rows = X.iloc if isinstance(X, pd.DataFrame) else X
     for train, test in folds:
         start = time.process_time()
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            fitted = clone(estimator).fit(X[train], y[train])
-        predictions[test] = fitted.predict(X[test])
+            fitted = clone(estimator).fit(rows[train], y[train])
+        errors.extend(fitted.predict(rows[test]) - y[test])
         seconds += time.process_time() - start
         if hasattr(fitted, "predict_interval"):
-            low, high = fitted.predict_interval(X[test], coverage=0.9)
-            covered[test] = (low <= y[test]) & (y[test] <= high)
-    return Score(float(np.sqrt(np.mean((predictions - y) ** 2))), seconds, float(covered.mean()))
+            low, high = fitted.predict_interval(rows[test], coverage=0.9)
+            covered.extend((low <= y[test]) & (y[test] <= high))
+    rmse = np.sqrt(np.mean(np.square(errors)))
+    return Score(float(rmse), seconds, float(np.mean(covered or np.nan)))

@@ -1,8 +1,9 @@
-"""The default fit beside that of another release, on a wave with noise in the unit square.
+"""`Kriging` beside another release, on a wave with noise in the unit square.
 
     pip install --no-deps --target OLD CHECKOUT_OF_THAT_RELEASE
-    python -m bench.releases OLD
+    python -m bench.releases OLD [ESTIMATOR]
 
+ESTIMATOR is the name that the other release is run by: LaplacianSmoothing for 0.3.0.
 Each runs in a process of its own, in turn. Times are the least processor time, on one thread.
 """
 
@@ -14,6 +15,7 @@ import time
 
 import numpy as np
 
+import lapgraph
 from bench.tables import table
 
 JOBS = [(1000, 0.3), (10_000, 1), (100_000, 0.1), (100_000, 1), (1_000_000, 1)]
@@ -24,16 +26,15 @@ def wave(X: np.ndarray) -> np.ndarray:
     return np.sin(6 * X[:, 0]) * np.cos(4 * X[:, 1])
 
 
-def measure(n: int, noise: float) -> list[float]:
+def measure(name: str, n: int, noise: float) -> list[float]:
     """The seconds of the fit, the microseconds of a prediction, and its error from the truth."""
-    from lapgraph import LaplacianSmoothing
-
+    estimator = getattr(lapgraph, name)
     rng = np.random.default_rng(0)
     X, queries = rng.random((n, 2)), rng.random((QUERIES, 2))
     y, runs = wave(X) + rng.normal(0, noise, n), []
     for _ in range(2 if n > 10_000 else 4):
         start = time.process_time()
-        model = LaplacianSmoothing(n_jobs=1).fit(X, y)
+        model = estimator(n_jobs=1).fit(X, y)
         fitted = time.process_time()
         errors = model.predict(queries) - wave(queries)
         each = (time.process_time() - fitted) / QUERIES * 1e6
@@ -43,15 +44,16 @@ def measure(n: int, noise: float) -> list[float]:
 
 def main() -> None:
     if sys.argv[1] == "--measure":
-        return print(json.dumps(measure(int(sys.argv[2]), float(sys.argv[3]))))
-    rows = []
+        return print(json.dumps(measure(sys.argv[2], int(sys.argv[3]), float(sys.argv[4]))))
+    command, rows = [sys.executable, "-m", "bench.releases", "--measure"], []
+    other = sys.argv[2] if len(sys.argv) > 2 else "Kriging"
+    releases = ("Kriging", os.environ), (other, os.environ | {"PYTHONPATH": sys.argv[1]})
     for n, noise in JOBS:
-        command = [sys.executable, "-m", "bench.releases", "--measure", str(n), str(noise)]
         ours, theirs = (
-            json.loads(subprocess.check_output(command, env=os.environ | path))
-            for path in ({}, {"PYTHONPATH": sys.argv[1]})
+            json.loads(subprocess.check_output([*command, name, str(n), str(noise)], env=env))
+            for name, env in releases
         )
-        pairs = (f"{one:.3g} ({other:.3g})" for one, other in zip(ours, theirs, strict=True))
+        pairs = (f"{new:.3g} ({old:.3g})" for new, old in zip(ours, theirs, strict=True))
         rows.append([f"{n:,}", str(noise), *pairs])
     print(table(["Points", "Noise sd", "Fit, s", "Prediction, µs", "Error from the truth"], rows))
 

@@ -1,6 +1,6 @@
-"""Surveys with whole tracks, lines or blocks held out, and the satellite competition.
+"""Surveys with whole tracks, lines, holes or blocks held out, and the satellite competition.
 
-    python -m bench.surveys FOLDER [--only satellite] [--cache FOLDER]
+    python -m bench.surveys FOLDER [--estimator NAME] [--only SET ...] [--cache FOLDER]
 
 Times are processor time on one thread, to fit and predict.
 """
@@ -13,25 +13,36 @@ import numpy as np
 import pandas as pd
 from joblib import Memory
 from scipy.stats import norm
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
+from sklearn.dummy import DummyRegressor
 from threadpoolctl import threadpool_limits
 
-from bench import regression_sets as sets
+import lapgraph
 from bench.regression_peers import VECCHIA_ROWS, Delaunay, Vecchia, has_gpboost
+from bench.regression_sets import cross_validate
+from bench.survey_sets import Survey, surveys
 from bench.tables import table
-from lapgraph import LaplacianSmoothing
+
+PEERS = "The mean's", "Delaunay's", "GPBoost's"
 
 
-def held_out(folder: Path, memory: Memory) -> str:
-    rows, peer = [], memory.cache(sets.cross_validate)
-    for name, X, y, folds in sets.surveys(folder):
-        ours = sets.cross_validate(LaplacianSmoothing(n_jobs=1), X, y, folds)
-        scores = [ours, peer(Delaunay(), X, y, folds)]
-        if len(y) <= VECCHIA_ROWS and has_gpboost():
-            scores.append(peer(Vecchia(), X, y, folds))
-        errors = [f"{score.rmse:.3g}" for score in scores] + [""]
-        rows.append([name, f"{len(y):,}", *errors[:3], f"{ours.coverage:.1%}"])
-    return table(["Set", "Rows", "RMSE", "Delaunay's", "GPBoost's", "90% intervals cover"], rows)
+def held_out(model: BaseEstimator, survey: Survey, memory: Memory | None) -> list[str]:
+    """A row of the table. Without a `memory` for their results, the peers are not run."""
+    y, folds = survey.y, survey.folds
+    given = survey.table if isinstance(model, lapgraph.Kriging) else survey.numbers()
+    ours = cross_validate(clone(model).set_params(metric=survey.metric), given, y, folds)
+    X, n_coordinates = survey.for_peers()
+    affordable = sum(len(train) for train, _ in folds) <= 4 * VECCHIA_ROWS
+    peers = (
+        DummyRegressor(),
+        Delaunay() if X.shape[1] == 2 else None,
+        Vecchia(n_coordinates) if affordable and has_gpboost() else None,
+    )
+    theirs = [
+        f"{memory.cache(cross_validate)(peer, X, y, folds).rmse:.4g}" if peer and memory else ""
+        for peer in peers
+    ]
+    return [survey.name, f"{len(y):,}", f"{ours.rmse:.4g}", *theirs, f"{ours.coverage:.1%}"]
 
 
 def compete(model: BaseEstimator, pixels: pd.DataFrame) -> list[str]:
@@ -55,24 +66,30 @@ def compete(model: BaseEstimator, pixels: pd.DataFrame) -> list[str]:
     ]
 
 
-def satellite(folder: Path, memory: Memory) -> str:
+def satellite(model: BaseEstimator, folder: Path, memory: Memory | None) -> str:
     pixels = pd.read_csv(folder / "satellite.csv.gz")
-    rows = [["lapgraph", *compete(LaplacianSmoothing(n_jobs=1), pixels)]]
-    if has_gpboost():
+    rows = [[f"`{type(model).__name__}`", *compete(clone(model), pixels)]]
+    if memory and has_gpboost():
         rows.append(["GPBoost", *memory.cache(compete)(Vecchia(), pixels)])
     return table(["Method", "RMSE", "CRPS", "Interval score", "Coverage", "Time"], rows)
 
 
 def main() -> None:
-    parts = {"held-out": held_out, "satellite": satellite}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="the CSV files")
-    parser.add_argument("--only", choices=parts, nargs="+", default=list(parts))
+    parser.add_argument("--estimator", default="Kriging", help="a name in lapgraph")
+    parser.add_argument("--only", nargs="+", metavar="SET", help="run these sets alone")
+    parser.add_argument("--no-peers", action="store_true", help="they take most of the time")
     parser.add_argument("--cache", type=Path, help="a folder that keeps the peers' results")
     args = parser.parse_args()
+    model = getattr(lapgraph, args.estimator)(n_jobs=1)
+    memory = None if args.no_peers else Memory(args.cache, verbose=0)
+    chosen = (each for each in surveys(args.folder) if each.name in (args.only or [each.name]))
     with threadpool_limits(1):
-        for part in args.only:
-            print(parts[part](args.folder, Memory(args.cache, verbose=0)), end="\n\n", flush=True)
+        rows = [held_out(model, survey, memory) for survey in chosen]
+        print(table(["Set", "Rows", "RMSE", *PEERS, "90% intervals cover"], rows), flush=True)
+        if not args.only or "satellite" in args.only:
+            print(f"\n{satellite(model, args.folder, memory)}")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
-"""Queries, frames and maps
+"""Queries and frames
 
-Queries are in kd-tree order, on trees that are built already. `griddata` is linear and gives no
-standard error, and our time includes the fit. `LAPGRAPH_DATA` names the folder of the real sets.
+Queries are in kd-tree order, on trees that are built already. `LAPGRAPH_DATA` names the folder of
+the real sets.
 """
 
 import os
@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from scipy.interpolate import griddata
 from scipy.spatial import cKDTree
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.neighbors import NearestNeighbors
@@ -19,7 +18,7 @@ from sklearn.utils import check_array
 
 from bench import workloads
 from bench.case import Case, Contender, close
-from lapgraph import KDTree, LaplacianSmoothing, knn_graph
+from lapgraph import KDTree, knn_graph
 from lapgraph._input import read_points
 
 
@@ -102,46 +101,13 @@ def _text_case(folder):
     )
 
 
-def _map_case(name, table, side):
-    def axes(X):
-        return [np.linspace(column.min(), column.max(), side) for column in X.T]
-
-    def ours(data, threads):
-        model = LaplacianSmoothing(n_jobs=threads).fit(data[:, :2], data[:, 2])
-        return model.grid(np.ptp(data[:, :2], axis=0) / (side - 1))["prediction"].to_numpy()
-
-    def theirs(data, _):
-        return griddata(data[:, :2], data[:, 2], tuple(np.meshgrid(*axes(data[:, :2]))))
-
-    return Case(
-        f"map-{name}",
-        f"a map of {side**2:,} cells from {name}",
-        table,
-        Contender("lapgraph", ours),
-        [Contender("SciPy", theirs)],
-        agree=lambda a, b: np.nanmedian(np.abs(a - b)) < 0.1 * np.nanstd(b),
-        repeats=2,
-    )
-
-
-def _scattered(w):
-    X = w.points()
-    return np.c_[X, workloads.wave(X)]
-
-
 def cases(quick: bool) -> list[Case]:
     plane, cube = (w.resized(w.n // 3) for w in (workloads.plane(quick), workloads.cube(quick)))
-    side = 100 if quick else 1000
     found = [
         *(_nearest_case(w, k) for w in (plane, cube) for k in (1, 10)),
         _radius_case(plane),
         _frame_case(3 * plane.n),
-        _map_case("small", partial(_scattered, workloads.small(quick)), side),
     ]
     if folder := os.environ.get("LAPGRAPH_DATA"):
-        baja = Path(folder) / "baja.csv.gz"
-        found += [
-            _text_case(Path(folder)),
-            _map_case("baja", lambda: pd.read_csv(baja).to_numpy(), side),
-        ]
+        found.append(_text_case(Path(folder)))
     return found

@@ -1,7 +1,7 @@
 """Scaling
 
 Time and peak memory on uniform points in the plane. The graph has a mean degree of 30, and the
-solve is at rho=100. The default fit tunes itself, then predicts at a tenth as many new points.
+solve is at rho=100. The estimators fit at their defaults, then predict at a tenth as many points.
 """
 
 from functools import partial
@@ -10,13 +10,18 @@ from bench import tables, workloads
 from bench.case import Case, Contender
 from bench.results import CaseResult
 from bench.workloads import Array, Workload
-from lapgraph import LaplacianSmoothing, radius_graph, smooth
+from lapgraph import Kriging, LaplacianSmoothing, radius_graph, smooth
 
 SIZES = (10**4, 10**5, 10**6, 10**7)
 JOBS = {
     "graph": ("radius graph", lambda X, y, r: radius_graph(X, r)),
     "solve": ("graph and solve", lambda X, y, r: smooth(radius_graph(X, r), y, 100)),
-    "fit": ("default fit", lambda X, y, r: LaplacianSmoothing().fit(X, y).predict(1 - X[::10])),
+    "kriging-fit": ("`Kriging`, the fit alone", lambda X, y, r: Kriging().fit(X, y)),
+    "kriging": ("`Kriging`", lambda X, y, r: Kriging().fit(X, y).predict(1 - X[::10])),
+    "fit": (
+        "`LaplacianSmoothing`",
+        lambda X, y, r: LaplacianSmoothing().fit(X, y).predict(1 - X[::10]),
+    ),
 }
 
 

@@ -112,13 +112,14 @@ def _calls() -> dict[str, Call]:
         "sweep_cut": Call(lambda s, G: lg.sweep_cut(G, np.abs(s.y))),
         "normalized_cut": Call(lambda s, G: lg.normalized_cut(G, s.side), _plain_cut),
         "local_cluster": Call(lambda s, G: lg.local_cluster(G, 0)),
-        "LaplacianSmoothing": _regressor(lg.LaplacianSmoothing),
-        "LaplacianSmoothing.grid": Call(
+        "Kriging": _regressor(lg.Kriging),
+        "Kriging.grid": Call(
             lambda s, model: model.grid(np.ptp(s.X, axis=0) / len(s.X) ** 0.5),
             None,
             MAPS,
-            smoothing,
+            partial(_fitted, lg.Kriging),
         ),
+        "LaplacianSmoothing": _regressor(lg.LaplacianSmoothing),
         "LaplacianSmoothing.leverages": Call(
             lambda s, model: model.leverages(), None, ("series", "lines", "8-d"), smoothing
         ),
