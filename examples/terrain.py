@@ -11,11 +11,11 @@ from collections.abc import Callable
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib import cbook
-from matplotlib.colors import LightSource
+from matplotlib.colors import LightSource, Normalize
 from numpy.typing import NDArray
 from scipy.interpolate import RBFInterpolator, griddata
 
-from lapgraph import LaplacianSmoothing
+from lapgraph import Kriging
 
 terrain = cbook.get_sample_data("jacksboro_fault_dem.npz")["elevation"].astype(float)
 pixels, heights = np.indices(terrain.shape).reshape(2, -1).T, terrain.ravel()
@@ -33,7 +33,7 @@ def report(name: str, fit_and_predict: Callable[[], NDArray]) -> None:
 
 
 print(f"Fitting {len(X):,} heights, and mapping {len(pixels):,}.\n\n{'':42}{'RMSE':>8}{'time':>9}")
-model = LaplacianSmoothing()
+model = Kriging()
 report("lapgraph, all tuning included", lambda: model.fit(X, y).predict(pixels))
 report("scipy, linear", lambda: griddata(X, y, pixels))
 report(
@@ -43,13 +43,18 @@ rebuilt, std = model.predict(pixels, return_std=True)
 low, high = model.predict_interval(pixels[~flown], coverage=0.9)
 print(f"\n90% intervals hold {np.mean((low <= heights[~flown]) & (heights[~flown] <= high)):.0%}.")
 
-colors = {"cmap": plt.get_cmap("gist_earth"), "vmin": heights.min() - 200, "vmax": heights.max()}
-figure, axes = plt.subplots(1, 4, figsize=(16, 3.8), layout="constrained")
-axes[0].imshow(np.where(flown, heights, np.nan).reshape(terrain.shape), **colors)
-for ax, surface in [(axes[1], rebuilt.reshape(terrain.shape)), (axes[3], terrain)]:
+colors = {"cmap": plt.get_cmap("gist_earth"), "norm": Normalize(y.min() - 200, y.max() + 100)}
+figure, axes = plt.subplots(1, 4, figsize=(16, 4.4), layout="constrained")
+lines, mapped, real, errors = axes
+for ax, surface in [(mapped, rebuilt.reshape(terrain.shape)), (real, terrain)]:
     ax.imshow(LightSource().shade(surface, blend_mode="soft", vert_exag=0.03, **colors))
-figure.colorbar(axes[2].imshow(std.reshape(terrain.shape), cmap="magma"), pad=0.01, shrink=0.9)
-titles = "Survey lines", "LaplacianSmoothing()", "Its standard error (m)", "The real terrain"
+dots = lines.scatter(*X.T[::-1], c=y, s=4, marker="s", linewidths=0, **colors)
+lines.set(xlim=real.get_xlim(), ylim=real.get_ylim(), aspect="equal", facecolor="0.15")
+image = errors.imshow(std.reshape(terrain.shape), cmap="magma")
+bar = {"location": "bottom", "shrink": 0.9, "pad": 0.02}
+figure.colorbar(dots, ax=[lines, mapped, real], label="Height (m)", aspect=75, **bar)
+figure.colorbar(image, ax=errors, label="Standard error (m)", aspect=25, **bar)
+titles = "Survey lines", "Kriging()", "The real terrain", "Kriging's standard error"
 for ax, title in zip(axes, titles, strict=True):
     ax.set(title=title, xticks=[], yticks=[])
 
