@@ -73,15 +73,16 @@ class TermSolver {
     factor();
     std::fill_n(weights_.data(), size_ * width, 1);
     forward(weights_.data());
-    variance_ = Pack::all(1) / dot(weights_.data(), weights_.data(), size_);
+    const Pack variance = Pack::all(1) / dot(weights_.data(), weights_.data(), size_);
+    variance.store(variance_);
     for (Offset i = 0; i < size_; ++i)
-      (at(weights_.data(), i) * variance_).store(&weights_[i * width]);
+      (at(weights_.data(), i) * variance).store(&weights_[i * width]);
     backward(weights_.data());
   }
 
   LAPGRAPH_INLINE void write_conditionals(Span<double> weights, Span<double> variance) const {
     for (Offset i = 0; i < size_; ++i) write(weights, size_, i, at(weights_.data(), i));
-    write(variance, 1, 0, variance_ + at(noise_.data(), size_));
+    write(variance, 1, 0, Pack::load(variance_) + at(noise_.data(), size_));
   }
 
   /// With u the weights that give the error, and a the precision times the values, a change dK of
@@ -292,7 +293,8 @@ class TermSolver {
   Offset size_, count_, first_ = 0;  // The sources; those and the site; the first lane's term.
   Aligned points_, spread_, noise_, weights_, dual_, feature_;  // For each member.
   Aligned squared_, factor_, by_mean_, by_variance_, slope_;    // For each pair.
-  Pack variance_{};
+  // Not a Pack: outside vectorized(), GCC aligns one less strictly than the code inside assumes.
+  double variance_[width] = {};
 };
 
 /// Calls use(solver) for each solved batch of terms.
