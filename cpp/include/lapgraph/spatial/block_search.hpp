@@ -60,9 +60,9 @@ class BlockSearch {
   /// `visit` may call set_reach().
   template <class Visit>
   void scan(Offset begin, Offset end, Visit&& visit, const double* reaches = nullptr) {
-    constexpr Offset chunk = 12 * panel_points;
-    for (Offset first = begin; first < end; first += chunk) {
-      pack(tree_->rows() + first * dims_, std::min(chunk, end - first), points_);
+    constexpr Offset stride = 12 * panel_points;
+    for (Offset first = begin; first < end; first += stride) {
+      pack(tree_->rows() + first * dims_, std::min(stride, end - first), points_);
       for (Offset p = 0; reaches && p < points_.size(); ++p) {
         points_.limits[p] = limit_for(reaches[first - begin + p]);
       }

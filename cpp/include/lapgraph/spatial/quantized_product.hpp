@@ -112,20 +112,20 @@ __attribute__((target("avx2,fma,popcnt,avx512f,avx512vnni"))) inline bool multip
     Products& out) {
   const Offset length = points.length();
   const std::int16_t *a = queries.group(q0), *x = points.group(p0);
-  __m512i wide[2 * panel_queries] = {};
+  __m512i halves[2 * panel_queries] = {};
   for (const std::int16_t* end = a + length; a < end; a += 4, x += 4 * panel_points) {
     const __m512i both[] = {_mm512_loadu_si512(x), _mm512_loadu_si512(x + 2 * panel_points)};
 #pragma GCC unroll 12
     for (int s = 0; s < 2 * panel_queries; ++s) {
       std::int32_t pair;
       std::memcpy(&pair, a + s / 2 * length + s % 2 * 2, sizeof pair);
-      wide[s] = _mm512_dpwssd_epi32(wide[s], both[s % 2], _mm512_set1_epi32(pair));
+      halves[s] = _mm512_dpwssd_epi32(halves[s], both[s % 2], _mm512_set1_epi32(pair));
     }
   }
   __m256i sums[2 * panel_queries];
 #pragma GCC unroll 6
   for (int s = 0; s < 2 * panel_queries; s += 2) {
-    _mm512_storeu_si512(sums + s, _mm512_add_epi32(wide[s], wide[s + 1]));
+    _mm512_storeu_si512(sums + s, _mm512_add_epi32(halves[s], halves[s + 1]));
   }
   return screen_avx2(sums, queries, q0, points, p0, out);
 }
