@@ -31,6 +31,8 @@ KINDS = {
     "SolveResult": lambda: lg.SDDSolver(SYSTEM).solve(Y),
     "Cluster": lambda: lg.local_cluster(GRAPH, 0),
     "FitTestResult": lambda: lg.smoothing_test(X, Y, n_resamples=19),
+    "Variogram": lambda: fitted("Kriging").variogram_,
+    "Coefficients": lambda: fitted("Kriging").trend_,
     **{name: lambda name=name: fitted(name) for name in ESTIMATORS},
 }
 

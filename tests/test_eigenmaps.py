@@ -227,7 +227,7 @@ def test_threads_and_pickling_change_no_bit():
     one, three = (LaplacianEigenmaps(n_jobs=n).fit(U, y) for n in (1, 3))
     stored = pickle.dumps(three)
     assert b"lapgraph._" not in stored
-    assert three.__getstate__()["format"] == 3
+    assert three.__getstate__()["format"] == 4
     np.testing.assert_array_equal(pickle.loads(stored).predict(U + 0.01), one.predict(U + 0.01))
     np.testing.assert_array_equal(pickle.loads(stored).leverages(), one.leverages())
 

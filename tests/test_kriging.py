@@ -152,7 +152,7 @@ def test_odd_layouts_and_far_queries_give_weighted_means(layout, d):
 
 def test_sites_are_pooled_as_far_as_the_noise_hides_them():
     def pool(noise, most=500, values=0 * U):
-        return cells_of(U, np.ones(500)).pool(values, VARIOGRAM, noise, 3.0, most)
+        return cells_of(U, np.ones(500)).pool(values, VARIOGRAM, noise, 3.0, most, 0)
 
     assert_array_equal(np.sort(pool(1e-12)), np.arange(500))
     assert_array_equal(pool(1e3), 0)

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
-from public_calls import contents, own_methods, valid_call
+from public_calls import X, Y, contents, own_methods, valid_call
 from stored_pickles import FOLDER, KINDS
 
 import lapgraph as lg
@@ -38,8 +38,14 @@ def test_this_release_has_stored_every_kind():
 @pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_a_stored_pickle_computes_what_it_did(path):
     thing, expected = pickle.loads(path.read_bytes())
-    assert_same(contents(thing), expected)
     name = type(thing).__name__
+    if name in ("LaplacianSmoothing", "LaplacianEigenmaps") and path.parent.name < "0.4":
+        # Their model is learned again, so they predict as well as they did, but not the same.
+        truth = X[:9, 0] // 10 + 1
+        assert np.std(contents(thing) - truth) < 1.05 * np.std(expected - truth)
+        np.testing.assert_allclose(thing.fitted_values_ + thing.residuals_, Y)
+    else:
+        assert_same(contents(thing), expected)
     for method in own_methods(type(thing)):
         if not method.startswith("fit"):
             arguments = valid_call(f"{name}.{method}")[1]

@@ -113,8 +113,8 @@ def test_without_coordinates_rho_and_the_intervals_come_from_held_out_errors():
 def test_the_globe_with_dates_has_no_seam():
     dates = np.datetime64("2020-01-01") + (365 * X[:, 1]).astype(int).astype("m8[D]")
     table = pd.DataFrame({"t": dates, "LAT": RNG.uniform(-10, 10, 400), "LON": 170 + 20 * X[:, 0]})
-    model = lg.LaplacianSmoothing(metric="great_circle").fit(table, Y)
+    model = lg.Kriging(metric="great_circle").fit(table, Y)
     wrapped = pl.from_pandas(table.assign(LON=(table.LON + 180) % 360 - 180))
     assert error(model.predict(wrapped)) < 0.03
-    again = lg.LaplacianSmoothing(metric="great_circle").fit(wrapped, Y)
+    again = lg.Kriging(metric="great_circle").fit(wrapped, Y)
     assert_allclose(again.predict(table), model.predict(table), atol=1e-3)

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracles import U, dense_laplacian, distances
 from surfaces import sample
 
-from lapgraph import KDTree, LaplacianSmoothing, knn_graph
+from lapgraph import Kriging, KDTree, LaplacianSmoothing, knn_graph
 from lapgraph._core.spatial import draw
 from lapgraph._solve.smoother import Smoother
 
@@ -97,7 +97,7 @@ def test_iterations_of_a_higher_order_are_bounded_in_size_and_rho():
             assert 1 <= smoother.iterations <= 15
 
 
-@pytest.mark.parametrize("extension", ["auto", "local_linear", "local_spline", "kernel", "nearest"])
+@pytest.mark.parametrize("extension", ["auto", "local_linear", "kernel", "nearest"])
 def test_the_equivalent_kernel_reproduces_the_predictions(extension):
     weights = np.where(np.arange(len(X)) == 5, 0, WEIGHTS)
     model = LaplacianSmoothing(extension=extension, residual_share=0.4, column_scales=[2, 1])
@@ -112,22 +112,23 @@ def test_the_equivalent_kernel_reproduces_the_predictions(extension):
 
 
 def default_fits():
-    """Points, values, weights, unlabelled points, and the extension that they lead to."""
-    yield pytest.param(X, Y, WEIGHTS, UNLABELED, "kriging", id="replicates")
-    yield pytest.param(*sample(3000, 3), None, None, "kriging", id="pooled by noise")
+    """Points, values, weights and unlabelled points."""
+    yield pytest.param(X, Y, WEIGHTS, UNLABELED, id="replicates")
+    yield pytest.param(*sample(3000, 3), None, None, id="pooled by noise")
     points, y = sample(1000, 0.05)
     y[np.argsort(np.linalg.norm(points - points[0], axis=1))[:4]] += 5
     y[1] = -99
-    yield pytest.param(points, y, None, None, "kriging", id="a peak and an outlier")
+    yield pytest.param(points, y, None, None, id="a peak and an outlier")
     ring, y = np.c_[np.cos(np.arange(100)), np.sin(np.arange(100))], [0, 0.1, 5, 5.1]
     points, rings = np.r_[ring[:2], -2 * ring[:2]], np.r_[ring, 2 * ring]
-    yield pytest.param(points, y, None, rings, "neighbors", id="rings")
+    yield pytest.param(points, y, None, rings, id="rings")
 
 
-@pytest.mark.parametrize(("points", "y", "weights", "more", "extension"), list(default_fits()))
-def test_the_equivalent_kernel_reproduces_a_default_fit(points, y, weights, more, extension):
+@pytest.mark.filterwarnings("ignore:y (stands far|has a value)")
+@pytest.mark.parametrize(("points", "y", "weights", "more"), list(default_fits()))
+def test_the_equivalent_kernel_reproduces_a_default_fit(points, y, weights, more):
     model = LaplacianSmoothing().fit(points, y, weights, X_unlabeled=more)
-    assert model.extension_ == extension
+    assert model.extension_ == "kriging"
     new = np.r_[QUERIES, points[:2], [[3, -2]]]
     for kernel, expected in [
         (model.equivalent_kernel(new), model.predict(new)),
@@ -154,12 +155,14 @@ def test_probes_estimate_the_leverages():
     assert np.abs(model.leverages(n_probes=64) / exact - 1).mean() < 0.05
 
 
-def test_the_tuning_curve_is_the_error_to_expect_if_the_predictions_are_right():
+def test_the_tuning_curve_is_the_error_to_expect_if_the_model_is_right():
     points, y = U[:50], Y[:50]
     model = LaplacianSmoothing(order=1).fit(points, y)
     curve, L = model.tuning_curve_, model.graph_.laplacian().toarray()
     fits = np.linalg.inv(np.eye(50) + curve["values"][:, None, None] * L) @ y
-    prediction, std = model.predict(points, return_std=True)
+    # The model's own errors, before they are fitted to the places and widened for a small sample.
+    prediction, std = (each[:, 0] for each in model._models.estimate(points, 1))
+    assert_allclose(prediction, Kriging().fit(points, y).predict(points))
     risk = ((fits - prediction) ** 2 + std**2).mean(axis=1)
     assert_allclose(curve["errors"], risk / y.var(), rtol=1e-3)
     assert curve["values"][0] < model.rho_ == curve["values"][risk.argmin()] < curve["values"][-1]

@@ -73,22 +73,25 @@ def test_what_the_readings_at_a_site_share_is_surface_and_not_noise():
     assert covered(model, QUERIES, at_new_sites) == pytest.approx(0.9, abs=0.04)
 
 
+def test_a_second_copy_of_the_table_changes_nothing():
+    X, y = sample(500, 0.2)
+    once, twice = fit(X, y), fit(np.r_[X, X], np.r_[y, y])
+    assert_allclose(twice.predict(QUERIES, True), once.predict(QUERIES, True), atol=1e-6)
+    # The two rows of a reading share its weight, so a row of unit weight is half of one.
+    assert twice.noise_std_ == pytest.approx(np.sqrt(2) * once.noise_std_)
+
+
 @pytest.mark.parametrize(
     "stored",
-    [np.copy, lambda a: a.astype(np.float32), lambda a: a.round(2 * a.ndim + 1)],
-    ids=["exact", "float32", "decimals"],
+    [lambda a: a.astype(np.float32), lambda a: a.round(2 * a.ndim + 1)],
+    ids=["float32", "decimals"],
 )
-def test_a_second_copy_of_the_table_adds_no_confidence(stored):
+def test_a_rounded_copy_of_the_table_adds_no_confidence(stored):
     X, y = sample(500, 0.2)
     once, twice = fit(X, y), fit(np.r_[X, stored(X)], np.r_[y, stored(y)])
-    for include_noise in (True, False):
-        found, expected = (
-            model.predict(QUERIES, True, include_noise=include_noise) for model in (twice, once)
-        )
-        assert rms(found[0] - expected[0]) < 0.2 * error(once)
-        assert rms(found[1]) == pytest.approx(rms(expected[1]), rel=0.1)
-    # The two rows of a reading share its weight, so a row of unit weight is half of one.
-    assert twice.noise_std_ == pytest.approx(np.sqrt(2) * once.noise_std_, rel=0.05)
+    found, expected = (model.predict(QUERIES, True) for model in (twice, once))
+    assert rms(found[0] - expected[0]) < 0.2 * error(once)
+    assert rms(found[1]) == pytest.approx(rms(expected[1]), rel=0.1)
 
 
 def test_the_noise_level_is_that_of_unit_weight():

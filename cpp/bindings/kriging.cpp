@@ -70,10 +70,10 @@ std::shared_ptr<Cells> make_cells(const KdTree& tree, Reals weight, Reals spread
 }
 
 Array<Node> pool(const Cells& cells, Reals values, Reals variogram, double noise, double blur,
-                 Offset most) {
+                 Offset most, Offset around) {
   const Offset columns = columns_of(values);
   return to_array(without_gil(1, [&, shape = variogram_of(variogram)](const Execution&) {
-    return pool_sites(cells, view(values), columns, shape, {noise, blur, most});
+    return pool_sites(cells, view(values), columns, shape, {noise, blur, most, around});
   }));
 }
 
@@ -130,7 +130,7 @@ void bind_kriging(py::module_ module) {
   module.def("earlier", &earlier, "tree"_a, "keys"_a, "rows"_a, "k"_a, "threads"_a);
   py::class_<Cells, std::shared_ptr<Cells>>(module, "Cells")
       .def(py::init(&make_cells), "tree"_a, "weight"_a, "spread"_a, "threads"_a)
-      .def("pool", &pool, "values"_a, "variogram"_a, "noise"_a, "blur"_a, "most"_a);
+      .def("pool", &pool, "values"_a, "variogram"_a, "noise"_a, "blur"_a, "most"_a, "around"_a);
   py::class_<Kriging>(module, "Kriging")
       .def(py::init(&make_kriging), "cells"_a, "values"_a, "outputs"_a, "variogram"_a, "noise"_a,
            "rough"_a)

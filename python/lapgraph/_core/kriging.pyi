@@ -36,7 +36,7 @@ def earlier(
 class Cells:
     def __init__(self, tree: KdTree, weight: _Reals, spread: _Reals, threads: int) -> None: ...
     def pool(
-        self, values: _Reals, variogram: _Reals, noise: float, blur: float, most: int
+        self, values: _Reals, variogram: _Reals, noise: float, blur: float, most: int, around: int
     ) -> NDArray[np.int32]: ...
 
 class Kriging:

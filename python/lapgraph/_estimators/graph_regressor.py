@@ -36,6 +36,8 @@ class GraphRegressor(LinearSmoother):
         *("_weights", "_mass", "_fitted", "_errors", "_models", "_extension"),
     )
 
+    _DERIVED = ("_n_rows",)
+
     radius: float | None
     n_neighbors: int
     kernel: Any

@@ -14,7 +14,6 @@ from lapgraph._kriging.learning import Learned, Problem
 from lapgraph._kriging.local_variance import LEVELS, LocalVariance, Residuals
 from lapgraph._kriging.sites import Rows, Sites
 from lapgraph._kriging.trend import Trend
-from lapgraph._kriging.tune import T
 
 _FEW_ERRORS = 40  # Student's distribution counts as much as this many, in the quantiles.
 
@@ -76,8 +75,10 @@ class Errors:
         residuals = Residuals(sites.columns[own], place, scores / np.sqrt(level + 1e-300), shares)
         local = cache(lambda: LocalVariance.of(residuals, problem))
 
-        freedom = max(freedom - T("DOFL", 1.0) * model.learned, 3)
-        inflation = (1 + T("INFL", 2.0) * model.learned / max(count, 1)) * freedom / (freedom - 2)
+        # Learned parameters add to the errors of prediction about twice what they took from the
+        # residuals (Kackar and Harville), and an uncertain level makes them Student's.
+        freedom = max(freedom - 1.5 * model.learned, 3)
+        inflation = (1 + 2.0 * model.learned / max(count, 1)) * freedom / (freedom - 2)
         if problem.variogram is not None:
             level, inflation = np.ones(len(level)), 1.0
         noise = level * model.noise if noise is None else noise
@@ -96,7 +97,7 @@ class Errors:
         student = stdtrit(self.freedom, (1 + coverage) / 2) * np.sqrt(1 - 2 / self.freedom)
         seen = np.array([np.interp(coverage, LEVELS, each) for each in self.local().quantiles.T])
         seen = np.maximum(seen, student) if coverage > LEVELS[-2] else seen
-        trust = include_noise * self.freedom / (self.freedom + T("FEW", _FEW_ERRORS))
+        trust = include_noise * self.freedom / (self.freedom + _FEW_ERRORS)
         return np.asarray(trust * seen + (1 - trust) * student)
 
     def state(self) -> dict[str, Any]:

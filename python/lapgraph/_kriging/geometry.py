@@ -12,7 +12,7 @@ from lapgraph._input import Floats
 from lapgraph._kriging.scaling import Scaling
 
 _FEW_AXES = 3  # Up to this many are all sheared. From this many on, each may be warped too.
-_WARPED = 0.2  # The share of its warp that a coordinate starts with.
+_WARPED = 0.05  # The share of its warp that a coordinate starts with.
 
 
 @dataclass(frozen=True)

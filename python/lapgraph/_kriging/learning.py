@@ -79,13 +79,20 @@ def learn(sites: Sites, problem: Problem) -> Learned:
 
 
 def pools(
-    blocks: Blocks, values: Floats, model: Parameters, blur: float, least: int = _LEAST_BLOCKS
+    blocks: Blocks,
+    values: Floats,
+    model: Parameters,
+    blur: float,
+    least: int = _LEAST_BLOCKS,
+    around: int = 0,
 ) -> Indices:
     """Each site's block. In one, the surface varies about a plane by at most `blur` times the
-    noise of its mean."""
+    noise of its mean. About `around` sites stay single where values differ more than that allows."""
     if blocks.size < 2 * least:
         return np.arange(blocks.size, dtype=np.int32)
-    return blocks.cells.pool(values, model.variogram, model.noise, blur, blocks.size // least)
+    return blocks.cells.pool(
+        values, model.variogram, model.noise, blur, blocks.size // least, around
+    )
 
 
 def averaged_design(sites: Sites, average: sp.csr_array, numeric: int) -> sp.csr_array:

@@ -14,15 +14,15 @@ from lapgraph._input import Floats
 from lapgraph._kriging.parameters import Parameters, Prior
 from lapgraph._kriging.terms import Terms
 from lapgraph._kriging.trend import Posterior
-from lapgraph._kriging.tune import T
 
 _MOST_STEPS = 25
 _SETTLED, _SETTLED_A_TERM = (
     0.05,
-    T("SETTLE", 3e-4),
+    2e-4,
 )  # A gain in log likelihood that is not worth a step.
-_HEAVY = T("TEMPER", 4.0)  # A variance of the squared errors that is well above the normal one, 2.
-_COARSE_TERMS = T("FINE", 120.0)
+# Variances of the squared errors from which tails count as heavy. That of normal errors is 2.
+_HEAVY_ON_MAPS, _HEAVY_IN_TABLES = 4, 12
+_COARSE_TERMS, _STEEPEST = 120, 10  # At the steepest, the twelfth term has half the weight.
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,11 @@ class Weights:
     each: Floats  # Their mean is 1.
 
     @classmethod
-    def of(cls, squares: Floats, ranks: Indices) -> Self:
-        overall = min(_HEAVY * squares.mean() ** 2 / (squares.var() + 1e-300) + 1e-4, 1)
-        each = 1 / (1 + ranks * (1 / overall - 1) / _COARSE_TERMS)
+    def of(cls, squares: Floats, terms: Terms) -> Self:
+        on_map = terms.blocks.points.shape[1] <= 3
+        heavy = _HEAVY_ON_MAPS if on_map else _HEAVY_IN_TABLES
+        overall = min(heavy * squares.mean() ** 2 / (squares.var() + 1e-300) + 1e-4, 1)
+        each = 1 / (1 + terms.ranks * min(1 / overall - 1, _STEEPEST) / _COARSE_TERMS)
         return cls(float(overall), each / each.mean())
 
 
@@ -85,7 +87,7 @@ class Likelihood:
         for _ in range(_MOST_STEPS):
             if moved:
                 trend = Posterior.of(*errors.equations(weights), priors)
-                weights = Weights.of((errors.residuals(trend) ** 2).mean(axis=1), self.terms.ranks)
+                weights = Weights.of((errors.residuals(trend) ** 2).mean(axis=1), self.terms)
                 equations = errors.equations(weights)
                 for _ in range(2):
                     priors = trend.likelier_prior(self.factor, self.numeric)
@@ -124,7 +126,7 @@ class Likelihood:
         # Rounded, so that the last bits of the data cannot grow into a different model.
         found = self.prior.parameters(np.where(free, errors.vector.round(3), errors.vector), start)
         found = replace(found, priors=np.exp(np.log(priors).round(3)), learned=float(learned))
-        return found, weights, float(scores.max())
+        return found, weights, float(scores.max() / np.sqrt(weights.overall))
 
     def cost(self, at: Parameters, weights: Weights) -> float:
         """The negative logarithm of the posterior density."""

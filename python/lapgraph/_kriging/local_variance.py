@@ -17,10 +17,11 @@ from lapgraph._input import Floats
 from lapgraph._kriging.learning import Problem, learn
 from lapgraph._kriging.sites import Sites
 from lapgraph._kriging.surface import Surface, fit_trend
-from lapgraph._kriging.tune import T
 
 LEVELS = np.linspace(0, 1, 201)
 _LEAST_BLOCKS = 64
+_NOISE = 0.3  # Of a cube root with one degree of freedom, if the errors are a little heavy-tailed.
+_LEAST_ROOT = 0.12
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class LocalVariance:
         roots = roots / np.average(roots, weights=freedom) - 1
         sites = Sites.of_means(residuals.columns, roots[:, None], freedom)
         problem = replace(
-            problem, numeric=0, levels=problem.levels[:0], noise=T("VNOISE", 0.3), variogram=None
+            problem, numeric=0, levels=problem.levels[:0], noise=_NOISE, variogram=None
         )
         with one_blas_thread:
             learned = learn(sites, problem)
@@ -86,6 +87,6 @@ class LocalVariance:
 
 def _cube(roots: Floats) -> Floats:
     """Of 1 plus the roots, which is smoothly kept above 0."""
-    shifted = roots + (1 - T("VFLOOR", 0.15))
-    positive = (shifted + np.sqrt(shifted * shifted + 0.01)) / 2 + T("VFLOOR", 0.15)
+    shifted = roots + (1 - _LEAST_ROOT)
+    positive = (shifted + np.sqrt(shifted * shifted + 0.01)) / 2 + _LEAST_ROOT
     return np.asarray(positive * positive * positive)

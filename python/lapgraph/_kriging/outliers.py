@@ -87,6 +87,9 @@ def check(
         far[:, output] = (sizes > limit) & (
             np.maximum(column - high, low - column) > 1.5 * (high - low)
         )
+        # Other outliers may still be among the neighbours that predict a new one.
+        new = far[:, output] & (column == tame[chosen, output])
+        expected[new, output] = np.clip(expected[:, output], low, high)[new]
     return Check(chosen, far, expected, variance)
 
 

@@ -10,13 +10,12 @@ from lapgraph._graphs import Indices
 from lapgraph._input import Floats
 from lapgraph._kriging.geometry import Geometry
 from lapgraph._kriging.terms import LONGEST_RANGE
-from lapgraph._kriging.tune import T
 
 LEAST_NOISE = 1e-11
 # Precisions of the prior: on the height, slope and curvature of the log sills; on the log noise;
 # on the log scales and the shears, of a map and of a table; and on a log sill above its ceiling.
-_SILLS, _NOISE = (1e-3, T("P1", 0.05), T("P2", 0.4)), 0.02
-_MAP, _TABLE, _CEILING = (4.0, 4.0), (T("PTAB", 0.8), 10.0), 100.0
+_SILLS, _NOISE = (1e-3, 0.02, 2.0), 0.02
+_MAP, _TABLE, _CEILING = (4.0, 4.0), (0.8, 10.0), 100.0
 
 
 @dataclass(frozen=True)

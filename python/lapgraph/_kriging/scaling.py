@@ -12,7 +12,7 @@ from lapgraph._input import Floats
 
 _WILD = 50  # Times the usual distance from a column's median.
 _STEPS = 2.0**40  # To a width.
-_FAR = 1e15  # Widths of the data. Nothing farther can be told from this.
+_FAR = 1e4  # Widths of the data. Farther out distances grow slowly, so that the data keep their digits.
 _MOST_CORNERS = 16
 
 
@@ -86,7 +86,9 @@ class Scaling:
         with np.errstate(over="ignore"):
             columns -= self.origin[:, None]
             columns /= self.width[:, None]
-        np.clip(columns, -_FAR, _FAR, out=columns)
+        if columns.size and max(columns.max(), -columns.min()) > _FAR:
+            beyond = np.clip(np.abs(columns) / _FAR, 1, 1e300)
+            columns = np.clip(columns, -_FAR, _FAR) * (1 + np.log(beyond))
         columns *= _STEPS
         np.rint(columns, out=columns)
         columns /= _STEPS

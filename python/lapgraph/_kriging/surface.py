@@ -20,7 +20,8 @@ from lapgraph._kriging.sites import Blocks, Sites
 from lapgraph._kriging.terms import Terms
 from lapgraph._kriging.trend import Posterior, Trend
 
-_BLUR = 0.04  # See `pools`.
+_BLUR, _AROUND_A_PEAK = 0.04, 128  # See `pools`.
+_LEAST_BLOCKS = 600  # Enough for several patches, which can then adapt to a peak.
 
 
 def fit_trend(sites: Sites, learned: Learned, numeric: int, groups: int = 0) -> Trend:
@@ -64,13 +65,18 @@ class Surface:
 
     @classmethod
     def of(
-        cls, sites: Sites, blocks: Blocks, parameters: Parameters, trend: Trend, least: int = 300
+        cls,
+        sites: Sites,
+        blocks: Blocks,
+        parameters: Parameters,
+        trend: Trend,
+        least: int = _LEAST_BLOCKS,
     ) -> tuple[Self, Indices]:
         """The surface, and the block of each site."""
         outputs = sites.values.shape[1]
         table = np.ascontiguousarray(trend.at(sites.columns, sites.indicators, with_errors=True))
         table[:, :outputs] = sites.values - table[:, :outputs]
-        block = pools(blocks, table[:, :outputs], parameters, _BLUR, least)
+        block = pools(blocks, table[:, :outputs], parameters, _BLUR, least, _AROUND_A_PEAK)
         if block.max() < 0.8 * blocks.size:
             blocks, average = blocks.pooled(block)
             return cls(parameters, trend, blocks, average @ table), block

@@ -163,6 +163,6 @@ class Terms:
                 # In many dimensions all neighbours are about equally far, so that a component
                 # shorter than that looks just like noise.
                 alike = np.median(near[near > 0] / far[near > 0])
-                shortest = np.quantile(near[near > 0], 0.1) * max(2 * alike**4, 1 / 6) / extent
+                shortest = np.quantile(near[near > 0], 0.1) * max(2 * alike**4, 0.2) / extent
         shortest = np.clip(max(shortest, min(resolution / extent, 0.02)), 1e-12, 1)
         return np.asarray(extent * np.geomspace(shortest, LONGEST_RANGE, core.COMPONENTS))

@@ -13,10 +13,9 @@ from scipy.linalg.lapack import dpotrf, dtrtri
 
 from lapgraph._graphs import Indices
 from lapgraph._input import Floats
-from lapgraph._kriging.tune import T
 
 _STRAIGHT = 3  # In widths of the data, from their middle.
-_SHARED = T("KAPPA", 0.4)  # The degrees of freedom with which a slope is drawn to the common size.
+_SHARED = 0.4  # The degrees of freedom with which a slope is drawn to the common size.
 _MOST_DIRECTIONS = 32
 
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "lapgraph/kriging/cells.hpp"
-#include "lapgraph/kriging/tune.hpp"
 
 namespace lapgraph::detail {
 
@@ -18,7 +17,8 @@ class Boxes {
     const Box all = cells.box(cells.root());
     const bool by_halves = dims_ <= 3 && cells.size() > most;
     for (int k = 0; k < dims_; ++k) {
-      const double padding = by_halves * TUNE("PAD", 2.3) * (all.high[k] - all.low[k]);
+      // Room for boxes to widen beyond the data.
+      const double padding = by_halves * 2.3 * (all.high[k] - all.low[k]);
       box[k] = all.low[k] - padding, box[dims_ + k] = all.high[k] + padding;
       faces[k] = -infinity, faces[dims_ + k] = infinity;
     }
@@ -110,7 +110,7 @@ class Boxes {
 
   /// The margin, in widths of a box, with which a point lies in about two boxes.
   static double margin(int bounded_axes) {
-    return (std::pow(TUNE("COVER", 2.0), 1.0 / std::max(bounded_axes, 2)) - 1) / 2;
+    return (std::pow(2.0, 1.0 / std::max(bounded_axes, 2)) - 1) / 2;
   }
 
   /// Whether more than `most` distinct places lie in a box and its margins.
@@ -133,7 +133,8 @@ class Boxes {
   void grow(const Cells& cells, bool by_halves, Offset most, Offset id, Cells::Cell cell,
             double* box, double* faces) {
     const Split split = by_halves ? halve(cells, box, most) : follow(cells, cell, most);
-    if (split.axis < 0) return add_leaf(id, box, faces, by_halves);
+    if (split.axis < 0)
+      return add_leaf(id, box, faces, margin(by_halves ? 2 : bounded_axes(faces)));
     const Offset next = splits_.size();
     splits_[id] = {split.axis, next, split.face, split.face, split.face};
     splits_.push_back({}), splits_.push_back({});
@@ -177,13 +178,16 @@ class Boxes {
     return split;
   }
 
+  int bounded_axes(const double* faces) const {
+    int count = 0;
+    for (int k = 0; k < dims_; ++k) count += faces[dims_ + k] < infinity || faces[k] > -infinity;
+    return count;
+  }
+
   /// A leaf holds its box, its faces, and for each axis the slope of its weight.
-  void add_leaf(Offset id, const double* box, const double* faces, bool by_halves) {
+  void add_leaf(Offset id, const double* box, const double* faces, double share) {
     splits_[id].next = size();
     leaves_.append({box, 2 * dims_}), leaves_.append({faces, 2 * dims_});
-    int bounded = 0;
-    for (int k = 0; k < dims_; ++k) bounded += faces[dims_ + k] < infinity || faces[k] > -infinity;
-    const double share = margin(by_halves ? 2 : bounded);
     for (int k = 0; k < dims_; ++k) {
       leaves_.push_back(0.5 / std::max(share * (box[dims_ + k] - box[k]), 1e-150));
     }

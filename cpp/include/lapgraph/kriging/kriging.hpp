@@ -18,10 +18,8 @@ struct PatchSizes {
   Offset error_sources;  ///< For the variance.
 
   static PatchSizes usual(int dims) {
-    return dims <= 3 ? PatchSizes{Offset(TUNE("EXACT", 512)), Offset(TUNE("INSIDE", 64)),
-                                  Offset(TUNE("SOURCES", 112)), Offset(TUNE("MOST", 448)),
-                                  Offset(TUNE("ESOURCES", 56))}
-                     : PatchSizes{2048, 160, 512, 512, 256};
+    if (dims > 3) return {2048, 160, 512, 512, 288};
+    return dims == 3 ? PatchSizes{512, 64, 160, 400, 96} : PatchSizes{512, 64, 112, 400, 64};
   }
   /// For a surface that need only be roughly right.
   static PatchSizes rough(int dims) {
@@ -70,8 +68,9 @@ class Kriging {
                  const Execution& execution = {}) const {
     blend(boxes_, points, out, 1, execution, [&](Offset box, const detail::Batch& batch) {
       std::optional<Factored> spare;
-      const Factored& patch =
-          kept(systems_, box, spare, [&] { return factor(box, sizes_.error_sources, false); });
+      const Factored& patch = kept(systems_, box, spare, [&] {
+        return factor(box, affordable(static_cast<double>(sizes_.error_sources)), false);
+      });
       patch.for_each_octet(batch, [&](const detail::Octet& octet, double* panel, double* centre) {
         double found[detail::panel_width];
         patch.system.variances(panel, centre).store(found);
@@ -156,15 +155,17 @@ class Kriging {
     });
   }
 
-  /// The fewer the boxes of a width can be, the more each may cost.
+  /// Where the boxes are few, each may have more sources than it needs.
+  Offset affordable(double needed) const {
+    const double count = std::max(needed, 1400 / std::sqrt(static_cast<double>(boxes_.size())));
+    const double most = static_cast<double>(std::max(sizes_.most_sources, sizes_.error_sources));
+    return round_up(static_cast<Offset>(std::min(count, most)), detail::panel_width);
+  }
+
+  /// Those of a box's predictions. The wider a box, the fewer there can be of its kind.
   Offset sources_of(Offset box) const {
-    const double by_width = static_cast<double>(sizes_.sources) *
-                            std::pow(boxes_.width(box) / usual_width_, TUNE("GROW", 0.7));
-    const double wanted =
-        std::max(by_width, TUNE("FEW", 1400) / std::sqrt(static_cast<double>(boxes_.size())));
-    const auto count =
-        static_cast<Offset>(std::min(wanted, static_cast<double>(sizes_.most_sources)));
-    return round_up(std::max(count, sizes_.sources), detail::panel_width);
+    const double widths = std::max(boxes_.width(box) / usual_width_, 1.0);
+    return affordable(static_cast<double>(sizes_.sources) * widths);
   }
 
   Factored factor(Offset box, Offset most, bool adapts) const {
@@ -196,7 +197,7 @@ class Kriging {
       patch.system.solve(panel).store(&sum.constants[first]);
     }
     Buffer<double> reach;
-    if (cells_->dims() == 2 && boxes_.width(box) > TUNE("TILE", 3.5) * usual_width_ &&
+    if (cells_->dims() == 2 && boxes_.width(box) > 2.5 * usual_width_ &&
         sum.rows >= tiled_sources) {
       for (const int k : {0, 1}) reach.push_back(boxes_.reach(box, k));
     }

@@ -29,24 +29,32 @@ class LocalSearch {
   /// `width` is that of the box.
   LocalModel likeliest(double width) const {
     const Fit plain = fit(covariance_.times(1), 0);
-    const Term nugget = climb(plain.deviance - TUNE("PRICE", 2), plain.usual_variance / 4,
+    const Term nugget = climb(plain.deviance - 4, plain.usual_variance / 4,
                               [&](double size) { return fit(covariance_.times(1), size); });
-    if (!(plain.scale > TUNE("RSCALE", 2))) return {variogram_, nugget.size};
+    LocalModel best{variogram_, nugget.size};
+    if (!(plain.scale > 3)) return best;
 
-    // Sills in proportion to their ranges make a linear variogram.
-    Variogram::Numbers ranges, sills;
-    for (int k = 0; k < Variogram::components; ++k) ranges[k] = width / 32 * std::pow(3, k);
-    const Variogram linear(ranges, ranges);
-    const Covariance rough(cells_, sources_, linear);
-    const Term slope = climb(plain.deviance - TUNE("RPRICE", 20),
-                             plain.scale * plain.usual_variance / linear(width * width / 16),
-                             [&](double size) { return fit(rough.times(size), 0); });
-    if (!(slope.deviance < nugget.deviance && slope.size > 0)) return {variogram_, nugget.size};
-    for (int k = 0; k < Variogram::components; ++k) sills[k] = slope.size * ranges[k];
-    return {Variogram(sills, ranges)};
+    // Sills in proportion to their ranges make a variogram that is linear up to the longest.
+    // A nugget would erase a peak, so it must do clearly better.
+    double bar = std::min(nugget.deviance + clearly, plain.deviance - clearly);
+    for (const double ratio : {4.0, 1.7}) {
+      Variogram::Numbers ranges, sills;
+      for (int k = 0; k < Variogram::components; ++k) ranges[k] = width / 512 * std::pow(ratio, k);
+      const Variogram linear(ranges, ranges);
+      const Covariance rough(cells_, sources_, linear);
+      const Term slope =
+          climb(infinity, plain.scale * plain.usual_variance / linear(width * width / 16),
+                [&](double size) { return fit(rough.times(size), 0); });
+      if (!(slope.deviance < bar)) continue;
+      for (int k = 0; k < Variogram::components; ++k) sills[k] = slope.size * ranges[k];
+      best = {Variogram(sills, ranges)}, bar = slope.deviance;
+    }
+    return best;
   }
 
  private:
+  static constexpr double clearly = 20;  // In the deviance.
+
   struct Fit {
     double deviance;
     double scale;           // The likeliest factor on the whole covariance.
@@ -65,8 +73,7 @@ class LocalSearch {
     column_products(white.data(), white.data(), system.rows()).store(squares);
     const auto freedom = static_cast<double>(sources_.count() - 1);
     // Values that happen to be equal are no proof of a tiny variance.
-    for (Offset c = 0; c < outputs_; ++c)
-      log_scale += std::log(squares[c] / freedom + TUNE("QFLOOR", 1e-2));
+    for (Offset c = 0; c < outputs_; ++c) log_scale += std::log(squares[c] / freedom + 0.01);
     log_scale /= static_cast<double>(outputs_);
     const double log_determinant = system.log_determinant();
     return {freedom * log_scale + log_determinant, std::exp(log_scale),

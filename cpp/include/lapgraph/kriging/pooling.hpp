@@ -10,6 +10,7 @@ struct Pooling {
   double noise;  ///< The variance at unit weight.
   double blur;   ///< In a block the surface varies about a plane by at most this times its noise.
   Offset most;   ///< Sites in a block.
+  Offset around = 0;  ///< So many sites stay single around values that differ.
 };
 
 /// The block of each row, numbered in the order of the tree. Two halves whose values differ by five
@@ -34,7 +35,11 @@ inline Buffer<Node> pool_sites(const Cells& cells, Span<const double> values, Of
                         variogram.within(spread) * cells.weight(cell) <= rule.blur * rule.noise);
     const auto [left, right] = cells.halves(cell);
     const bool first = self(self, left, hidden), second = self(self, right, hidden);
-    return !(starts[cell.middle] = !(hidden && first && second) || differ(left, right, spread));
+    if (hidden && first && second && !differ(left, right, spread)) return true;
+    starts[cell.middle] = 1;
+    if (cell.count() <= rule.around && hidden)
+      std::fill(&starts[cell.begin + 1], starts.data() + cell.end, 1);
+    return false;
   };
   is_whole(is_whole, cells.root(), false);
   Buffer<Node> block(cells.size());

@@ -10,7 +10,8 @@
 namespace lapgraph::detail {
 
 /// At most `most` cells. They are disjoint and cover all the sites, so
-/// none share noise. Cells are halved in the order of their size over a power of their distance.
+/// none share noise. Cells are halved in the order of their size over a power of their distance,
+/// but those inside the box come first.
 inline Buffer<Cells::Cell> choose_sources(const Cells& cells, Box box, Offset most) {
   const int dims = cells.dims();
   double longest = 0;
@@ -18,8 +19,10 @@ inline Buffer<Cells::Cell> choose_sources(const Cells& cells, Box box, Offset mo
   const double unit = 1 / std::max(longest * longest, 1e-290);
   // In many dimensions nearly every cell touches the box, so they are measured from its middle
   // half.
-  const double shrink = dims <= 3 ? 0 : 0.25, least = dims <= 3 ? 0.01 : 1.0 / 16;
-  const int steepness = dims <= 3 ? 5 : 8;
+  // On a map, the more sources there may be, the less they crowd into the box itself.
+  const double shrink = dims <= 3 ? 0 : 0.25,
+               least = dims <= 3 ? std::pow(static_cast<double>(most) / 800, 3) : 1.0 / 16;
+  const int steepness = dims <= 3 ? 4 : 8;
 
   Buffer<Cells::Cell> chosen;
   std::vector<std::pair<double, Offset>> heap;
@@ -29,7 +32,9 @@ inline Buffer<Cells::Cell> choose_sources(const Cells& cells, Box box, Offset mo
     if (size == 0) return;
     const Box bounds = cells.box(chosen[place]);
     double squared = 0;
+    bool inside = true;
     for (int k = 0; k < dims; ++k) {
+      inside &= box.low[k] <= bounds.low[k] && bounds.high[k] <= box.high[k];
       const double gap =
           std::max(std::max(bounds.low[k] - box.high[k], box.low[k] - bounds.high[k]) +
                        shrink * (box.high[k] - box.low[k]),
@@ -39,7 +44,7 @@ inline Buffer<Cells::Cell> choose_sources(const Cells& cells, Box box, Offset mo
     const double distance = unit * squared + least;
     double power = 1;
     for (int i = 0; i < steepness; ++i) power *= distance;
-    heap.emplace_back((unit * size) * (unit * size) / power, place);
+    heap.emplace_back((unit * size) * (unit * size) / power * (inside ? 1e12 : 1), place);
     std::push_heap(heap.begin(), heap.end());
   };
   chosen.push_back(cells.root());

@@ -20,7 +20,7 @@ struct Covariance {
     }
     // A cell's mean differs from the surface at its centre, by an amount that only it has.
     for (Offset i = 0; i < sources.count(); ++i) {
-      matrix.diagonal(i) += TUNE("MISFIT", 1) * variogram.at_scale(cells.spread(sources.cells[i]));
+      matrix.diagonal(i) += variogram.at_scale(cells.spread(sources.cells[i]));
     }
   }
 

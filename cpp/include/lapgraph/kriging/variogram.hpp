@@ -8,7 +8,6 @@
 #include "lapgraph/core/errors.hpp"
 #include "lapgraph/core/lanes.hpp"
 #include "lapgraph/core/types.hpp"
-#include "lapgraph/kriging/tune.hpp"
 
 namespace lapgraph {
 
