@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(lapgraph VERSION 0.3.0 LANGUAGES CXX)
+project(lapgraph VERSION 0.4.0 LANGUAGES CXX)
 
 option(LAPGRAPH_PYTHON "Build the Python extension" OFF)
 option(LAPGRAPH_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})
