@@ -66,7 +66,7 @@ def test_cpp_through_add_subdirectory(tmp_path):
 
 def test_the_three_version_numbers_agree():
     cmake = Path(lg.get_cmake_dir(), "lapgraphConfigVersion.cmake").read_text()
-    assert f'set(PACKAGE_VERSION "{lg.__version__}")' in cmake
+    assert f'set(PACKAGE_VERSION "{lg.__version__.partition(".dev")[0]}")' in cmake
     assert version("lapgraph") == lg.__version__
 
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracles import U, dense_laplacian, distances
 from surfaces import sample
 
-from lapgraph import Kriging, KDTree, LaplacianSmoothing, knn_graph
+from lapgraph import KDTree, Kriging, LaplacianSmoothing, knn_graph
 from lapgraph._core.spatial import draw
 from lapgraph._solve.smoother import Smoother
 

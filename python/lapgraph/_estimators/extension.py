@@ -1,6 +1,6 @@
 """How a graph regressor's values at the nodes reach new points."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -72,4 +72,4 @@ class Extension:
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:
         interpolant = state["interpolant"] and Interpolant.restore(state["interpolant"])
-        return cls(**state | {"interpolant": interpolant})
+        return replace(cls(**state), interpolant=interpolant)

@@ -136,7 +136,7 @@ class GraphRegressor(LinearSmoother):
             else:  # The amount of smoothing should suit the other rows.
                 warn_of_far(targets.y, fitted.far, stacklevel=3)
                 tame = fitted.tame if fitted.far.any() else targets
-        self.outliers_ = targets.left_out.any(axis=1)[: self._n_rows]
+        self.outliers_ = targets.left_out[: self._n_rows].any(axis=1)
         bar.advance()
 
         bar.describe("Graph")
@@ -216,7 +216,7 @@ class GraphRegressor(LinearSmoother):
             values[:, own] += share * np.where(
                 data.mass[:, None] > 0, data.values - values[:, own], 0
             )
-        model = self._models and self._models.each[0]
+        model = self._models.each[0] if self._models else None
         self._extension = Extension.of(
             self.extension, params, self._nodes, values, self._mass[0], model, share
         )

@@ -23,7 +23,7 @@ def migrate_regressor(cls: Any, state: dict[str, Any]) -> dict[str, Any]:
         return state
     nodes, fitted = Nodes.restore(state["nodes"]), state["fitted"]
     y = (old["fitted_values_"] + old["residuals_"]).reshape(len(old["node_of_row_"]), -1)
-    first = {  # What 0.2.0 and earlier lacked.
+    first: dict[str, Any] = {  # What 0.2.0 and earlier lacked.
         "outliers_": np.zeros(len(y), dtype=bool),
         "_group": np.zeros(y.shape[1], dtype=int),
         "_bounds": (-np.inf, np.inf),
@@ -63,7 +63,7 @@ def migrate_regressor(cls: Any, state: dict[str, Any]) -> dict[str, Any]:
             nodes,
             values,
             fitted["_mass"][0],
-            models and models.each[0],
+            models.each[0] if models else None,
             share,
         )
     return state | {

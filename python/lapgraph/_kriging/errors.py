@@ -1,7 +1,7 @@
 """The size and the shape of the errors, from those of the likelihood's terms and of replicates."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Self
 
@@ -106,4 +106,4 @@ class Errors:
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:
         local = LocalVariance.restore(state["local"])
-        return cls(**state | {"local": lambda: local})
+        return replace(cls(**state), local=lambda: local)

@@ -82,7 +82,5 @@ class Interpolant:
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:
-        return cls(
-            **state
-            | {"scaling": Scaling(**state["scaling"]), "surface": Surface.restore(state["surface"])}
-        )
+        scaling, surface = Scaling(**state["scaling"]), Surface.restore(state["surface"])
+        return replace(cls(**state), scaling=scaling, surface=surface)

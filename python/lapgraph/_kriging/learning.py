@@ -87,7 +87,7 @@ def pools(
     around: int = 0,
 ) -> Indices:
     """Each site's block. In one, the surface varies about a plane by at most `blur` times the
-    noise of its mean. About `around` sites stay single where values differ more than that allows."""
+    noise of its mean. About `around` sites stay single where values differ more than that."""
     if blocks.size < 2 * least:
         return np.arange(blocks.size, dtype=np.int32)
     return blocks.cells.pool(
@@ -161,7 +161,7 @@ def _maximize(
     columns: Floats | None = None,
     ranges: Floats | None = None,
 ) -> Parameters:
-    """`average` takes the sites to the terms' blocks. With their `columns`, the geometry is free."""
+    """`average` takes the sites to the terms' blocks. With `columns`, the geometry is free."""
     ranges = terms.ranges(start.resolution() if start else 0) if ranges is None else ranges
     priors = np.full(len(problem.factor), _FREE_SLOPE)
     centre = Parameters(problem.geometry, power_law(ranges), 0.05, priors)

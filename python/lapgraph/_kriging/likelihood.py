@@ -1,4 +1,4 @@
-"""Maximising Vecchia's likelihood by Fisher scoring, with the trend's coefficients integrated out."""
+"""Maximising Vecchia's likelihood by Fisher scoring, with the trend integrated out."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -115,7 +115,7 @@ class Likelihood:
             gain = (
                 self._cost(tried, Posterior.of(*tried.equations(weights), priors), weights) - cost
             )
-            gain /= gradient @ step  # It is 1/2 where the cost is quadratic.
+            gain /= float(gradient @ step)  # It is 1/2 where the cost is quadratic.
             damping = damping / 3 if gain > 0.25 else max(6 * damping, 1)
             # Scoring shrinks a variance by at most e a step, however far it has to go.
             stretch = 2 * stretch if gain > 0.75 else 1.0

@@ -82,7 +82,7 @@ class LocalVariance:
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:
-        return cls(**state | {"roots": state["roots"] and Surface.restore(state["roots"])})
+        return replace(cls(**state), roots=state["roots"] and Surface.restore(state["roots"]))
 
 
 def _cube(roots: Floats) -> Floats:

@@ -97,13 +97,13 @@ def nearest_others(blocks: Blocks, own: Indices) -> Indices:
     """The members of a term for each of these blocks. A lone block is its own source."""
     k = min(neighbor_count(blocks.tree.dims), blocks.size - 1)
     if k == 0:
-        return np.c_[own, own]
+        return np.column_stack([own, own])
     found = spatial.nearest(
         blocks.tree, tree_of(blocks.points[own], blocks.threads), k + 1, blocks.threads
     )[1].reshape(len(own), k + 1)
     is_own = found == own[:, None]
     is_own[:, -1] |= ~is_own.any(axis=1)
-    return np.c_[found[~is_own].reshape(-1, k), own]
+    return np.column_stack([found[~is_own].reshape(-1, k), own])
 
 
 def _end_of_tail(sizes: Floats, total: int, most: float) -> float:

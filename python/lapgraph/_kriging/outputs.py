@@ -17,7 +17,7 @@ class Models:
     of_output: Indices
 
     def mean(self, rows: Floats, threads: int) -> Floats:
-        return self.gather(lambda model: model.mean(rows, threads))
+        return np.asarray(self.gather(lambda model: model.mean(rows, threads)))
 
     def mean_and_std(
         self, rows: Floats, threads: int, *, include_noise: bool
@@ -32,7 +32,7 @@ class Models:
         return mean, std
 
     def half_width(self, coverage: float, include_noise: bool) -> Floats:
-        return self.gather(lambda model: model.errors.half_width(coverage, include_noise))
+        return np.asarray(self.gather(lambda each: each.errors.half_width(coverage, include_noise)))
 
     def outputs(self) -> Iterator[tuple[int, Model, int]]:
         """Each output, with its model and its place among that model's outputs."""

@@ -12,7 +12,7 @@ from lapgraph._input import Floats
 
 _WILD = 50  # Times the usual distance from a column's median.
 _STEPS = 2.0**40  # To a width.
-_FAR = 1e4  # Widths of the data. Farther out distances grow slowly, so that the data keep their digits.
+_FAR = 1e4  # Widths. Farther out, distances grow slowly, so that the data keep their digits.
 _MOST_CORNERS = 16
 
 

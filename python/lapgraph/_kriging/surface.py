@@ -1,4 +1,4 @@
-"""A fitted surface: the trend, and the kriging of what it leaves. Values are in the model's units."""
+"""A fitted surface, in the model's units: the trend, and the kriging of what it leaves."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -41,7 +41,7 @@ def trend_weights(sites: Sites, learned: Learned, numeric: int) -> sp.csr_array:
 
 
 def _whitened(sites: Sites, learned: Learned, numeric: int) -> tuple[sp.csr_array, ...]:
-    """The two matrices that take the sites' values to independent errors, and the design after them.
+    """Two matrices that take the sites' values to independent errors, and the design after them.
 
     A sample of the sites settles the slopes, but each offset needs its own.
     """
@@ -139,7 +139,7 @@ class Surface:
         rest = np.maximum(1 - own * weight / self.blocks.weight[block], 1e-14)
         of_trend = ((trend - kriged)[:, outputs:] ** 2).sum(axis=1) * weight / self.parameters.noise
         rest = np.maximum(rest - of_trend, rest / 10)
-        return (values - (trend + kriged)[:, :outputs]) / rest[:, None]
+        return np.asarray((values - (trend + kriged)[:, :outputs]) / rest[:, None])
 
     def state(self) -> dict[str, Any]:
         """Plain data, from which `restore` makes the same surface."""

@@ -4,7 +4,7 @@ The first sites are far apart, so the terms see every scale, from the gaps down 
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -35,7 +35,7 @@ def coarse_to_fine(tree: KdTree) -> Floats:
     points cover, however dense they are in places."""
     starts = leaf_starts(tree)
     counts = np.diff(starts, append=tree.size)
-    areas = sum(
+    areas: Any = sum(
         (np.maximum.reduceat(x, starts) - np.minimum.reduceat(x, starts)) ** 2
         for x in tree.points.T
     )
