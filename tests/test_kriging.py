@@ -189,7 +189,7 @@ def test_the_bindings_check_their_arguments():
             {"tree": tree, "weight": ones, "spread": ones, **one},
             {"tree": [periodic], "spread": [-ones, ones[1:]], "weight": [ones[1:]]},
         ),
-        (cells.pool, {**fitted, "blur": 3.0, "most": 3}, {"values": [points[1:]]}),
+        (cells.pool, {**fitted, "blur": 3.0, "most": 3, "around": 0}, {"values": [points[1:]]}),
         (
             core.Kriging,
             {"cells": cells, **fitted, "outputs": 1, "rough": False},

@@ -10,14 +10,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
-from public_calls import X, Y, contents, own_methods, valid_call
+from public_calls import Y, contents, own_methods, valid_call
 from stored_pickles import FOLDER, KINDS
 
 import lapgraph as lg
 
 STORED = sorted(FOLDER.glob("*/*.pickle"))
 #: Results are plain records. The other kinds rebuild themselves from a state.
-REBUILT = [kind for kind in KINDS if kind not in ("SolveResult", "Cluster", "FitTestResult")]
+REBUILT = [
+    kind
+    for kind in KINDS
+    if kind not in ("SolveResult", "Cluster", "FitTestResult", "Coefficients")
+]
 
 
 def assert_same(found, expected):
@@ -41,8 +45,10 @@ def test_a_stored_pickle_computes_what_it_did(path):
     name = type(thing).__name__
     if name in ("LaplacianSmoothing", "LaplacianEigenmaps") and path.parent.name < "0.4":
         # Their model is learned again, so they predict as well as they did, but not the same.
-        truth = X[:9, 0] // 10 + 1
-        assert np.std(contents(thing) - truth) < 1.05 * np.std(expected - truth)
+        # Their own releases had errors of 0.60 to 0.74 at these points.
+        new = 100 * np.random.default_rng(0).random((500, 2))
+        assert np.std(thing.predict(new) - new[:, 0] // 10) < 0.7
+        assert np.std(contents(thing) - expected) < 0.4  # Half the noise.
         np.testing.assert_allclose(thing.fitted_values_ + thing.residuals_, Y)
     else:
         assert_same(contents(thing), expected)

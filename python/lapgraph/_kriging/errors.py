@@ -12,6 +12,7 @@ from scipy.special import stdtrit
 from lapgraph._input import Floats
 from lapgraph._kriging.learning import Learned, Problem
 from lapgraph._kriging.local_variance import LEVELS, LocalVariance, Residuals
+from lapgraph._kriging.parameters import LEAST_NOISE
 from lapgraph._kriging.sites import Rows, Sites
 from lapgraph._kriging.trend import Trend
 
@@ -44,6 +45,8 @@ class Errors:
     ) -> Self:
         """`values` are the rows', with predictions in place of the `far` ones. `noise` is given."""
         model, terms = learned.parameters, learned.terms
+        if model.noise < 2 * LEAST_NOISE:  # The scatter is rounding, and says nothing of the level.
+            sites = replace(sites, scatter=0 * sites.scatter, freedom=0 * sites.freedom)
         differences, variance = terms.differences(model.variogram, model.noise)
         part = sites.take(terms.used)
         scores = differences @ (part.values - trend.at(part.columns, part.indicators))

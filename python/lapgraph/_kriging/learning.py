@@ -12,7 +12,7 @@ from lapgraph._kriging.geometry import Geometry
 from lapgraph._kriging.likelihood import Likelihood
 from lapgraph._kriging.parameters import LEAST_NOISE, Parameters, Prior, power_law
 from lapgraph._kriging.sites import Blocks, Sites, tree_of
-from lapgraph._kriging.terms import Terms, coarse_to_fine, lowest
+from lapgraph._kriging.terms import Terms, coarse_to_fine, has_nugget, lowest
 from lapgraph._kriging.trend import design
 
 _LEAST_BLOCKS = 300
@@ -73,7 +73,7 @@ def learn(sites: Sites, problem: Problem) -> Learned:
     coarse = Terms.of(pooled, count // 2)
     average = sp.vstack([average, means.tocsr()[coarse.used]], format="csr")
     found = _maximize(
-        sites, problem, terms + coarse, average, found, ranges=terms.ranges(found.resolution())
+        sites, problem, terms + coarse, average, found, ranges=_ranges(sites, terms, found)
     )
     return Learned(found, blocks, terms, terms + coarse, average)
 
@@ -147,7 +147,7 @@ def _by_one_column(
     kept = (geometry.parameter == geometry.parameter[best]) | (geometry.column == best)
     geometry = replace(geometry, factor=geometry.factor * np.where(kept, 1, 0.01))
     terms = Terms.of(_placed(sites, geometry, problem.threads), sites.size)
-    ranges, average = terms.ranges(), selection(terms.used, sites.size)
+    ranges, average = _ranges(sites, terms, None), selection(terms.used, sites.size)
     start = Parameters(geometry, power_law(ranges, 0.3), min(errors) / 2 + 1e-6, found.priors)
     return _maximize(sites, problem, terms, average, start, sites.columns[terms.used], ranges)
 
@@ -162,7 +162,7 @@ def _maximize(
     ranges: Floats | None = None,
 ) -> Parameters:
     """`average` takes the sites to the terms' blocks. With `columns`, the geometry is free."""
-    ranges = terms.ranges(start.resolution() if start else 0) if ranges is None else ranges
+    ranges = _ranges(sites, terms, start) if ranges is None else ranges
     priors = np.full(len(problem.factor), _FREE_SLOPE)
     centre = Parameters(problem.geometry, power_law(ranges), 0.05, priors)
     freedom = float(sites.freedom.sum())
@@ -203,10 +203,16 @@ def _maximize(
     )
 
 
+def _ranges(sites: Sites, terms: Terms, known: Parameters | None) -> Floats:
+    return terms.ranges(known.resolution() if known else 0, bool(sites.freedom.any()))
+
+
 def _moved(variogram: Floats, ranges: Floats) -> Floats:
     """About the same variogram on other ranges. Below its own, it falls off as if it were rough."""
     (sills, old), new = np.log(variogram + 1e-300), np.log(ranges)
-    spacing = (new[1] - new[0]) / (old[1] - old[0])
-    return np.array(
-        [spacing * np.exp(np.interp(new, old, sills) + np.minimum(new - old[0], 0)), ranges]
-    )
+    first = int(has_nugget(variogram[1]))
+    moved = np.interp(new, old[first:], sills[first:]) + np.minimum(new - old[first], 0)
+    moved += np.log((new[2] - new[1]) / (old[2] - old[1]))
+    if first and has_nugget(ranges):
+        moved[0] = sills[0]
+    return np.array([np.exp(moved), ranges])

@@ -19,7 +19,8 @@ from lapgraph._kriging.terms import Terms, even_draw, lowest, neighbor_count
 from lapgraph._kriging.trend import Trend
 
 _CHECKED = 1500  # Rows that are sampled, and as many again that look odd.
-_CHANCE = 0.01  # That any row of a sample with a power-law tail lies beyond its end.
+# The largest share of outliers, and the chance that a power-law tail has a value beyond its end.
+_DEFAULT, _ROBUST = (0.03, 0.01), (0.25, 0.5)
 _UNDER_A_BUMP = 7  # Readings. The bump then holds about the volume that its own stands for.
 
 
@@ -81,8 +82,9 @@ def check(
         ].T
         # An outlier spoils its neighbours' predictions, but not the medians around them.
         sizes = np.minimum(np.abs(column - expected[:, output]), 2 * np.abs(column - middle))
-        sizes /= np.sqrt(variance)
-        limit = _end_of_tail(sizes[is_sampled], size, 0.25 if robust else 0.03)
+        beside = np.median(part.values[sources, output], axis=1) if others.any() else middle
+        sizes = np.minimum(sizes, 2 * np.abs(column - beside)) / np.sqrt(variance)
+        limit = _end_of_tail(sizes[is_sampled], size, *(_ROBUST if robust else _DEFAULT))
         # The edge of a step or the end of a steep slope is within Tukey's fences.
         far[:, output] = (sizes > limit) & (
             np.maximum(column - high, low - column) > 1.5 * (high - low)
@@ -106,7 +108,7 @@ def nearest_others(blocks: Blocks, own: Indices) -> Indices:
     return np.column_stack([found[~is_own].reshape(-1, k), own])
 
 
-def _end_of_tail(sizes: Floats, total: int, most: float) -> float:
+def _end_of_tail(sizes: Floats, total: int, most: float, chance: float) -> float:
     """Where the tail of a sample of `total` sizes should end, if it goes on as a power law. The
     largest, up to the share `most`, are left out if they lie beyond the end of the rest.
 
@@ -123,7 +125,7 @@ def _end_of_tail(sizes: Floats, total: int, most: float) -> float:
     high, low = ranked[dropped + upper - 1], ranked[dropped + lower - 1]
     power = np.maximum(np.log(high / low) / np.log(lower / upper), 0.25)
     with np.errstate(over="ignore"):
-        ends = high * (upper * total / len(sizes) / _CHANCE) ** power
+        ends = high * (upper * total / len(sizes) / chance) ** power
     beyond = np.flatnonzero(ranked[np.maximum(dropped - 1, 0)] > ends)
     return float(ends[beyond[-1] if len(beyond) else 0])
 

@@ -9,12 +9,12 @@ from lapgraph._core.kriging import COMPONENTS
 from lapgraph._graphs import Indices
 from lapgraph._input import Floats
 from lapgraph._kriging.geometry import Geometry
-from lapgraph._kriging.terms import LONGEST_RANGE
+from lapgraph._kriging.terms import LONGEST_RANGE, has_nugget
 
 LEAST_NOISE = 1e-11
 # Precisions of the prior: on the height, slope and curvature of the log sills; on the log noise;
 # on the log scales and the shears, of a map and of a table; and on a log sill above its ceiling.
-_SILLS, _NOISE = (1e-3, 0.02, 2.0), 0.02
+_SILLS, _NOISE = (1e-3, 0.15, 0.7), 0.02
 _MAP, _TABLE, _CEILING = (4.0, 4.0), (0.8, 10.0), 100.0
 
 
@@ -112,7 +112,9 @@ class Prior:
     def _ceiling(self) -> Floats:
         ranges = self.centre.variogram[1]
         lengths = LONGEST_RANGE * ranges / ranges[-1]
-        return np.asarray(np.log(2 * self.empirical * (1 + lengths**2) + 1e-9))
+        seen = self.empirical.copy()
+        seen[0] = seen[-1 if has_nugget(ranges) else 0]
+        return np.asarray(np.log(2 * seen * (1 + lengths**2) + 1e-9))
 
     @cached_property
     def _precision(self) -> Floats:
@@ -120,8 +122,9 @@ class Prior:
         of_scale, of_shear = _TABLE if geometry.dims > 2 else _MAP
         scales = np.where(geometry.is_shear[self._first], of_shear, of_scale)
         precision = np.diag(np.r_[np.zeros(COMPONENTS), _NOISE, scales])
-        spacing = np.log(ranges[1] / ranges[0])
+        spacing = np.log(ranges[2] / ranges[1])
         for order, stiffness in enumerate(_SILLS):
             steps = np.diff(np.eye(COMPONENTS, len(precision)), order, axis=0) / spacing**order
+            steps = steps[int(order > 0 and has_nugget(ranges)) :]
             precision += stiffness * spacing * steps.T @ steps
         return precision

@@ -10,12 +10,19 @@ from numpy.typing import NDArray
 
 from lapgraph._core import kriging as core
 from lapgraph._core.spatial import KdTree
-from lapgraph._graphs import Indices, count_readings
+from lapgraph._graphs import Indices, Nodes, count_readings
 from lapgraph._input import Floats
 
 
 def tree_of(points: Floats, threads: int) -> KdTree:
     return KdTree(points, np.empty(0), False, 0.0, threads)
+
+
+def _has_near_repeats(tree: KdTree) -> bool:
+    """Whether many points are equal but for rounding. A sample spares most data the full search."""
+    points, pairs = tree.points, np.arange(0, tree.size - 1, tree.size // 2000 * 2 + 1)
+    gaps = np.linalg.norm(points[pairs + 1] - points[pairs], axis=1)
+    return bool(len(gaps) and np.mean((gaps > 0) & (gaps < np.quantile(gaps, 0.9) / 1000)) > 0.05)
 
 
 @dataclass(frozen=True)
@@ -58,7 +65,11 @@ class Rows:
     def of(cls, columns: Floats, indicators: sp.csr_array, weights: Floats, threads: int) -> Self:
         """A tree keeps equal points together. Rows of different groups are at different sites."""
         group = indicators.indices[indicators.indptr[1:] - 1] if indicators.nnz else None
-        tree = tree_of(columns if group is None else np.c_[columns, 1e-30 * group], threads)
+        keys = columns if group is None else np.c_[columns, 1e-30 * group]
+        if _has_near_repeats(tree := tree_of(keys, threads)):
+            nodes = Nodes.of(np.ascontiguousarray(columns), threads=threads)
+            keys = np.c_[nodes.points[nodes.node_of_row], keys[:, columns.shape[1] :]]
+            tree = tree_of(keys, threads)
         points, is_new = tree.points, np.zeros(len(weights), dtype=bool)
         for column in points.T:
             is_new[1:] |= column[1:] != column[:-1]

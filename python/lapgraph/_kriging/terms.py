@@ -144,9 +144,11 @@ class Terms:
         gaps = np.linalg.norm(points[middle] - points[late[:, -1]], axis=1)
         return float(np.median(gaps[gaps > 0])) if gaps.any() else 1.0
 
-    def ranges(self, resolution: float = 0) -> Floats:
+    def ranges(self, resolution: float = 0, replicated: bool = False) -> Floats:
         """Those of a variogram's components: from the shortest that the data can tell from noise,
-        given the distance below which noise hides the surface, to beyond their extent."""
+        given the distance below which noise hides the surface, to beyond their extent.
+
+        Among `replicated` sites the first is a nugget, for what the readings at a site share."""
         extent, shortest = 1.0, 0.02
         if self.size:
             points, members = self.blocks.points, self.members
@@ -157,7 +159,7 @@ class Terms:
                 return np.asarray(np.linalg.norm(points[sources] - own[: len(rank)], axis=1))
 
             extent = 1.5 * np.median(distances((found[:30] - 1) // 2)) or 1.0
-            # The nearest two may be copies of the site, but for rounding.
+            # The nearest two may lie on one survey line with the site.
             near, far = distances(np.minimum(found - 1, 2)), distances(found - 1)
             if near.any():
                 # In many dimensions all neighbours are about equally far, so that a component
@@ -165,4 +167,10 @@ class Terms:
                 alike = np.median(near[near > 0] / far[near > 0])
                 shortest = np.quantile(near[near > 0], 0.1) * max(2 * alike**4, 0.2) / extent
         shortest = np.clip(max(shortest, min(resolution / extent, 0.02)), 1e-12, 1)
-        return np.asarray(extent * np.geomspace(shortest, LONGEST_RANGE, core.COMPONENTS))
+        ranges = extent * np.geomspace(shortest, LONGEST_RANGE, core.COMPONENTS - replicated)
+        return np.insert(ranges, 0, ranges[0] ** 2 / ranges[1] / 10) if replicated else ranges
+
+
+def has_nugget(ranges: Floats) -> bool:
+    """Whether the first of `Terms.ranges` stands apart from the others."""
+    return bool(ranges[1] / ranges[0] > 2 * ranges[2] / ranges[1])
