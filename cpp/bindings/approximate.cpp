@@ -70,8 +70,8 @@ py::object graph(const ApproximateIndex& index, Offset k, Kernel kernel, double 
 
 /// Returns the distances and the rows, k for each query.
 template <class Scalar>
-py::tuple nearest(const ApproximateIndex& index, const Array<Scalar>& queries, Offset k,
-                  float reach, int threads) {
+py::tuple nearest_in_cells(const ApproximateIndex& index, const Array<Scalar>& queries, Offset k,
+                           float reach, int threads) {
   DenseRows rows = rows_of(queries, index.table().cosine(), threads);
   Rows<> lists = without_gil(threads, [&](const Execution& execution) {
     return index.nearest(std::move(rows), k, reach, execution);
@@ -89,7 +89,8 @@ void bind_for(py::class_<ApproximateIndex>& index) {
   // The index reads the array for as long as it lives, so that must not be a converted copy.
   index.def(py::init(&index_of<Scalar>), "points"_a.noconvert(), "cosine"_a, "threads"_a,
             py::keep_alive<1, 2>());
-  index.def("nearest", &nearest<Scalar>, "queries"_a.noconvert(), "k"_a, "reach"_a, "threads"_a);
+  index.def("nearest", &nearest_in_cells<Scalar>, "queries"_a.noconvert(), "k"_a, "reach"_a,
+            "threads"_a);
 }
 
 }  // namespace

@@ -204,7 +204,7 @@ def _maximize(
 
 
 def _ranges(sites: Sites, terms: Terms, known: Parameters | None) -> Floats:
-    return terms.ranges(known.resolution() if known else 0, bool(sites.freedom.any()))
+    return terms.ranges(known.resolution() if known else 0, bool(np.mean(sites.freedom > 0) > 0.2))
 
 
 def _moved(variogram: Floats, ranges: Floats) -> Floats:

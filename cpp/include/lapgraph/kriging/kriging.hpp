@@ -19,7 +19,7 @@ struct PatchSizes {
 
   static PatchSizes usual(int dims) {
     if (dims > 3) return {2048, 160, 512, 512, 288};
-    return dims == 3 ? PatchSizes{512, 64, 160, 400, 96} : PatchSizes{512, 64, 112, 400, 64};
+    return dims == 3 ? PatchSizes{512, 64, 160, 400, 96} : PatchSizes{512, 64, 104, 320, 56};
   }
   /// For a surface that need only be roughly right.
   static PatchSizes rough(int dims) {
@@ -100,7 +100,7 @@ class Kriging {
   }
 
  private:
-  static constexpr Offset adapting_sources = 48, tiled_sources = 256;
+  static constexpr Offset adapting_sources = 48, tiled_sources = 176;
 
   struct Factored {
     detail::Sources sources;
@@ -165,7 +165,7 @@ class Kriging {
   /// Those of a box's predictions. The wider a box, the fewer there can be of its kind.
   Offset sources_of(Offset box) const {
     const double widths = std::max(boxes_.width(box) / usual_width_, 1.0);
-    return affordable(static_cast<double>(sizes_.sources) * widths);
+    return affordable(static_cast<double>(sizes_.sources) * std::pow(widths, 0.6));
   }
 
   Factored factor(Offset box, Offset most, bool adapts) const {

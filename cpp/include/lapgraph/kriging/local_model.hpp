@@ -32,7 +32,7 @@ class LocalSearch {
     const Term nugget = climb(plain.deviance - 4, plain.usual_variance / 4,
                               [&](double size) { return fit(covariance_.times(1), size); });
     LocalModel best{variogram_, nugget.size};
-    if (!(plain.scale > 3)) return best;
+    if (!(plain.scale > 10)) return best;
 
     // Sills in proportion to their ranges make a variogram that is linear up to the longest.
     // A nugget would erase a peak, so it must do clearly better.
