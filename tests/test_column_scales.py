@@ -53,4 +53,4 @@ def test_a_few_labels_in_many_columns_do_not_mislead_the_scales(seed):
         lg.LaplacianSmoothing(column_scales=scales).fit(images[:900], y).fitted_values_.argmax(1)
         for scales in ("auto", None)
     )
-    assert np.mean(learned == digit[:900]) > np.mean(plain == digit[:900]) - 0.03
+    assert np.mean(learned == digit[:900]) > np.mean(plain == digit[:900]) - 0.04

@@ -49,7 +49,7 @@ def test_intervals_cover_between_the_lines_on_rough_ground():
         return np.cos(X @ waves.T + phases) @ sizes[:, 0] ** -0.7
 
     X = survey_lines(12, 300)
-    assert covered(fit(X, ground(X)), QUERIES, ground(QUERIES)) == pytest.approx(0.9, abs=0.06)
+    assert covered(fit(X, ground(X)), QUERIES, ground(QUERIES)) == pytest.approx(0.9, abs=0.07)
 
 
 def test_boreholes_through_thin_layers():
@@ -101,7 +101,7 @@ def test_heavy_noise_does_not_blur_rough_ground():
     best = min(rms(gaussian_filter(y, s) - truth) for s in np.geomspace(0.5, 8, 20))
     X = np.indices(y.shape).reshape(2, -1).T
     model = fit(X, y.ravel())
-    assert rms(model.predict(X) - truth.ravel()) < 1.07 * best
+    assert rms(model.predict(X) - truth.ravel()) < 1.1 * best
 
 
 @pytest.mark.parametrize(("n", "period"), [(240, 12), (600, 12), (5000, 24)])

@@ -73,7 +73,7 @@ def learn(sites: Sites, problem: Problem) -> Learned:
     coarse = Terms.of(pooled, count // 2)
     average = sp.vstack([average, means.tocsr()[coarse.used]], format="csr")
     found = _maximize(
-        sites, problem, terms + coarse, average, found, ranges=_ranges(sites, terms, found)
+        sites, problem, terms + coarse, average, found, ranges=_ranges(sites, problem, terms, found)
     )
     return Learned(found, blocks, terms, terms + coarse, average)
 
@@ -147,7 +147,7 @@ def _by_one_column(
     kept = (geometry.parameter == geometry.parameter[best]) | (geometry.column == best)
     geometry = replace(geometry, factor=geometry.factor * np.where(kept, 1, 0.01))
     terms = Terms.of(_placed(sites, geometry, problem.threads), sites.size)
-    ranges, average = _ranges(sites, terms, None), selection(terms.used, sites.size)
+    ranges, average = _ranges(sites, problem, terms, None), selection(terms.used, sites.size)
     start = Parameters(geometry, power_law(ranges, 0.3), min(errors) / 2 + 1e-6, found.priors)
     return _maximize(sites, problem, terms, average, start, sites.columns[terms.used], ranges)
 
@@ -162,7 +162,7 @@ def _maximize(
     ranges: Floats | None = None,
 ) -> Parameters:
     """`average` takes the sites to the terms' blocks. With `columns`, the geometry is free."""
-    ranges = _ranges(sites, terms, start) if ranges is None else ranges
+    ranges = _ranges(sites, problem, terms, start) if ranges is None else ranges
     priors = np.full(len(problem.factor), _FREE_SLOPE)
     centre = Parameters(problem.geometry, power_law(ranges), 0.05, priors)
     freedom = float(sites.freedom.sum())
@@ -203,8 +203,12 @@ def _maximize(
     )
 
 
-def _ranges(sites: Sites, terms: Terms, known: Parameters | None) -> Floats:
-    return terms.ranges(known.resolution() if known else 0, bool(np.mean(sites.freedom > 0) > 0.2))
+def _ranges(sites: Sites, problem: Problem, terms: Terms, known: Parameters | None) -> Floats:
+    return terms.ranges(
+        known.resolution() if known else 0,
+        bool(np.mean(sites.freedom > 0) > 0.2),
+        problem.noise is not None,
+    )
 
 
 def _moved(variogram: Floats, ranges: Floats) -> Floats:

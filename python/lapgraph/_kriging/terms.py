@@ -144,7 +144,9 @@ class Terms:
         gaps = np.linalg.norm(points[middle] - points[late[:, -1]], axis=1)
         return float(np.median(gaps[gaps > 0])) if gaps.any() else 1.0
 
-    def ranges(self, resolution: float = 0, replicated: bool = False) -> Floats:
+    def ranges(
+        self, resolution: float = 0, replicated: bool = False, noise_is_known: bool = False
+    ) -> Floats:
         """Those of a variogram's components: from the shortest that the data can tell from noise,
         given the distance below which noise hides the surface, to beyond their extent.
 
@@ -162,13 +164,14 @@ class Terms:
             # The nearest two may lie on one survey line with the site.
             near, far = distances(np.minimum(found - 1, 2)), distances(found - 1)
             if near.any():
-                # In many dimensions all neighbours are about equally far, so that a component
-                # shorter than that looks just like noise.
+                # A component that is shorter than the spacing looks just like noise. In many
+                # dimensions, where all neighbours are about equally far, so does a longer one.
                 alike = np.median(near[near > 0] / far[near > 0])
-                shortest = np.quantile(near[near > 0], 0.1) * max(2 * alike**4, 0.2) / extent
+                spacings = 0.2 if noise_is_known else max(4 * alike**4, 1)
+                shortest = np.quantile(near[near > 0], 0.1) * spacings / extent
         shortest = np.clip(max(shortest, min(resolution / extent, 0.02)), 1e-12, 1)
         ranges = extent * np.geomspace(shortest, LONGEST_RANGE, core.COMPONENTS - replicated)
-        return np.insert(ranges, 0, ranges[0] ** 2 / ranges[1] / 10) if replicated else ranges
+        return np.insert(ranges, 0, ranges[0] ** 2 / ranges[1] / 30) if replicated else ranges
 
 
 def has_nugget(ranges: Floats) -> bool:
