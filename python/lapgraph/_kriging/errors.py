@@ -81,7 +81,8 @@ class Errors:
         # Learned parameters add to the errors of prediction about twice what they took from the
         # residuals (Kackar and Harville), and an uncertain level makes them Student's.
         freedom = max(freedom - 2 * model.learned, 3)
-        inflation = (1 + 2.0 * model.learned / max(count, 1)) * freedom / (freedom - 2)
+        excess = 2 * (model.learned + trend.freedom)
+        inflation = (1 + excess / max(count, 1)) * freedom / (freedom - 2)
         if problem.variogram is not None:
             level, inflation = np.ones(len(level)), 1.0
         noise = level * model.noise if noise is None else noise
