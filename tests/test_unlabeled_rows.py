@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from surfaces import QUERIES, error, fit, rms, sample, smoothed, wave
+from surfaces import QUERIES, fit, rms, sample, smoothed, wave
 
 from lapgraph import LaplacianSmoothing
 
